@@ -1,0 +1,38 @@
+//! What a task fails with.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use bstr::ByteSlice;
+
+/// Any error. `?` converts to it, and so does `"a message".into()`.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a task returns.
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// Parses bytes as a `T`. The error quotes them.
+///
+/// ```
+/// assert_eq!(streamrun::parse::<i64>(b"-42").unwrap(), -42);
+/// let error = streamrun::parse::<u8>(b"4x").unwrap_err();
+/// assert_eq!(error.to_string(), r#"cannot read "4x": invalid digit found in string"#);
+/// ```
+pub fn parse<T: FromStr<Err: Display>>(bytes: &[u8]) -> Result<T> {
+    let failed = |cause: &dyn Display| format!("cannot read {}: {cause}", quote(bytes)).into();
+    let text = std::str::from_utf8(bytes).map_err(|error| failed(&error))?;
+    text.parse().map_err(|error| failed(&error))
+}
+
+/// Users' bytes made fit for a message: quoted, escaped, on one line, and cut after 200.
+///
+/// ```
+/// assert_eq!(streamrun::quote(b"a\tb\n\xff"), r#""a\tb\n\xff""#);
+/// ```
+pub fn quote(bytes: &[u8]) -> String {
+    const SHOWN: usize = 200;
+    match bytes.split_at_checked(SHOWN) {
+        Some((head, [_, ..])) => format!("{:?}... ({} bytes)", head.as_bstr(), bytes.len()),
+        _ => format!("{:?}", bytes.as_bstr()),
+    }
+}

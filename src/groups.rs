@@ -1,0 +1,93 @@
+//! A reducer's view of its input: runs of lines with one key.
+
+use std::io;
+
+use crate::input::Input;
+use crate::protocol::KeySplit;
+
+impl Input {
+    /// Reads the input as key groups. A group of any size takes constant memory.
+    ///
+    /// ```
+    /// let outcome = streamrun::testing::feed("a\t1\na\t2\nb\t5\n").run(|task| {
+    ///     let mut groups = task.input.groups();
+    ///     while let Some((key, mut values)) = groups.next_group()? {
+    ///         let mut greatest = i64::MIN;
+    ///         while let Some(value) = values.next_value()? {
+    ///             greatest = greatest.max(streamrun::parse(value)?);
+    ///         }
+    ///         task.output.emit(key, greatest)?;
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// assert_eq!(outcome.output, "a\t2\nb\t5\n");
+    /// # streamrun::Result::Ok(())
+    /// ```
+    pub fn groups(&mut self) -> Groups<'_> {
+        self.groups_by_fields(1)
+    }
+
+    /// As [`groups`](Self::groups), with the first `fields` fields of a line as its key.
+    pub fn groups_by_fields(&mut self, fields: usize) -> Groups<'_> {
+        let split = KeySplit { separator: self.start_reducing(), fields: fields.max(1) };
+        Groups { input: self, split, key: Vec::new(), started: false }
+    }
+}
+
+/// The key groups of an [`Input`]. Empty input has none, and an empty key is a real key.
+pub struct Groups<'a> {
+    input: &'a mut Input,
+    split: KeySplit,
+    /// The current group's key, once `started`.
+    key: Vec<u8>,
+    started: bool,
+}
+
+impl Groups<'_> {
+    /// The next key and its values. Unread values of the last group are skipped.
+    #[inline]
+    pub fn next_group(&mut self) -> io::Result<Option<(&[u8], Values<'_>)>> {
+        while let Some(length) = self.input.line_length()? {
+            let (key, value) = self.split.split(&self.input.buffer.data()[..length]);
+            if self.started && key == self.key {
+                self.input.take_line(length);
+                continue;
+            }
+            self.started = true;
+            self.key.clear();
+            self.key.extend_from_slice(key);
+            let first = Some((length, value.len()));
+            let values = Values { input: self.input, split: &self.split, key: &self.key, first };
+            return Ok(Some((&self.key, values)));
+        }
+        Ok(None)
+    }
+}
+
+/// The values of one key, in the order in which they arrive.
+pub struct Values<'a> {
+    input: &'a mut Input,
+    split: &'a KeySplit,
+    key: &'a [u8],
+    /// The lengths of the group's first line and of its value, until it is read.
+    first: Option<(usize, usize)>,
+}
+
+impl Values<'_> {
+    /// The next value, borrowed from the read buffer.
+    #[inline]
+    pub fn next_value(&mut self) -> io::Result<Option<&[u8]>> {
+        let (length, value_length) = match self.first.take() {
+            Some(lengths) => lengths,
+            None => {
+                let Some(length) = self.input.line_length()? else { return Ok(None) };
+                let (key, value) = self.split.split(&self.input.buffer.data()[..length]);
+                if key != self.key {
+                    return Ok(None);
+                }
+                (length, value.len())
+            }
+        };
+        Ok(Some(&self.input.take_line(length)[length - value_length..]))
+    }
+}

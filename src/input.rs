@@ -1,0 +1,175 @@
+//! The task's standard input.
+
+use std::io::{self, BufRead, Read};
+use std::rc::Rc;
+
+use memchr::{memchr, memrchr};
+
+use crate::buffer::ReadBuffer;
+use crate::config::Config;
+use crate::protocol::{BOM, KeySplit, LineEnds};
+use crate::reporter::Reporter;
+
+/// Lines borrowed from one reused buffer.
+///
+/// In a job, the framework has dropped a file's BOM and turned CR and CRLF into LF. In a
+/// shell pipe `Input` does the same, so a task sees the same bytes either way, through
+/// [`BufRead`] too.
+pub struct Input {
+    stdin: Box<dyn Read>,
+    pub(crate) buffer: ReadBuffer,
+    /// Present in a shell pipe.
+    line_ends: Option<LineEnds>,
+    may_have_bom: bool,
+    ended: bool,
+    /// A mapper's, then a reducer's.
+    splits: [KeySplit; 2],
+    reporter: Rc<Reporter>,
+}
+
+impl Input {
+    pub(crate) fn new(stdin: Box<dyn Read>, config: &Config, reporter: Rc<Reporter>) -> Self {
+        let in_pipe = !config.in_job();
+        let split = |pipe| KeySplit { separator: config.separator(pipe), fields: 1 };
+        Self {
+            stdin,
+            buffer: ReadBuffer::default(),
+            line_ends: in_pipe.then(LineEnds::default),
+            may_have_bom: in_pipe,
+            ended: false,
+            splits: ["map.input", "reduce.input"].map(split),
+            reporter,
+        }
+    }
+
+    /// The next line, without its ending. A last line needs none.
+    #[inline]
+    pub fn next_line(&mut self) -> io::Result<Option<&[u8]>> {
+        Ok(self.line_length()?.map(|length| self.take_line(length)))
+    }
+
+    /// The next line, cut at its first separator. With no separator the value is empty.
+    ///
+    /// ```
+    /// let outcome = streamrun::testing::feed("k\tv\tw\n").run(|task| {
+    ///     while let Some((key, value)) = task.input.next_pair()? {
+    ///         task.output.emit(value, key)?;
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// assert_eq!(outcome.output, "v\tw\tk\n");
+    /// # streamrun::Result::Ok(())
+    /// ```
+    #[inline]
+    pub fn next_pair(&mut self) -> io::Result<Option<(&[u8], &[u8])>> {
+        let Some(length) = self.line_length()? else { return Ok(None) };
+        let split = &self.splits[usize::from(self.reporter.reducing.get())];
+        Ok(Some(split.split(take_line(&mut self.buffer, length))))
+    }
+
+    /// As many whole lines as are at hand, line feeds included, for tasks that scan many
+    /// lines at once. Only the last block can lack its final line feed.
+    pub fn next_block(&mut self) -> io::Result<Option<&[u8]>> {
+        self.next_block_by(|bytes| memrchr(b'\n', bytes))
+    }
+
+    /// As [`next_block`](Self::next_block), but a block ends after the byte that `last`
+    /// finds: the last place in its argument where the input may be cut.
+    pub fn next_block_by(
+        &mut self,
+        last: impl Fn(&[u8]) -> Option<usize>,
+    ) -> io::Result<Option<&[u8]>> {
+        let length = self.find(last)?.map_or(self.buffer.data().len(), |at| at + 1);
+        Ok((length > 0).then(|| &*self.buffer.take(length)))
+    }
+
+    /// Switches the task to a reducer's separators, and returns that of its input.
+    pub(crate) fn start_reducing(&self) -> Vec<u8> {
+        self.reporter.reducing.set(true);
+        self.splits[1].separator.clone()
+    }
+
+    /// Buffers the next line without consuming it, and returns its length.
+    #[inline]
+    pub(crate) fn line_length(&mut self) -> io::Result<Option<usize>> {
+        let end = self.find(|bytes| memchr(b'\n', bytes))?;
+        Ok(end.or_else(|| Some(self.buffer.data().len()).filter(|&rest| rest > 0)))
+    }
+
+    #[inline]
+    pub(crate) fn take_line(&mut self, length: usize) -> &[u8] {
+        take_line(&mut self.buffer, length)
+    }
+
+    /// Reads until `search` finds something, showing it each byte once.
+    #[inline]
+    fn find(&mut self, search: impl Fn(&[u8]) -> Option<usize>) -> io::Result<Option<usize>> {
+        let mut searched = 0;
+        loop {
+            if let Some(at) = search(&self.buffer.data()[searched..]) {
+                return Ok(Some(searched + at));
+            }
+            searched = self.buffer.data().len();
+            if !self.refill()? {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Reads more, and says whether there may be any.
+    #[cold]
+    fn refill(&mut self) -> io::Result<bool> {
+        if self.ended {
+            return Ok(false);
+        }
+        self.read_once()?;
+        if std::mem::take(&mut self.may_have_bom) {
+            while !self.ended && self.buffer.data() != BOM && BOM.starts_with(self.buffer.data()) {
+                self.read_once()?;
+            }
+            if self.buffer.data().starts_with(BOM) {
+                self.buffer.take(BOM.len());
+            }
+        }
+        self.reporter.tick()?;
+        Ok(true)
+    }
+
+    fn read_once(&mut self) -> io::Result<()> {
+        let explain =
+            |e: io::Error| io::Error::new(e.kind(), format!("cannot read the input: {e}"));
+        let count = self.buffer.fill(&mut self.stdin).map_err(explain)?;
+        self.ended = count == 0;
+        if let Some(line_ends) = &mut self.line_ends {
+            self.buffer.edit_last(count, |piece| line_ends.normalize(piece));
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn take_line(buffer: &mut ReadBuffer, length: usize) -> &[u8] {
+    let with_ending = buffer.data().len().min(length + 1);
+    &buffer.take(with_ending)[..length]
+}
+
+impl Read for Input {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(into)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+impl BufRead for Input {
+    #[inline]
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.buffer.data().is_empty() && self.refill()? {}
+        Ok(self.buffer.data())
+    }
+
+    #[inline]
+    fn consume(&mut self, count: usize) {
+        self.buffer.take(count);
+    }
+}

@@ -1,0 +1,35 @@
+//! What the `main` of every bundled task does.
+
+use std::io::{self, BufRead};
+use std::process::ExitCode;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{Config, Result, Task};
+
+/// Reads the arguments, exiting 2 on wrong ones, and runs `task` with them.
+pub fn main<A: clap::Parser>(task: impl FnOnce(&mut Task, &A) -> Result) -> ExitCode {
+    let arguments = A::parse();
+    if Config::from_env().in_job() {
+        return crate::run(|running| {
+            refuse_utf16(running)?;
+            task(running, &arguments)
+        });
+    }
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(io::stdin().lock());
+    crate::run_on(text, |running| task(running, &arguments))
+}
+
+/// The framework cuts UTF-16 into lines and splits as if it were UTF-8, past repair.
+fn refuse_utf16(task: &mut Task) -> Result {
+    let at_head = task.config.input_start() == Some(0);
+    if at_head && matches!(task.input.fill_buf()?, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+        let file = task.config.input_file().unwrap_or("the input");
+        return Err(format!(
+            "{file} is in UTF-16, which Hadoop cannot cut into lines\n\
+             hint: convert it first: iconv -f UTF-16 -t UTF-8"
+        )
+        .into());
+    }
+    Ok(())
+}

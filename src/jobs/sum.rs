@@ -1,0 +1,157 @@
+//! `sum-reduce`: adds each key's values exactly.
+
+use std::process::ExitCode;
+
+use super::decimal::{Decimal, Fault};
+use super::program;
+use crate::{Config, Field, Result, Task, quote};
+
+/// Adds the values of each key exactly, and writes `key<TAB>sum`.
+///
+/// Standard input is `key<TAB>value` lines, sorted by key. A value is an integer or a
+/// decimal of up to 38 digits, or several of them with tabs between, which are added
+/// column by column. It also serves as a combiner.
+#[derive(clap::Parser)]
+#[command(name = "sum-reduce", version)]
+struct Arguments {
+    /// How many fields make the key [default: stream.num.map.output.key.fields, or 1]
+    #[arg(long, value_name = "N")]
+    key_fields: Option<std::num::NonZeroUsize>,
+}
+
+pub fn main() -> ExitCode {
+    program::main(reduce)
+}
+
+fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
+    let fields = match arguments.key_fields {
+        Some(fields) => fields.get(),
+        None => job_key_fields(&task.config)?,
+    };
+    let mut sums = Sums::default();
+    let mut groups = task.input.groups_by_fields(fields);
+    while let Some((key, mut values)) = groups.next_group()? {
+        sums.0.clear();
+        while let Some(value) = values.next_value()? {
+            let is_blank_line = value.trim_ascii().is_empty() && key.trim_ascii().is_empty();
+            if !is_blank_line {
+                let record = || quote(&[key, value].join(&b'\t'));
+                sums.add(value)
+                    .map_err(|cause| format!("cannot add the record {}: {cause}", record()))?;
+            }
+        }
+        if !sums.0.is_empty() {
+            task.output.emit(key, &sums)?;
+        }
+    }
+    Ok(())
+}
+
+/// A key keeps the mapper's separators inside it, so they count only if ours is the same.
+fn job_key_fields(config: &Config) -> Result<usize> {
+    let [theirs, ours] =
+        ["stream.map.output.field.separator", "stream.reduce.input.field.separator"]
+            .map(|name| config.get(name).unwrap_or("\t"));
+    let fields: Option<i32> = config.parse("stream.num.map.output.key.fields")?;
+    Ok(fields.filter(|_| theirs == ours).map_or(1, |fields| fields.max(1) as usize))
+}
+
+/// One sum for each column. Empty until the key's first value.
+#[derive(Default)]
+struct Sums(Vec<Decimal>);
+
+impl Sums {
+    #[inline]
+    fn add(&mut self, value: &[u8]) -> std::result::Result<(), String> {
+        let known = self.0.len();
+        let mut columns = 0;
+        for text in value.trim_ascii_end().split(|&byte| byte == b'\t') {
+            if columns == self.0.len() {
+                self.0.push(Decimal::default());
+            }
+            let sum = Decimal::parse(text.trim_ascii()).and_then(|n| self.0[columns].add(n));
+            self.0[columns] = sum.map_err(|fault| explain(&fault, text))?;
+            columns += 1;
+        }
+        if known != 0 && columns != known {
+            return Err(format!(
+                "it has {columns} value columns, and the key's earlier records have {known}\n\
+                 hint: have the mapper write 0 for a value that is absent"
+            ));
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn explain(fault: &Fault, text: &[u8]) -> String {
+    match fault {
+        Fault::Overflow => "overflow: an exact sum needs more than 38 digits\nhint: round the values, or use a larger unit".to_owned(),
+        Fault::NotANumber if text.trim_ascii().is_empty() => {
+            "an empty value is not a number\nhint: each line must be a key, a tab and a number".to_owned()
+        }
+        Fault::NotANumber => format!(
+            "{} is not a number\nhint: write numbers like 1234.5; if the key has several fields, give --key-fields",
+            quote(text)
+        ),
+    }
+}
+
+impl Field for Sums {
+    fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
+        for (column, sum) in self.0.iter().enumerate() {
+            if column > 0 {
+                line.push(b'\t');
+            }
+            sum.write_to(line, b"");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::feed;
+
+    fn sum(input: &str) -> Result<String> {
+        let outcome = feed(input).run(|task| reduce(task, &Arguments { key_fields: None }))?;
+        Ok(outcome.output.to_string())
+    }
+
+    #[test]
+    fn sums_are_exact_and_have_no_trailing_zeros() -> Result {
+        assert_eq!(
+            sum("a\t0.1\na\t0.2\nb\t1.50\nb\t+.5\nc\t-0.25\nc\t2e-1\n")?,
+            "a\t0.3\nb\t2\nc\t-0.05\n"
+        );
+        assert_eq!(sum("\t9223372036854775807\n\t1\n")?, "\t9223372036854775808\n");
+        assert_eq!(sum("z\t-0.5\nz\t0.50\n\nk\t1E3\n")?, "z\t0\nk\t1000\n");
+        assert_eq!(sum("a\t1\t2.5\na\t 10 \t-3\n")?, "a\t11\t-0.5\n");
+        Ok(())
+    }
+
+    #[test]
+    fn a_refusal_quotes_the_record() {
+        let big = "9".repeat(38);
+        for (input, cause) in [
+            ("k\t1\nk\t1,5\n".to_owned(), r#""k\t1,5": "1,5" is not a number"#.to_owned()),
+            ("k\tNaN\n".to_owned(), "is not a number".to_owned()),
+            ("k\t-.\n".to_owned(), "is not a number".to_owned()),
+            ("k\n".to_owned(), "an empty value".to_owned()),
+            ("k\t1\nk\t1\t2\n".to_owned(), "it has 2 value columns".to_owned()),
+            (format!("k\t{big}\nk\t{big}\n"), format!(r#""k\t{big}": overflow"#)),
+            (format!("k\t{big}\nk\t0.1\n"), "overflow".to_owned()),
+        ] {
+            let error = sum(&input).unwrap_err().to_string();
+            assert!(error.contains(&cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_key_has_as_many_fields_as_the_job_says() -> Result {
+        let job = feed("a\t1\t5\na\t1\t6\na\t2\t7\n").set("stream.num.map.output.key.fields", "2");
+        let outcome = job.run(|task| reduce(task, &Arguments { key_fields: None }))?;
+        assert_eq!(outcome.output, "a\t1\t11\na\t2\t7\n");
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! Write Hadoop Streaming mappers and reducers in Rust.
+//!
+//! A task is a plain function that pulls lines or key groups from [`Task::input`] and
+//! writes records to [`Task::output`]. The same program runs in a shell pipe, under the
+//! `streamrun` driver and on a cluster.
+//!
+//! ```
+//! use streamrun::{Result, Task};
+//!
+//! streamrun::counters!(enum Lines in "lines" { Blank = "blank" });
+//!
+//! fn map(task: &mut Task) -> Result {
+//!     let counters = task.counters::<Lines>();
+//!     while let Some(line) = task.input.next_line()? {
+//!         match line.first() {
+//!             Some(&initial) => task.output.emit([initial], line.len())?,
+//!             None => counters.add(Lines::Blank, 1),
+//!         }
+//!     }
+//!     Ok(())
+//! }
+//!
+//! // A program's `main` returns `streamrun::run(map)`. A test runs it over memory:
+//! let outcome = streamrun::testing::feed("fig\n\npear\n").run(map)?;
+//! assert_eq!(outcome.output, "f\t3\np\t4\n");
+//! assert_eq!(outcome.counter(Lines::Blank), 1);
+//! # Result::Ok(())
+//! ```
+
+// Each module uses only those above it.
+pub mod scan;
+
+mod buffer;
+
+mod old_names;
+
+mod protocol;
+
+mod error;
+
+mod config;
+
+mod reporter;
+
+mod counters;
+
+mod output;
+
+mod input;
+
+mod groups;
+
+mod tally;
+
+mod task;
+
+pub mod testing;
+
+#[cfg(feature = "jobs")]
+#[doc(hidden)]
+pub mod jobs;
+
+#[cfg(feature = "driver")]
+#[doc(hidden)]
+pub mod driver;
+
+pub use config::Config;
+pub use counters::{Counter, CounterGroup, Counters};
+pub use error::{Error, Result, parse, quote};
+pub use groups::{Groups, Values};
+pub use input::Input;
+pub use output::{Escaped, Field, Output};
+pub use tally::Tally;
+pub use task::{Progress, Task, run, run_on};
+
+#[doc(hidden)]
+pub use counters::is_valid_name;

@@ -1,0 +1,95 @@
+//! The task's standard error: batches of counter lines, status lines and the keep-alive.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, Write};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use crate::config::Config;
+use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY};
+
+const FLUSH_INTERVAL: Duration = Duration::from_secs(3);
+
+/// Counters that are summed in process.
+pub(crate) trait Pending {
+    /// Reports what was added since the last call, as group, name and amount.
+    fn drain(&self, report: &mut dyn FnMut(&str, &str, i64));
+}
+
+/// Shared by a task's input, output and counters. There is no timer thread, which would
+/// keep a hung task alive: they call [`Reporter::tick`] as they make progress.
+pub(crate) struct Reporter {
+    stderr: RefCell<Box<dyn Write>>,
+    prefix: String,
+    in_job: bool,
+    pending: RefCell<Vec<Rc<dyn Pending>>>,
+    status: RefCell<String>,
+    flushed: Cell<Instant>,
+    /// Set once the task asks for key groups. A combiner's environment says that it is a
+    /// map, yet Hadoop reads it by the reducer's separators.
+    pub(crate) reducing: Cell<bool>,
+}
+
+impl Reporter {
+    pub(crate) fn new(stderr: Box<dyn Write>, config: &Config) -> Self {
+        let prefix = config.get(REPORTER_PREFIX_PROPERTY);
+        Self {
+            stderr: RefCell::new(stderr),
+            prefix: prefix.unwrap_or(REPORTER_PREFIX).to_owned(),
+            in_job: config.in_job(),
+            pending: RefCell::default(),
+            status: RefCell::new("running".to_owned()),
+            flushed: Cell::new(Instant::now()),
+            reducing: Cell::new(config.get("mapreduce.task.ismap") == Some("false")),
+        }
+    }
+
+    pub(crate) fn register(&self, counters: Rc<dyn Pending>) {
+        self.pending.borrow_mut().push(counters);
+    }
+
+    /// Every few seconds, sends the counters, or the status again if none has moved.
+    pub(crate) fn tick(&self) -> io::Result<()> {
+        if self.flushed.get().elapsed() >= FLUSH_INTERVAL && !self.flush()? && self.in_job {
+            self.send_status()?;
+        }
+        Ok(())
+    }
+
+    /// Sends the counters in one write, and says whether there were any.
+    pub(crate) fn flush(&self) -> io::Result<bool> {
+        let mut lines = String::new();
+        self.pending.borrow_mut().retain(|counters| {
+            counters.drain(&mut |group, name, amount| {
+                lines += &format!("{}counter:{group},{name},{amount}\n", self.prefix);
+            });
+            Rc::strong_count(counters) > 1
+        });
+        self.flushed.set(Instant::now());
+        self.write(&lines)?;
+        Ok(!lines.is_empty())
+    }
+
+    pub(crate) fn set_status(&self, text: &str) -> io::Result<()> {
+        self.status.replace(text.replace(['\r', '\n'], " "));
+        self.send_status()
+    }
+
+    fn send_status(&self) -> io::Result<()> {
+        self.write(&format!("{}status:{}\n", self.prefix, self.status.borrow()))
+    }
+
+    /// Writes plain text. A line of it that Hadoop would take for a report is indented.
+    pub(crate) fn log(&self, text: &str) -> io::Result<()> {
+        let mut lines = String::new();
+        for line in text.split(['\r', '\n']) {
+            let indent = if line.starts_with(&self.prefix) { " " } else { "" };
+            lines += &format!("{indent}{line}\n");
+        }
+        self.write(&lines)
+    }
+
+    fn write(&self, lines: &str) -> io::Result<()> {
+        self.stderr.borrow_mut().write_all(lines.as_bytes())
+    }
+}

@@ -1,0 +1,143 @@
+//! Finds every delimiter in 64 bytes at once, as a bit mask.
+//!
+//! `memchr` is the tool for one distant byte. Where delimiters are a few bytes apart, a
+//! call for each costs more than the search, and a mask is several times faster.
+
+use wide::u8x16;
+
+/// Up to 64 bytes held in vector registers. In each mask, bit `i` speaks of byte `i`.
+///
+/// ```
+/// use streamrun::scan::{Lanes, bits};
+///
+/// let commas = Lanes::load(b"a,bc,d", b' ').equal(b',');
+/// assert_eq!(bits(commas).collect::<Vec<_>>(), [1, 4]);
+/// ```
+#[derive(Clone, Copy)]
+pub struct Lanes([u8x16; 4]);
+
+impl Lanes {
+    /// How many bytes one mask covers.
+    pub const WIDTH: usize = 64;
+
+    /// Takes the first 64 of `bytes`. If there are fewer, `padding` stands for the rest.
+    #[inline(always)]
+    pub fn load(bytes: &[u8], padding: u8) -> Self {
+        let block = bytes.first_chunk().copied().unwrap_or_else(|| {
+            let mut block = [padding; Self::WIDTH];
+            block[..bytes.len()].copy_from_slice(bytes);
+            block
+        });
+        let (lanes, _) = block.as_chunks();
+        Self(std::array::from_fn(|i| u8x16::from_array(lanes[i])))
+    }
+
+    /// The bytes that equal `byte`.
+    #[inline(always)]
+    pub fn equal(self, byte: u8) -> u64 {
+        self.mask(|lane| lane.simd_eq(u8x16::splat(byte)))
+    }
+
+    /// The bytes from `low` to `high`, both included.
+    #[inline(always)]
+    pub fn between(self, low: u8, high: u8) -> u64 {
+        self.mask(|lane| {
+            let above_low = lane - u8x16::splat(low);
+            above_low.min(u8x16::splat(high - low)).simd_eq(above_low)
+        })
+    }
+
+    #[inline(always)]
+    fn mask(self, test: impl Fn(u8x16) -> u8x16) -> u64 {
+        let part = |i: usize| u64::from(test(self.0[i]).to_bitmask()) << (16 * i);
+        part(0) | part(1) | part(2) | part(3)
+    }
+}
+
+/// The positions of the set bits of `mask`, lowest first.
+#[inline(always)]
+pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        position
+    })
+}
+
+/// Replaces `positions` with the offsets in `text` of the bits that `find` sets in each
+/// 64 bytes. A last short block is padded with `padding`; `text` must be under 4 GiB.
+///
+/// ```
+/// let mut tabs = Vec::new();
+/// streamrun::scan::positions(b"a\tb\tc", b' ', &mut tabs, |lanes| lanes.equal(b'\t'));
+/// assert_eq!(tabs, [1, 3]);
+/// ```
+#[inline(always)]
+pub fn positions(
+    text: &[u8],
+    padding: u8,
+    positions: &mut Vec<u32>,
+    mut find: impl FnMut(Lanes) -> u64,
+) {
+    const STEP: usize = 8;
+    let mut found = 0;
+    for (index, block) in text.chunks(Lanes::WIDTH).enumerate() {
+        let base = (index * Lanes::WIDTH) as u32;
+        let mut mask = find(Lanes::load(block, padding));
+        let count = mask.count_ones() as usize;
+        if positions.len() < found + Lanes::WIDTH {
+            positions.resize(found + 8 * Lanes::WIDTH, 0);
+        }
+        // Writing eight at a time, spare ones included, makes the loop's length predictable.
+        let (steps, _) = positions[found..found + Lanes::WIDTH].as_chunks_mut::<STEP>();
+        for step in steps {
+            for slot in step {
+                *slot = base + mask.trailing_zeros();
+                mask &= mask.wrapping_sub(1);
+            }
+            if mask == 0 {
+                break;
+            }
+        }
+        found += count;
+    }
+    positions.truncate(found);
+}
+
+/// Asks the processor to start loading `value`, which will be needed shortly.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    safe_arch::prefetch_t0(value);
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
+}
+
+/// The 16 bytes of `bytes` from `at`, with zeros past its end.
+#[inline(always)]
+pub(crate) fn sixteen(bytes: &[u8], at: usize) -> [u8; 16] {
+    let rest = &bytes[at..];
+    rest.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 16];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_agree_with_a_plain_search() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut found = Vec::new();
+        for _ in 0..500 {
+            let top = random.u8(12..);
+            let text: Vec<u8> = (0..random.usize(..300)).map(|_| random.u8(8..=top)).collect();
+            positions(&text, 0, &mut found, |l| l.between(9, 13) | l.equal(200));
+            let plain = (0..).zip(&text).filter(|(_, b)| matches!(b, 9..=13 | 200));
+            assert_eq!(found, plain.map(|(at, _)| at).collect::<Vec<u32>>());
+        }
+    }
+}
