@@ -1,0 +1,67 @@
+"""The kinds of command that get timed: our jobs and tasks, and each peer."""
+
+import shlex
+from dataclasses import dataclass
+
+from .answers import Reader
+
+PATHS = "-input @input@ -output @output@"
+FULL_COMPILER = "-D mapreduce.map.java.opts=@task_jvm@ -D mapreduce.reduce.java.opts=@task_jvm@"
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    command: str
+    """A template, as `commands` describes."""
+    read: Reader
+    floor: float | None = None
+    """For a peer, the least that its time divided by ours may be."""
+    feed: bool = False
+    """Takes the input on stdin."""
+    own_clock: bool = False
+    """Ends its stderr with its seconds, start-up taken off."""
+    once: bool = False
+    """Too slow to be worth repeating."""
+
+
+def streaming(options: str, generic: str = "", paths: str = PATHS) -> str:
+    """What follows `hadoop jar hadoop-streaming.jar`, where generic options must come first."""
+    return f"{generic} {paths} -cmdenv LC_ALL=C {options}"
+
+
+def job(options: str, read: Reader, generic: str = "", paths: str = PATHS) -> Contender:
+    return Contender("streamrun", f"streamrun {streaming(options, generic, paths)}", read)
+
+
+def sort_pipe(
+    read: Reader,
+    floor: float | None = None,
+    *,
+    source: str = "cat @input@",
+    mapper: str = "cat",
+    sort: str = "-S 6G",
+    reducer: str = "cat",
+) -> Contender:
+    command = f"{source} | {mapper} | sort --parallel=2 {sort} | {reducer}"
+    return Contender("sort pipe", command, read, floor)
+
+
+def engine(name: str, query: str, read: Reader, floor: float | None = None) -> Contender:
+    command = f"@python@ -I @sources@/engines.py {name} {query} @input@ @output@"
+    return Contender(name, command, read, floor, own_clock=True)
+
+
+def mawk(separator: str, program: str, read: Reader, then: str = "") -> Contender:
+    return Contender("mawk", f"mawk -F '{separator}' {shlex.quote(program)} @input@ {then}", read)
+
+
+def hadoop_local(options: str, read: Reader, floor: float | None = None) -> Contender:
+    """Hadoop's local runner on two cores. The lab's launcher would deny it the full compiler."""
+    java = "java -cp @hadoop@/hadoop.jar:@hadoop@/etc org.apache.hadoop.streaming.HadoopStreaming"
+    generic = (
+        "-fs file:/// -jt local -D mapreduce.local.map.tasks.maximum=2 -D hadoop.tmp.dir=@scratch@"
+        " -D mapreduce.jobtracker.staging.root.dir=@scratch@/staging"
+    )
+    command = f"{java} {streaming(options, generic)}"
+    return Contender("Hadoop local", command, read, floor, once=floor is None)

@@ -1,0 +1,51 @@
+"""Real Hadoop, installed and started through `scripts/lab`."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+from .workspace import PROJECT, BenchError, Workspace, call
+
+NAME_NODE = ("127.0.0.1", 8020)
+
+
+def _lab(folder: Path, action: str) -> None:
+    call(PROJECT / "scripts/lab/cluster", action, env={**os.environ, "HADOOP_LAB": str(folder)})
+
+
+@cache
+def home(workspace: Workspace) -> Path:
+    folder = workspace.root / "hadoop"
+    _lab(folder, "install")
+    return folder
+
+
+def jar(workspace: Workspace, name: str) -> Path:
+    return next(home(workspace).glob(f"lib/hadoop-{name}-*.jar"))
+
+
+def task_jvm(workspace: Workspace) -> str:
+    """The lab's options for a task's JVM, less the one that trades speed for a quick start."""
+    site = ElementTree.parse(home(workspace) / "etc/mapred-site.xml")
+    options = site.findtext("property[name='mapreduce.map.java.opts']/value", "")
+    return " ".join(word for word in options.split() if "TieredStopAtLevel" not in word)
+
+
+@contextmanager
+def cluster(workspace: Workspace) -> Iterator[None]:
+    folder = home(workspace)
+    _lab(folder, "stop")
+    # The lab's ports are fixed, so the jobs would otherwise go to whichever cluster holds them.
+    try:
+        socket.create_server(NAME_NODE).close()
+    except OSError as error:
+        raise BenchError("another cluster is running\nhint: scripts/lab/cluster stop") from error
+    try:
+        _lab(folder, "start")
+        yield
+    finally:
+        _lab(folder, "stop")

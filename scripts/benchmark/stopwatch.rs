@@ -1,0 +1,64 @@
+//! `stopwatch REPORT COMMAND... ['|' COMMAND...]...` runs a pipeline, and writes to REPORT its
+//! seconds and the peak resident KiB of its largest process.
+//!
+//! Python cannot take either figure well: a child inherits its parent's peak, and a shell to join
+//! the stages would be a large share of a job that lasts milliseconds.
+
+use std::error::Error;
+use std::ffi::{c_int, c_long};
+use std::process::{Child, Command, Stdio};
+use std::time::Instant;
+
+/// `struct rusage` on 64-bit Linux.
+#[repr(C)]
+#[derive(Default)]
+struct Usage {
+    times: [c_long; 4],
+    peak_kib: c_long,
+    rest: [c_long; 13],
+}
+
+const RUSAGE_CHILDREN: c_int = -1;
+
+unsafe extern "C" {
+    safe fn getrusage(who: c_int, usage: &mut Usage) -> c_int;
+}
+
+fn run(stages: &[&[String]]) -> Result<(), Box<dyn Error>> {
+    let mut children: Vec<Child> = Vec::new();
+    for (index, stage) in stages.iter().enumerate() {
+        let (program, arguments) = stage.split_first().ok_or("an empty stage")?;
+        let mut command = Command::new(program);
+        if let Some(pipe) = children.last_mut().and_then(|child| child.stdout.take()) {
+            command.stdin(pipe);
+        }
+        if index + 1 < stages.len() {
+            command.stdout(Stdio::piped());
+        }
+        let child = command.args(arguments).spawn();
+        children.push(child.map_err(|error| format!("{program}: {error}"))?);
+    }
+    // Last stage first: when it fails, the earlier ones only see a broken pipe.
+    for (child, stage) in children.iter_mut().zip(stages).rev() {
+        let status = child.wait()?;
+        if !status.success() {
+            return Err(format!("{}: {status}", stage[0]).into());
+        }
+    }
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (report, words) = arguments.split_first().ok_or("no report named")?;
+    let stages: Vec<_> = words.split(|word| word == "|").collect();
+    let start = Instant::now();
+    run(&stages)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let mut usage = Usage::default();
+    if getrusage(RUSAGE_CHILDREN, &mut usage) != 0 {
+        return Err(std::io::Error::last_os_error().into());
+    }
+    let figures = format!("{seconds} {}\n", usage.peak_kib);
+    Ok(std::fs::write(report, figures)?)
+}
