@@ -83,6 +83,22 @@ impl Input {
         Ok((length > 0).then(|| &*self.buffer.take(length)))
     }
 
+    /// As [`fill_buf`](BufRead::fill_buf), but with at least `count` bytes unless the input
+    /// ends first. A parser that stops inside a record can leave it unconsumed and ask for more.
+    ///
+    /// ```
+    /// let outcome = streamrun::testing::feed("fig").run(|task| {
+    ///     let has_ended = task.input.fill_at_least(4)?.len() < 4;
+    ///     Ok(task.output.line(u8::from(has_ended))?)
+    /// })?;
+    /// assert_eq!(outcome.output, "1\n");
+    /// # streamrun::Result::Ok(())
+    /// ```
+    pub fn fill_at_least(&mut self, count: usize) -> io::Result<&[u8]> {
+        while self.buffer.data().len() < count && self.refill()? {}
+        Ok(self.buffer.data())
+    }
+
     /// Switches the task to a reducer's separators, and returns that of its input.
     pub(crate) fn start_reducing(&self) -> Vec<u8> {
         self.reporter.reducing.set(true);
@@ -164,8 +180,7 @@ impl Read for Input {
 impl BufRead for Input {
     #[inline]
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.buffer.data().is_empty() && self.refill()? {}
-        Ok(self.buffer.data())
+        self.fill_at_least(1)
     }
 
     #[inline]

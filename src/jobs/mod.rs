@@ -3,6 +3,14 @@
 mod decimal;
 mod program;
 
+pub mod read;
+
+pub mod accesslog;
+pub mod badges;
+pub mod orders;
 pub mod records;
 pub mod sum;
 pub mod wordcount;
+
+#[cfg(test)]
+mod split_tests;

@@ -1,0 +1,193 @@
+//! The hour of a time of day, in its usual spellings. The date and the zone are not read.
+
+use bstr::ByteSlice;
+
+use crate::Counter;
+
+const CALENDAR: &str = "january february march april may june july august september october \
+    november december monday tuesday wednesday thursday friday saturday sunday";
+/// Words that leave the hour as it is. The `m` is that of `p.m.`.
+const FILLERS: [&str; 15] =
+    ["m", "h", "hrs", "at", "on", "of", "st", "nd", "rd", "th", "z", "utc", "gmt", "ist", "msk"];
+const LONGEST_TIME: usize = 100;
+
+/// From 0 to 23.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hour(pub u8);
+
+impl Counter for Hour {
+    const GROUP: &str = "Orders by hour";
+    const NAMES: &[&str] = &[
+        "00", "01", "02", "03", "04", "05", "06", "07", "08", "09", "10", "11", "12", "13", "14",
+        "15", "16", "17", "18", "19", "20", "21", "22", "23",
+    ];
+    fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// Where a time's digits are. It is the same for all times that differ only in their digits.
+#[derive(Clone, Copy)]
+pub enum Clock {
+    Written {
+        /// The offsets of the hour's first and last digit.
+        hour: [u8; 2],
+        /// The offsets of the first digit of the minutes and of the seconds.
+        sixtieths: [Option<u8>; 2],
+        /// 0 for AM, 1 for PM and 2 for neither.
+        half: u8,
+    },
+    /// A spreadsheet's count of days, such as 45663.34375.
+    Serial,
+}
+
+/// The hour of the day for each half and written hour, or 24 where there is none.
+const HOURS: [[u8; 24]; 3] = {
+    let mut hours = [[24; 24]; 3];
+    let mut written = 0;
+    while written < 24 {
+        let hour = written as u8;
+        hours[0][written] = if hour <= 12 { hour % 12 } else { 24 };
+        hours[1][written] = if hour > 0 { hour % 12 + 12 } else { 24 };
+        hours[2][written] = hour;
+        written += 1;
+    }
+    hours
+};
+
+impl Clock {
+    #[inline(never)]
+    pub fn find(text: &[u8]) -> Option<Self> {
+        let (kinds, offsets) = tokens(text.to_str().ok().filter(|_| text.len() <= LONGEST_TIME)?)?;
+        if matches!(kinds.trim_ascii(), [b'5', b'.' | b',', b'1'..=b'9']) {
+            return Some(Self::Serial);
+        }
+        let half = match Vec::from_iter(kinds.iter().filter(|kind| b"ap".contains(kind)))[..] {
+            [] => 2,
+            [&kind] => u8::from(kind == b'p'),
+            _ => return None,
+        };
+        let at = (0..kinds.len()).find(|&at| starts_time(&kinds[..at], &kinds[at..]))?;
+        let (first, offset) = (offsets[at], |token: usize| Some(offsets[at + token]));
+        let (last, sixtieths) = match kinds[at..] {
+            [b'4', ..] => (first + 1, [Some(first + 2), None]),
+            [b'6', ..] => (first + 1, [Some(first + 2), Some(first + 4)]),
+            [digits, b':' | b'.', _, b':' | b'.', b'2', ..] => {
+                (first + digits - b'1', [offset(2), offset(4)])
+            }
+            [_, b':', _, b':', ..] => return None,
+            [digits, b':' | b'.', ..] => (first + digits - b'1', [offset(2), None]),
+            [digits, ..] => (first + digits - b'1', [None, None]),
+            [] => return None,
+        };
+        Some(Self::Written { hour: [first, last], sixtieths, half })
+    }
+
+    /// The hour of `text`, which has the shape that this clock was found in.
+    #[inline(always)]
+    pub fn hour(self, text: &[u8]) -> Option<Hour> {
+        let Self::Written { hour: [first, last], sixtieths, half } = self else {
+            return hour_of_serial(text);
+        };
+        let digit = |at: u8| text[usize::from(at)] - b'0';
+        if sixtieths.into_iter().flatten().any(|at| digit(at) > 5) {
+            return None;
+        }
+        let written = digit(first) * 10 * (last - first) + digit(last);
+        let hour = *HOURS[usize::from(half)].get(usize::from(written))?;
+        (hour < 24).then_some(Hour(hour))
+    }
+}
+
+/// Whether the hour is the first of the tokens `from`, which follow `before`.
+fn starts_time(before: &[u8], from: &[u8]) -> bool {
+    // After a sign it would be a zone. `4:` is the year in an access log's time.
+    let stands_apart = matches!(before, [] | [.., b' ' | b'T' | b'_' | b','] | [.., b'4', b':']);
+    match from {
+        [b'1' | b'2', b':', b'2', ..] => stands_apart,
+        [b'4' | b'6', ..] => before.ends_with(b"8T"),
+        [b'1' | b'2', rest @ ..] if stands_apart => {
+            // Points could be those of a date, unless AM or PM follows or a year has gone before.
+            let after = rest.strip_prefix(b".2.2").or(rest.strip_prefix(b".2"));
+            matches!(after.unwrap_or(rest).trim_ascii_start(), [b'a' | b'p', ..])
+                || after
+                    .is_some_and(|after| after.trim_ascii().is_empty() && before.contains(&b'4'))
+        }
+        _ => false,
+    }
+}
+
+/// A byte for the kind of each token, and its offset. A number's kind is its length in digits;
+/// a word's is `a` (AM), `p` (PM), `T` or `w`; a mark is its own. An unknown word could mean
+/// "evening", so it gives none.
+fn tokens(text: &str) -> Option<(Vec<u8>, Vec<u8>)> {
+    let (mut kinds, mut offsets, mut rest) = (Vec::new(), Vec::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let run = |is_in: fn(char) -> bool| rest.find(|c| !is_in(c)).unwrap_or(rest.len());
+        let (kind, length) = if first.is_ascii_digit() {
+            let digits = run(|c| c.is_ascii_digit());
+            (b'0' + digits.min(9) as u8, digits)
+        } else if first.is_whitespace() {
+            (b' ', run(char::is_whitespace))
+        } else if first.is_ascii_punctuation() {
+            (first as u8, 1)
+        } else {
+            let letters = run(char::is_alphabetic);
+            (kind_of_word(&rest[..letters])?, letters)
+        };
+        kinds.push(kind);
+        offsets.push((text.len() - rest.len()) as u8);
+        rest = &rest[length..];
+    }
+    Some((kinds, offsets))
+}
+
+fn kind_of_word(word: &str) -> Option<u8> {
+    let is_zone =
+        matches!(word.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z', b'T'] | [b'A'..=b'Z', _, _, b'T']);
+    let word = word.to_ascii_lowercase();
+    let is_date = word.len() >= 3 && CALENDAR.split(' ').any(|name| name.starts_with(&word));
+    match word.as_str() {
+        "a" | "am" => Some(b'a'),
+        "p" | "pm" => Some(b'p'),
+        "t" => Some(b'T'),
+        word => (is_zone || is_date || FILLERS.contains(&word)).then_some(b'w'),
+    }
+}
+
+/// Rounds to the second first, since 08:00 is written 0.3333333333.
+fn hour_of_serial(text: &[u8]) -> Option<Hour> {
+    let days: f64 = text.to_str().ok()?.trim().replace(',', ".").parse().ok()?;
+    Some(Hour(((days.fract() * 86_400.0).round() as u32 / 3600 % 24) as u8))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hour(text: &str) -> Option<u8> {
+        Some(Clock::find(text.as_bytes())?.hour(text.as_bytes())?.0)
+    }
+
+    #[test]
+    fn the_hour_is_as_written() {
+        let times = "2025-01-06 20:15:00|2025-01-06T20:15:00.123456+05:30|2025-01-06T20:15Z|20:15|\
+            6/1/2025 8:15 PM|8:15:09pm|8 p.m.|8.15 PM|Jan 6th, 2025 at 8:15\u{202F}PM|20:15 PM|\
+            06/Jan/2025:20:15:00 -0800|Mon Jan  6 20:15:00 CEST 2025|20250106T201500Z|\
+            06.01.2025 20.15| 20:15 06-01-2025 |45663.84375|45663,8333333333";
+        for time in times.split('|') {
+            assert_eq!(hour(time), Some(20), "{time}");
+        }
+        let around_twelve = ["12:05 AM", "0:05", "12:05 PM", "12:05", "1:05 am"].map(hour);
+        assert_eq!(around_twelve, [0, 0, 12, 12, 1].map(Some));
+    }
+
+    #[test]
+    fn no_hour_is_guessed() {
+        let times = "|2025-01-06|06.01.25|Mon 06.01.25|2025-01-06+05:30|1736151300|45663|8|8.15|\
+            24:00|8:60|8:15:75|8:5|8:15:1|123:15:00|13:15 AM|0:15 PM|8:15 evening|下午 8:15|8:15 am pm";
+        for time in times.split('|') {
+            assert_eq!(hour(time), None, "{time}");
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! Rows of delimited text, with RFC 4180's quotes.
+//!
+//! A later split has no header to learn the delimiter from, so each row is judged by itself.
+//! A row like the one before it is cut by bit masks, and any other byte by byte.
+
+use std::cmp::Reverse;
+
+use memchr::{memchr, memchr2};
+
+use super::window::{self, Stop, Window};
+use super::{Excerpt, Split};
+use crate::scan::{Lanes, bits};
+use crate::{Input, Result, quote};
+
+/// In order of preference: text holds commas more often than it holds tabs.
+pub const USUAL_DELIMITERS: &[u8] = b"\t;,";
+
+/// A field without its quotes.
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    /// The field and whatever follows it, so that a vector can be loaded from its start.
+    pub(super) onward: &'a [u8],
+    pub(super) length: usize,
+}
+
+impl<'a> Field<'a> {
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.onward[..self.length]
+    }
+}
+
+pub struct Row<'a> {
+    text: &'a [u8],
+    /// Each field's start and end in `text`. Never empty.
+    spans: &'a [[u32; 2]],
+    pub delimiter: u8,
+    pub source: Excerpt<'a>,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.spans.len()
+    }
+
+    #[inline]
+    pub fn field(&self, column: usize) -> Option<Field<'a>> {
+        let &[start, end] = self.spans.get(column)?;
+        Some(Field { onward: &self.text[start as usize..], length: (end - start) as usize })
+    }
+
+    /// Every field, trimmed.
+    pub fn cells(&self) -> impl DoubleEndedIterator<Item = &'a [u8]> + ExactSizeIterator {
+        self.spans.iter().map(|&[start, end]| self.text[start as usize..end as usize].trim_ascii())
+    }
+
+    /// The width without empty fields at the end: 0 for a blank row.
+    pub fn filled_width(&self) -> usize {
+        self.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+/// Calls `each` for every row, blank ones too. It returns how many fields the next rows should
+/// have, as `width` does for the first; that decides between `delimiters` where two occur.
+pub fn read(
+    input: &mut Input,
+    split: &Split,
+    delimiters: &[u8],
+    mut width: usize,
+    mut each: impl FnMut(&Row) -> Result<usize>,
+) -> Result {
+    let mut cutter = Cutter::default();
+    // The delimiter and the width of the last row that was not short.
+    let mut usual: Option<(u8, usize)> = None;
+    window::slide(input, split, |window| {
+        let (lines, mut at) = (window.whole_lines(), 0);
+        while at < lines.len() {
+            let rest = &lines[at..];
+            let quick = usual.and_then(|(delimiter, fields)| {
+                let length = cutter.cut_by_masks(rest, delimiter)?;
+                (cutter.spans.len() == fields).then_some((rest, delimiter, length))
+            });
+            let (text, delimiter, length) = match quick {
+                Some(row) => row,
+                None => {
+                    let cut = cutter.cut_by_best(rest, delimiters, width);
+                    let Some(length) = cut.length else { return Ok(Stop { at, inside: "quote" }) };
+                    if cut.has_swallowed_lines {
+                        return Err(runaway_quote(split, window, at, length));
+                    }
+                    if cutter.spans.len() >= width {
+                        usual = Some((cut.delimiter, cutter.spans.len()));
+                    }
+                    (&cutter.decoded[..], cut.delimiter, length)
+                }
+            };
+            let source = window.excerpt(at..at + length);
+            width = each(&Row { text, spans: &cutter.spans, delimiter, source })?;
+            at += length;
+        }
+        Ok(Stop { at, inside: "line" })
+    })
+}
+
+fn runaway_quote(split: &Split, window: &Window, at: usize, length: usize) -> crate::Error {
+    let row = window.excerpt(at..at + length);
+    let problem = format!("a stray quote takes in the lines after it: {}", quote(row.text()));
+    let mut hint = format!("close the quote, or check that the file is {}", split.kind);
+    if split.start > 0 {
+        hint += &format!("; if fields hold line breaks, {}", Split::how_to_keep_whole());
+    }
+    split.error(row.line(), &problem, &hint)
+}
+
+/// How a row reads under one delimiter.
+#[derive(Clone, Copy, Default)]
+struct Cut {
+    delimiter: u8,
+    /// With the line feed. None if the text ends inside a quote.
+    length: Option<usize>,
+    /// A quote is in the middle of a field, or text follows a closing quote.
+    has_stray_quote: bool,
+    /// Such text follows a quote that was opened on an earlier line.
+    has_swallowed_lines: bool,
+}
+
+#[derive(Default)]
+struct Cutter {
+    spans: Vec<[u32; 2]>,
+    /// The fields of a row that was cut byte by byte, end to end.
+    decoded: Vec<u8>,
+}
+
+impl Cutter {
+    /// Cuts a row whose only quotes stand right around fields, and returns its length.
+    #[inline(always)]
+    fn cut_by_masks(&mut self, text: &[u8], delimiter: u8) -> Option<usize> {
+        self.spans.clear();
+        let (mut start, mut base) = (0, 0);
+        // What the last byte of the previous 64 was, in the lowest bit.
+        let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
+        loop {
+            let lanes = Lanes::load(text.get(base..)?, b'\n');
+            let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"'));
+            let in_line = feeds ^ feeds.wrapping_sub(1);
+            let mut ends = (lanes.equal(delimiter) | feeds) & in_line;
+            if quotes & in_line | was_inside | was_closing == 0 {
+                for end in bits(ends).map(|bit| (base + bit) as u32) {
+                    self.spans.push([start, end]);
+                    start = end + 1;
+                }
+            } else {
+                let inside = running_parity(quotes) ^ was_inside.wrapping_neg();
+                let (opening, closing) = (quotes & inside, quotes & !inside);
+                let after_closing = closing << 1 | was_closing;
+                ends &= !inside;
+                let stray = opening & !(ends << 1 | was_end) | after_closing & !ends;
+                if (stray | feeds & inside) & in_line != 0 {
+                    return None;
+                }
+                for bit in bits(ends) {
+                    let (end, quoted) = ((base + bit) as u32, (after_closing >> bit & 1) as u32);
+                    self.spans.push([start + quoted, end - quoted]);
+                    start = end + 1;
+                }
+                (was_inside, was_closing) = (inside >> 63, closing >> 63);
+            }
+            if feeds != 0 {
+                return Some(text.len().min(base + feeds.trailing_zeros() as usize + 1));
+            }
+            (base, was_end) = (base + Lanes::WIDTH, ends >> 63);
+        }
+    }
+
+    /// Cuts by the delimiter that explains the quotes, then gives `width` fields, then the most.
+    #[inline(never)]
+    fn cut_by_best(&mut self, text: &[u8], delimiters: &[u8], width: usize) -> Cut {
+        let mut ranked = Vec::new();
+        for &delimiter in delimiters {
+            let cut = self.cut(text, delimiter);
+            let fields = self.spans.len();
+            if fields == width && !cut.has_stray_quote {
+                return cut;
+            }
+            ranked.push((fields == 1, cut.has_stray_quote, fields != width, Reverse(fields)));
+        }
+        let best = delimiters.iter().zip(ranked).min_by_key(|&(_, rank)| rank);
+        self.cut(text, best.map_or(b',', |(&delimiter, _)| delimiter))
+    }
+
+    /// Cuts any row. Spaces may come before an opening quote, and a stray quote is kept as text.
+    fn cut(&mut self, text: &[u8], delimiter: u8) -> Cut {
+        self.spans.clear();
+        self.decoded.clear();
+        let (mut cut, mut rest) = (Cut { delimiter, ..Cut::default() }, text);
+        loop {
+            let start = self.decoded.len();
+            let padding =
+                rest.iter().take_while(|&&byte| byte == b' ' && byte != delimiter).count();
+            let quoted = rest[padding..].strip_prefix(b"\"");
+            let Some(after) = quoted.map_or(Some(rest), |quoted| self.unquote(quoted)) else {
+                self.spans.push([start as u32; 2]);
+                return cut;
+            };
+            let (bare, ending) =
+                after.split_at(memchr2(delimiter, b'\n', after).unwrap_or(after.len()));
+            if quoted.is_none() {
+                cut.has_stray_quote |= bare.contains(&b'"');
+                self.decoded.extend_from_slice(bare);
+            } else if !bare.trim_ascii().is_empty() {
+                cut.has_stray_quote = true;
+                cut.has_swallowed_lines |= self.decoded[start..].contains(&b'\n');
+                self.decoded.extend_from_slice(bare);
+            }
+            self.spans.push([start as u32, self.decoded.len() as u32]);
+            rest = ending.get(1..).unwrap_or_default();
+            if ending.first() != Some(&delimiter) {
+                // Room for a vector that is loaded from the last field.
+                self.decoded.extend_from_slice(&[0; Lanes::WIDTH]);
+                return Cut { length: Some(text.len() - rest.len()), ..cut };
+            }
+        }
+    }
+
+    /// Decodes up to the closing quote, and returns what follows it.
+    fn unquote<'a>(&mut self, mut text: &'a [u8]) -> Option<&'a [u8]> {
+        loop {
+            let at = memchr(b'"', text)?;
+            self.decoded.extend_from_slice(&text[..at]);
+            let Some(rest) = text[at + 1..].strip_prefix(b"\"") else {
+                return Some(&text[at + 1..]);
+            };
+            self.decoded.push(b'"');
+            text = rest;
+        }
+    }
+}
+
+/// Sets each bit that has an odd number of set bits at or below it.
+#[inline(always)]
+fn running_parity(mask: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, shift| mask ^ mask << shift)
+}
+
+#[cfg(test)]
+mod tests {
+    use bstr::ByteSlice;
+
+    use super::*;
+    use crate::testing::feed;
+
+    /// The rows of `input`, with `|` between fields and `/` after each row.
+    fn rows(input: &str) -> Result<String> {
+        let mut found = String::new();
+        feed(input).run(|task| {
+            let split = Split::new(&task.config, "a table");
+            read(&mut task.input, &split, USUAL_DELIMITERS, 3, |row| {
+                found += &format!("{}/", Vec::from_iter(row.cells()).join(&b'|').as_bstr());
+                Ok(3)
+            })
+        })?;
+        Ok(found)
+    }
+
+    #[test]
+    fn quotes_hold_delimiters_quotes_and_line_breaks() -> Result {
+        let input = "a,b,c\n\"x,y\", \"say \"\"hi\"\"\" ,\"1\r\n2\"\n12\" pizza,,\n\n\"\",b,\"c\"";
+        assert_eq!(rows(input)?, "a|b|c/x,y|say \"hi\"|1\n2/12\" pizza||//|b|c/");
+        Ok(())
+    }
+
+    #[test]
+    fn each_row_shows_its_own_delimiter() -> Result {
+        let input = "1,5;a, b, c, d;2,5\na\tb;c\td\n1,\"a;b;c\nd\",3\nshort;row\n";
+        assert_eq!(rows(input)?, "1,5|a, b, c, d|2,5/a|b;c|d/1|a;b;c\nd|3/short|row/");
+        Ok(())
+    }
+
+    #[test]
+    fn a_quote_that_takes_in_other_rows_is_refused() {
+        let error = rows("a,b,c\n1,\"x,3\n2,\"y\",3\n").unwrap_err().to_string();
+        assert!(error.starts_with("standard input, line 2: a stray quote"), "{error}");
+        let error = rows("a,b,c\n\n1,\"x,3\n2,y,3\n").unwrap_err().to_string();
+        assert!(error.contains("line 3: the input ends inside an open quote"), "{error}");
+    }
+
+    #[test]
+    fn masks_agree_with_the_plain_cut() {
+        let fields = |text: &[u8], spans: &[[u32; 2]]| -> Vec<Vec<u8>> {
+            spans.iter().map(|&[start, end]| text[start as usize..end as usize].into()).collect()
+        };
+        let pieces =
+            [",", ",", ",", "a", "bcdefghijklmnopq", ",\"x,y\",", ",\"\",", "\"", " ", "\n"];
+        let mut random = fastrand::Rng::with_seed(12);
+        let (mut cutter, mut long_rows) = (Cutter::default(), 0);
+        for _ in 0..30_000 {
+            let kinds = random.usize(5..=pieces.len());
+            let text: String =
+                (0..random.usize(..50)).map(|_| pieces[random.usize(..kinds)]).collect();
+            let Some(length) = cutter.cut_by_masks(text.as_bytes(), b',') else { continue };
+            let by_masks = fields(text.as_bytes(), &cutter.spans);
+            assert_eq!(cutter.cut(text.as_bytes(), b',').length, Some(length), "{text:?}");
+            assert_eq!(fields(&cutter.decoded, &cutter.spans), by_masks, "{text:?}");
+            long_rows += usize::from(length > Lanes::WIDTH && text[..length].contains('"'));
+        }
+        assert!(long_rows > 1000, "the masks took only {long_rows} long rows with quotes");
+    }
+}

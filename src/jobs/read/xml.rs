@@ -1,0 +1,275 @@
+//! XML whose records are the attributes of one kind of element, as in Stack Exchange's dumps.
+//!
+//! A split is no document, so nesting is not checked. quick-xml reads each piece of markup,
+//! except for a row that has the template of one that it has read.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use memchr::{memchr, memchr2};
+use quick_xml::errors::SyntaxError;
+use quick_xml::events::attributes::Attribute;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::name::QName;
+use quick_xml::parser::{ElementParser, Parser as _};
+use quick_xml::{Error, Reader, XmlVersion};
+
+use super::window::{self, Stop, Window};
+use super::xml_template::Template;
+use super::{BadRecords, Cause, Split};
+use crate::{Result, Task};
+
+/// Rows with optional attributes come in a few shapes, each of which needs a template.
+const MOST_TEMPLATES: usize = 8;
+/// A longer tag gets no template, which bounds their memory.
+const MOST_ATTRIBUTES: usize = 64;
+
+crate::counters!(pub enum Fault in "Bad records" {
+    BrokenTag = "broken tag",
+    UnknownEntity = "unknown entity",
+    NotARow = "not a row",
+});
+
+impl Cause for Fault {
+    fn hint(self) -> &'static str {
+        match self {
+            Self::BrokenTag => "write each attribute once as name=\"value\", and < as &lt;",
+            Self::UnknownEntity => {
+                "write & as &amp;; entities that a DOCTYPE declares are not read"
+            }
+            Self::NotARow => "only the attributes of rows are read; put notes in <!-- -->",
+        }
+    }
+}
+
+/// The wanted attributes of one row.
+pub struct Row<'a> {
+    text: &'a [u8],
+    values: &'a [Option<Range<usize>>],
+}
+
+impl<'a> Row<'a> {
+    /// The decoded value of the attribute at `place` among those asked for, if the row has it.
+    #[inline]
+    pub fn get(&self, place: usize) -> std::result::Result<Option<Cow<'a, [u8]>>, Fault> {
+        let Some(range) = self.values[place].clone() else { return Ok(None) };
+        let raw = &self.text[range];
+        if raw.iter().all(|&byte| byte != b'&' && matches!(byte, b' '..=b'~')) {
+            return Ok(Some(raw.into()));
+        }
+        decode(raw).map(|value| Some(value.into()))
+    }
+}
+
+fn decode(raw: &[u8]) -> std::result::Result<Vec<u8>, Fault> {
+    let attribute = Attribute { key: QName(""), value: raw.to_str_lossy() };
+    let value = attribute.normalized_value(XmlVersion::Implicit1_0);
+    Ok(value.map_err(|_| Fault::UnknownEntity)?.into_owned().into())
+}
+
+/// Calls `each` for every `element`, with its `attributes`, which must all differ. What cannot
+/// be read, there or here, is counted under `Bad records`.
+pub fn read(
+    task: &mut Task,
+    split: &Split,
+    element: &str,
+    attributes: &[&str],
+    mut each: impl FnMut(Row) -> std::result::Result<(), Fault>,
+) -> Result {
+    let mut bad = BadRecords::new(task, split);
+    let mut parser = Parser::new(element, attributes);
+    window::slide(&mut task.input, split, |window| {
+        let mut at = 0;
+        loop {
+            at = window.text.len() - window.text[at..].trim_ascii_start().len();
+            let (piece, end) = match parser.by_template(window.text, at) {
+                Some(end) => (Piece::Row, end),
+                None => parser.next_piece(window, at),
+            };
+            let source = window.excerpt(at..end);
+            match piece {
+                Piece::Open(inside) => return Ok(Stop { at, inside }),
+                Piece::Remark => {}
+                Piece::Structure => bad.pass_over(source)?,
+                Piece::Bad(fault) => bad.reject(fault, source)?,
+                Piece::Row | Piece::ParsedRow => {
+                    let text =
+                        if piece == Piece::Row { window.text } else { parser.tag.as_bytes() };
+                    bad.accept();
+                    each(Row { text, values: &parser.values })
+                        .or_else(|fault| bad.reject(fault, source))?;
+                }
+            }
+            at = end;
+        }
+    })
+}
+
+#[derive(Debug, PartialEq)]
+enum Piece {
+    /// A row whose values are in the window.
+    Row,
+    /// A row whose values are in `Parser::tag`.
+    ParsedRow,
+    /// A tag around the rows.
+    Structure,
+    /// A comment, a declaration or the like.
+    Remark,
+    Bad(Fault),
+    /// The window ends inside this.
+    Open(&'static str),
+}
+
+struct Parser<'a> {
+    element: &'a str,
+    attributes: &'a [&'a str],
+    /// For each of `attributes`, where the last row has its value.
+    values: Vec<Option<Range<usize>>>,
+    /// The last tag that quick-xml read, made valid UTF-8.
+    tag: String,
+    /// The newest comes first.
+    templates: Vec<Template>,
+    /// How many rows quick-xml has read.
+    parsed: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(element: &'a str, attributes: &'a [&'a str]) -> Self {
+        let values = vec![None; attributes.len()];
+        Self { element, attributes, values, tag: String::new(), templates: Vec::new(), parsed: 0 }
+    }
+
+    #[inline(always)]
+    fn by_template(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        self.templates.iter().find_map(|template| template.read(text, at, &mut self.values))
+    }
+
+    /// What starts at `at`, and where it ends.
+    #[inline(never)]
+    fn next_piece(&mut self, window: &Window, at: usize) -> (Piece, usize) {
+        let text = &window.text[at..];
+        let (piece, length) = match text {
+            [] => (Piece::Open("line"), 0),
+            [b'<', b'!' | b'?', ..] => remark(text),
+            [b'<', ..] => self.read_tag(text),
+            // Files that were joined end to end keep their byte-order marks.
+            [0xEF, 0xBB, 0xBF, ..] => (Piece::Remark, 3),
+            _ => match memchr2(b'<', b'\n', text) {
+                None if !window.is_last => (Piece::Open("line"), 0),
+                end => (Piece::Bad(Fault::NotARow), end.unwrap_or(text.len())),
+            },
+        };
+        (piece, at + length)
+    }
+
+    /// No tag holds a `<`, so one that is cut short spoils nothing after it.
+    fn read_tag(&mut self, text: &[u8]) -> (Piece, usize) {
+        let next_tag = memchr(b'<', &text[1..]).map(|at| at + 1);
+        let Some(end) = ElementParser::default().feed(&text[..next_tag.unwrap_or(text.len())])
+        else {
+            return next_tag
+                .map_or((Piece::Open("tag"), 0), |at| (Piece::Bad(Fault::BrokenTag), at));
+        };
+        let mut tag = std::mem::take(&mut self.tag);
+        tag.clear();
+        text[..=end].to_str_lossy_into(&mut tag);
+        let mut reader = Reader::from_str(&tag);
+        reader.config_mut().allow_unmatched_ends = true;
+        let piece = match reader.read_event() {
+            Ok(Event::Start(start) | Event::Empty(start))
+                if start.local_name().into_inner() == self.element =>
+            {
+                self.read_row(&tag, &start).unwrap_or(Piece::Bad(Fault::BrokenTag))
+            }
+            Ok(Event::Empty(other)) if other.attributes().next().is_some() => {
+                Piece::Bad(Fault::NotARow)
+            }
+            Ok(_) if !tag[1..].starts_with(char::is_whitespace) => Piece::Structure,
+            _ => Piece::Bad(Fault::BrokenTag),
+        };
+        self.tag = tag;
+        (piece, end + 1)
+    }
+
+    fn read_row(&mut self, tag: &str, start: &BytesStart) -> Option<Piece> {
+        self.values.fill(None);
+        let mut found = Vec::with_capacity(8);
+        for attribute in start.attributes() {
+            let Attribute { key, value } = attribute.ok()?;
+            let offset = value.as_ptr().addr() - tag.as_ptr().addr();
+            let range = offset..offset + value.len();
+            let place = self.attributes.iter().position(|&name| name == key.into_inner());
+            if let Some(place) = place {
+                self.values[place] = Some(range.clone());
+            }
+            found.push((range, place));
+        }
+        // Where rows have more shapes than there are templates, making one for each is wasted.
+        self.parsed += 1;
+        let is_worthwhile = self.templates.len() < MOST_TEMPLATES || self.parsed.is_multiple_of(32);
+        if is_worthwhile && found.len() <= MOST_ATTRIBUTES {
+            self.templates.truncate(MOST_TEMPLATES - 1);
+            self.templates.insert(0, Template::new(tag.as_bytes(), &found));
+        }
+        Some(Piece::ParsedRow)
+    }
+}
+
+/// Reads what starts with `<!` or `<?`.
+fn remark(text: &[u8]) -> (Piece, usize) {
+    let mut reader = Reader::from_reader(text);
+    let piece = match reader.read_event() {
+        Ok(Event::CData(_)) => Piece::Bad(Fault::NotARow),
+        Ok(_) | Err(Error::Encoding(_)) => Piece::Remark,
+        Err(Error::Syntax(SyntaxError::UnclosedComment)) => Piece::Open("comment"),
+        Err(Error::Syntax(SyntaxError::InvalidBangMarkup)) if text.len() > 2 => {
+            return (Piece::Bad(Fault::BrokenTag), 2);
+        }
+        Err(Error::Syntax(_)) => Piece::Open("tag"),
+        Err(_) => Piece::Bad(Fault::BrokenTag),
+    };
+    (piece, (reader.buffer_position() as usize).clamp(2, text.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_tag(random: &mut fastrand::Rng) -> Vec<u8> {
+        let values =
+            ["1", "", "a > b", "B='2'", "&amp;", "é", "a value that fills more than two lanes"];
+        let mut tag = b"<row".to_vec();
+        for name in [" A=", "\n B = ", " AVeryLongNameIndeed="] {
+            let (mark, value) = (["\"", "'"][random.usize(..9) / 8], values[random.usize(..7)]);
+            tag.extend([name, mark, value, mark].concat().bytes());
+        }
+        tag.extend(b" />");
+        for _ in 0..random.usize(..3) {
+            let at = random.usize(1..tag.len());
+            tag[at] = b"\"'<>= /B\xFF"[random.usize(..9)];
+        }
+        [tag, vec![b' '; 40]].concat()
+    }
+
+    #[test]
+    fn templates_agree_with_quick_xml() {
+        let decoded = |text: &[u8], values: &[Option<Range<usize>>]| {
+            [0, 1].map(|place| Row { text, values }.get(place).map(|v| v.map(Cow::into_owned)))
+        };
+        let mut random = fastrand::Rng::with_seed(13);
+        let (mut parser, mut matched) = (Parser::new("row", &["B", "A"]), 0);
+        for _ in 0..40_000 {
+            let text = random_tag(&mut random);
+            let quick =
+                parser.by_template(&text, 0).map(|end| (end, decoded(&text, &parser.values)));
+            let (piece, end) = parser.read_tag(&text);
+            if let Some(quick) = quick {
+                assert_eq!(piece, Piece::ParsedRow, "{}", text.as_bstr());
+                assert_eq!(quick, (end, decoded(parser.tag.as_bytes(), &parser.values)));
+                matched += 1;
+            }
+        }
+        assert!(matched > 5000, "templates took only {matched} rows");
+    }
+}
