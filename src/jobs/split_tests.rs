@@ -100,7 +100,10 @@ const ORDER_ROWS: &str = "1,S1,2025-01-06 08:15:00,chai,10|2;S2;Jan 6, 2025, 8:1
 
 #[test]
 fn orders_on_single_lines_never_depend_on_the_splits() {
-    assert_eq!(random_files(ORDERS, ORDER_HEADS, ORDER_ROWS.as_bytes(), 21), 0);
+    // A blank row astride the end of the head would leave room for more of a title.
+    let row = "0,S0,2025-01-06 07:00:00,a first row that reaches past the head,10\n";
+    let heads = ORDER_HEADS.replace('|', &format!("{row}|")) + row;
+    assert_eq!(random_files(ORDERS, &heads, ORDER_ROWS.as_bytes(), 21), 0);
 }
 
 #[test]

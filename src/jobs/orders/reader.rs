@@ -5,7 +5,7 @@ use super::columns::Columns;
 use super::time::{Clock, Hour};
 use super::titles::Titles;
 use crate::jobs::read::csv::{self, Field, Row, USUAL_DELIMITERS};
-use crate::jobs::read::{BadRecords, Cause, Memo, Split};
+use crate::jobs::read::{BadRecords, Cause, Memo, ShapeMemo, Split};
 use crate::{Progress, Result, Task, quote};
 
 /// Hadoop cuts a counter's name well before this, so the rest would only take memory.
@@ -71,7 +71,7 @@ pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> R
         titles: Titles::new(&split, task.progress()),
         bad: BadRecords::new(task, &split),
         progress: task.progress(),
-        clocks: Memo::default(),
+        clocks: ShapeMemo::default(),
         amounts: Default::default(),
     };
     csv::read(&mut task.input, &split, USUAL_DELIMITERS, reader.columns.width, |row| {
@@ -95,7 +95,7 @@ struct Reader<'a> {
     titles: Titles<'a>,
     bad: BadRecords<Fault>,
     progress: Progress,
-    clocks: Memo<Option<Clock>, 3>,
+    clocks: ShapeMemo<Option<Clock>, 3>,
     /// For rows cut at anything else, then for rows cut at commas.
     amounts: [Memo<std::result::Result<i64, Fault>, 1>; 2],
 }
@@ -110,7 +110,7 @@ impl Reader<'_> {
         if row.width() > width && row.filled_width() > width {
             return Err(Fault::LongRow);
         }
-        let clock = self.clocks.get_by_shape(time, Clock::find);
+        let clock = self.clocks.get(time, Clock::find);
         let hour = clock.and_then(|clock| clock.hour(time.bytes())).ok_or(Fault::Time)?;
         let notation = Notation { mark: self.options.decimal, in_comma_row: row.delimiter == b',' };
         let amounts = &mut self.amounts[usize::from(notation.in_comma_row)];

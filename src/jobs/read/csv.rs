@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use memchr::{memchr, memchr2};
 
-use super::window::{self, Stop, Window};
+use super::window::{self, Stop};
 use super::{Excerpt, Split};
 use crate::scan::{Lanes, bits};
 use crate::{Input, Result, quote};
@@ -71,40 +71,77 @@ pub fn read(
     mut each: impl FnMut(&Row) -> Result<usize>,
 ) -> Result {
     let mut cutter = Cutter::default();
-    // The delimiter and the width of the last row that was not short.
-    let mut usual: Option<(u8, usize)> = None;
+    // The delimiter of the last row that was not short, and room for as many fields as it had.
+    let (mut usual, mut room) = (b',', Vec::new());
     window::slide(input, split, |window| {
         let (lines, mut at) = (window.whole_lines(), 0);
         while at < lines.len() {
             let rest = &lines[at..];
-            let quick = usual.and_then(|(delimiter, fields)| {
-                let length = cutter.cut_by_masks(rest, delimiter)?;
-                (cutter.spans.len() == fields).then_some((rest, delimiter, length))
-            });
-            let (text, delimiter, length) = match quick {
-                Some(row) => row,
+            let (text, spans, delimiter, length) = match cut_by_masks(rest, usual, &mut room) {
+                Some(length) => (rest, &room[..], usual, length),
                 None => {
                     let cut = cutter.cut_by_best(rest, delimiters, width);
                     let Some(length) = cut.length else { return Ok(Stop { at, inside: "quote" }) };
                     if cut.has_swallowed_lines {
-                        return Err(runaway_quote(split, window, at, length));
+                        return Err(runaway_quote(split, window.excerpt(at..at + length)));
                     }
                     if cutter.spans.len() >= width {
-                        usual = Some((cut.delimiter, cutter.spans.len()));
+                        usual = cut.delimiter;
+                        room.resize(cutter.spans.len(), [0; 2]);
                     }
-                    (&cutter.decoded[..], cut.delimiter, length)
+                    (&cutter.decoded[..], &cutter.spans[..], cut.delimiter, length)
                 }
             };
-            let source = window.excerpt(at..at + length);
-            width = each(&Row { text, spans: &cutter.spans, delimiter, source })?;
+            width = each(&Row { text, spans, delimiter, source: window.excerpt(at..at + length) })?;
             at += length;
         }
         Ok(Stop { at, inside: "line" })
     })
 }
 
-fn runaway_quote(split: &Split, window: &Window, at: usize, length: usize) -> crate::Error {
-    let row = window.excerpt(at..at + length);
+/// Cuts a row that has a field for each of `spans` and quotes only right around fields, and
+/// returns its length.
+#[inline(always)]
+fn cut_by_masks(text: &[u8], delimiter: u8, spans: &mut [[u32; 2]]) -> Option<usize> {
+    let (mut spans, mut start, mut base) = (spans.iter_mut(), 0, 0);
+    // What the last byte of the previous 64 was, in the lowest bit.
+    let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
+    loop {
+        let lanes = Lanes::load(text.get(base..)?, b'\n');
+        let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"'));
+        let in_line = feeds ^ feeds.wrapping_sub(1);
+        let mut ends = (lanes.equal(delimiter) | feeds) & in_line;
+        let mut cut = |ends: u64, after_closing: u64| {
+            bits(ends).try_for_each(|bit| {
+                let (end, quoted) = ((base + bit) as u32, (after_closing >> bit & 1) as u32);
+                *spans.next()? = [start + quoted, end - quoted];
+                start = end + 1;
+                Some(())
+            })
+        };
+        if quotes & in_line | was_inside | was_closing == 0 {
+            cut(ends, 0)?;
+        } else {
+            let inside = running_parity(quotes) ^ was_inside.wrapping_neg();
+            let (opening, closing) = (quotes & inside, quotes & !inside);
+            let after_closing = closing << 1 | was_closing;
+            ends &= !inside;
+            let stray = opening & !(ends << 1 | was_end) | after_closing & !ends;
+            if (stray | feeds & inside) & in_line != 0 {
+                return None;
+            }
+            cut(ends, after_closing)?;
+            (was_inside, was_closing) = (inside >> 63, closing >> 63);
+        }
+        if feeds != 0 {
+            let length = text.len().min(base + feeds.trailing_zeros() as usize + 1);
+            return spans.next().is_none().then_some(length);
+        }
+        (base, was_end) = (base + Lanes::WIDTH, ends >> 63);
+    }
+}
+
+fn runaway_quote(split: &Split, row: Excerpt) -> crate::Error {
     let problem = format!("a stray quote takes in the lines after it: {}", quote(row.text()));
     let mut hint = format!("close the quote, or check that the file is {}", split.kind);
     if split.start > 0 {
@@ -133,46 +170,6 @@ struct Cutter {
 }
 
 impl Cutter {
-    /// Cuts a row whose only quotes stand right around fields, and returns its length.
-    #[inline(always)]
-    fn cut_by_masks(&mut self, text: &[u8], delimiter: u8) -> Option<usize> {
-        self.spans.clear();
-        let (mut start, mut base) = (0, 0);
-        // What the last byte of the previous 64 was, in the lowest bit.
-        let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
-        loop {
-            let lanes = Lanes::load(text.get(base..)?, b'\n');
-            let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"'));
-            let in_line = feeds ^ feeds.wrapping_sub(1);
-            let mut ends = (lanes.equal(delimiter) | feeds) & in_line;
-            if quotes & in_line | was_inside | was_closing == 0 {
-                for end in bits(ends).map(|bit| (base + bit) as u32) {
-                    self.spans.push([start, end]);
-                    start = end + 1;
-                }
-            } else {
-                let inside = running_parity(quotes) ^ was_inside.wrapping_neg();
-                let (opening, closing) = (quotes & inside, quotes & !inside);
-                let after_closing = closing << 1 | was_closing;
-                ends &= !inside;
-                let stray = opening & !(ends << 1 | was_end) | after_closing & !ends;
-                if (stray | feeds & inside) & in_line != 0 {
-                    return None;
-                }
-                for bit in bits(ends) {
-                    let (end, quoted) = ((base + bit) as u32, (after_closing >> bit & 1) as u32);
-                    self.spans.push([start + quoted, end - quoted]);
-                    start = end + 1;
-                }
-                (was_inside, was_closing) = (inside >> 63, closing >> 63);
-            }
-            if feeds != 0 {
-                return Some(text.len().min(base + feeds.trailing_zeros() as usize + 1));
-            }
-            (base, was_end) = (base + Lanes::WIDTH, ends >> 63);
-        }
-    }
-
     /// Cuts by the delimiter that explains the quotes, then gives `width` fields, then the most.
     #[inline(never)]
     fn cut_by_best(&mut self, text: &[u8], delimiters: &[u8], width: usize) -> Cut {
@@ -298,10 +295,11 @@ mod tests {
             let kinds = random.usize(5..=pieces.len());
             let text: String =
                 (0..random.usize(..50)).map(|_| pieces[random.usize(..kinds)]).collect();
-            let Some(length) = cutter.cut_by_masks(text.as_bytes(), b',') else { continue };
-            let by_masks = fields(text.as_bytes(), &cutter.spans);
-            assert_eq!(cutter.cut(text.as_bytes(), b',').length, Some(length), "{text:?}");
-            assert_eq!(fields(&cutter.decoded, &cutter.spans), by_masks, "{text:?}");
+            let cut = cutter.cut(text.as_bytes(), b',');
+            let mut room = vec![[0; 2]; cutter.spans.len() + random.usize(..9) / 4 - 1];
+            let Some(length) = cut_by_masks(text.as_bytes(), b',', &mut room) else { continue };
+            assert_eq!(cut.length, Some(length), "{text:?}");
+            assert_eq!(fields(&cutter.decoded, &cutter.spans), fields(text.as_bytes(), &room));
             long_rows += usize::from(length > Lanes::WIDTH && text[..length].contains('"'));
         }
         assert!(long_rows > 1000, "the masks took only {long_rows} long rows with quotes");

@@ -6,10 +6,20 @@ use super::csv::Field;
 
 const SLOT_BITS: u32 = 11;
 const LANE: usize = 16;
-const PLACES: [u8; LANE] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// For each length, the bits of that many bytes.
+const KEPT: [u128; LANE + 1] = {
+    let mut kept = [0; LANE + 1];
+    let mut length = 1;
+    while length <= LANE {
+        kept[length] = u128::MAX >> (8 * (LANE - length));
+        length += 1;
+    }
+    kept
+};
 
 /// `| the field's bytes, then zeros | its length (1) |`
-type Key<const LANES: usize> = [u8x16; LANES];
+type Key<const LANES: usize> = [u128; LANES];
 
 /// A cache of fixed size for fields shorter than `16 * LANES` bytes. A look-up has no branch
 /// on the field's length, which the processor could not predict.
@@ -27,51 +37,100 @@ impl<V: Copy, const LANES: usize> Memo<V, LANES> {
     /// What `parse` makes of the field.
     #[inline(always)]
     pub fn get(&mut self, field: Field, parse: impl FnOnce(&[u8]) -> V) -> V {
-        self.look_up(field, |lane| lane, parse)
-    }
-
-    /// As `get`, for a `parse` that treats all ASCII digits alike.
-    #[inline(always)]
-    pub fn get_by_shape(&mut self, field: Field, parse: impl FnOnce(&[u8]) -> V) -> V {
-        let zero_digits = |lane: u8x16| {
-            let value = lane - u8x16::splat(b'0');
-            lane - (value & value.min(u8x16::splat(9)).simd_eq(value))
-        };
-        self.look_up(field, zero_digits, parse)
+        match lanes(field) {
+            Some(lanes) => self.look_up(key(lanes, field.length), || parse(field.bytes())),
+            None => parse(field.bytes()),
+        }
     }
 
     #[inline(always)]
-    fn look_up(
-        &mut self,
-        field: Field,
-        blur: impl Fn(u8x16) -> u8x16,
-        parse: impl FnOnce(&[u8]) -> V,
-    ) -> V {
-        let lanes = field.onward.as_chunks::<LANE>().0.first_chunk::<LANES>();
-        let Some(lanes) = lanes.filter(|_| field.length < LANES * LANE) else {
-            return parse(field.bytes());
+    fn look_up(&mut self, key: Key<LANES>, parse: impl FnOnce() -> V) -> V {
+        let mix = |hash: u64, &lane: &u128| {
+            (hash ^ lane as u64 ^ ((lane >> 64) as u64).rotate_left(29))
+                .wrapping_mul(0x9E37_79B9_7F4A_7C15)
         };
-        let length = u8x16::splat(field.length as u8);
-        let mut key: Key<LANES> = std::array::from_fn(|index| {
-            let places = u8x16::from_array(PLACES) + u8x16::splat((index * LANE) as u8);
-            blur(u8x16::from_array(lanes[index])) & !places.max(length).simd_eq(places)
-        });
-        key[LANES - 1] |= length & u8x16::from_array((0xFF_u128 << 120).to_le_bytes());
-        match &mut self.slots[slot_of(&key)] {
+        match &mut self.slots[(key.iter().fold(0, mix) >> (u64::BITS - SLOT_BITS)) as usize] {
             Some((known, value)) if *known == key => *value,
-            slot => slot.insert((key, parse(field.bytes()))).1,
+            slot => slot.insert((key, parse())).1,
         }
     }
 }
 
+/// As [`Memo`], for a parser that treats all ASCII digits alike.
+pub struct ShapeMemo<V, const LANES: usize> {
+    memo: Memo<V, LANES>,
+    /// Most fields have the shape of the one before, which takes no hash to see.
+    last: Option<(Shape<LANES>, V)>,
+}
+
+impl<V: Copy, const LANES: usize> Default for ShapeMemo<V, LANES> {
+    fn default() -> Self {
+        Self { memo: Memo::default(), last: None }
+    }
+}
+
+impl<V: Copy, const LANES: usize> ShapeMemo<V, LANES> {
+    #[inline(always)]
+    pub fn get(&mut self, field: Field, parse: impl FnOnce(&[u8]) -> V) -> V {
+        let Some(lanes) = lanes(field) else { return parse(field.bytes()) };
+        if let Some((shape, value)) = &self.last
+            && shape.fits(lanes, field.length)
+        {
+            return *value;
+        }
+        let shape = Shape::of(lanes, field.length);
+        let key = key(&shape.least.map(u8x16::to_array), field.length);
+        let value = self.memo.look_up(key, || parse(field.bytes()));
+        self.last.insert((shape, value)).1
+    }
+}
+
+/// The fields of one length whose bytes each lie from `least` to `least + leeway`.
+struct Shape<const LANES: usize> {
+    length: usize,
+    least: [u8x16; LANES],
+    /// 9 for a digit, 0 for any other byte, and 255 past the end.
+    leeway: [u8x16; LANES],
+}
+
+impl<const LANES: usize> Shape<LANES> {
+    #[inline(always)]
+    fn of(lanes: &[[u8; LANE]; LANES], length: usize) -> Self {
+        let mut shape = Self { length, least: [u8x16::ZERO; LANES], leeway: [u8x16::ZERO; LANES] };
+        for (index, lane) in lanes.map(u8x16::from_array).into_iter().enumerate() {
+            let (value, nine) = (lane - u8x16::splat(b'0'), u8x16::splat(9));
+            let digits = value.min(nine).simd_eq(value);
+            shape.least[index] = lane - (value & digits);
+            shape.leeway[index] = nine & digits | !u8x16::from(kept(length, index).to_le_bytes());
+        }
+        shape
+    }
+
+    #[inline(always)]
+    fn fits(&self, lanes: &[[u8; LANE]; LANES], length: usize) -> bool {
+        let excess = (0..LANES).fold(u8x16::ZERO, |excess, i| {
+            excess | (u8x16::from_array(lanes[i]) - self.least[i]).saturating_sub(self.leeway[i])
+        });
+        length == self.length && excess == u8x16::ZERO
+    }
+}
+
+/// A field that fits in a key, with the bytes after it.
 #[inline(always)]
-fn slot_of(key: &[u8x16]) -> usize {
-    let mix = |hash: u64, lane: &u8x16| {
-        let lane = u128::from_le_bytes(lane.to_array());
-        (hash ^ lane as u64 ^ ((lane >> 64) as u64).rotate_left(29))
-            .wrapping_mul(0x9E37_79B9_7F4A_7C15)
-    };
-    (key.iter().fold(0, mix) >> (u64::BITS - SLOT_BITS)) as usize
+fn lanes<const LANES: usize>(field: Field<'_>) -> Option<&[[u8; LANE]; LANES]> {
+    field.onward.as_chunks().0.first_chunk().filter(|_| field.length < LANES * LANE)
+}
+
+#[inline(always)]
+fn kept(length: usize, lane: usize) -> u128 {
+    KEPT[length.saturating_sub(lane * LANE).min(LANE)]
+}
+
+#[inline(always)]
+fn key<const LANES: usize>(lanes: &[[u8; LANE]; LANES], length: usize) -> Key<LANES> {
+    let mut key = std::array::from_fn(|i| u128::from_le_bytes(lanes[i]) & kept(length, i));
+    key[LANES - 1] |= (length as u128) << 120;
+    key
 }
 
 #[cfg(test)]
@@ -86,7 +145,7 @@ mod tests {
         let shape = |bytes: &[u8]| {
             digest(&Vec::from_iter(bytes.iter().map(|&b| if b == b'9' { b'0' } else { b })))
         };
-        let (mut exact, mut shaped) = (Memo::<_, 1>::default(), Memo::<_, 2>::default());
+        let (mut exact, mut shaped) = (Memo::<_, 1>::default(), ShapeMemo::<_, 2>::default());
         for _ in 0..50_000 {
             let mut text = vec![0; random.usize(1..50)];
             for _ in 0..3 {
@@ -95,7 +154,7 @@ mod tests {
             }
             let field = Field { onward: &text, length: random.usize(..=text.len()) };
             assert_eq!(exact.get(field, digest), digest(field.bytes()));
-            assert_eq!(shaped.get_by_shape(field, shape), shape(field.bytes()));
+            assert_eq!(shaped.get(field, shape), shape(field.bytes()));
         }
     }
 }

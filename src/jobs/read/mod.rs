@@ -14,6 +14,6 @@ pub mod log;
 pub mod xml;
 
 pub use bad_records::{BadRecords, Cause};
-pub use memo::Memo;
+pub use memo::{Memo, ShapeMemo};
 pub use split::Split;
 pub use window::Excerpt;
