@@ -32,6 +32,12 @@ pub fn paise(text: &[u8], notation: Notation) -> Result<i64, Fault> {
         return Ok(paise);
     }
     let (is_negative, number) = undress(text.to_str().map_err(|_| Fault::Amount)?);
+    let paise =
+        plain(number.as_bytes(), notation).map_or_else(|| unsigned(number, notation), Ok)?;
+    Ok(if is_negative { -paise } else { paise })
+}
+
+fn unsigned(number: &str, notation: Notation) -> Result<i64, Fault> {
     let (digits, exponent) = number.split_at(number.find(['e', 'E']).unwrap_or(number.len()));
     let mark = match notation.mark {
         Some(DecimalMark::Point) => Some('.'),
@@ -45,8 +51,10 @@ pub fn paise(text: &[u8], notation: Notation) -> Result<i64, Fault> {
     let mut bare = Vec::with_capacity(LONGEST_NUMBER + 1);
     bare.extend(whole.bytes().filter(u8::is_ascii_digit));
     bare.extend([b'.'].into_iter().chain(fraction.bytes()).chain(exponent.bytes()));
-    let paise = in_paise(Decimal::parse(&bare).map_err(|_| Fault::Amount)?)?;
-    Ok(if is_negative { -paise } else { paise })
+    match plain(&bare, Notation { mark: Some(DecimalMark::Point), ..notation }) {
+        Some(paise) => Ok(paise),
+        None => in_paise(Decimal::parse(&bare).map_err(|_| Fault::Amount)?),
+    }
 }
 
 /// Digits and perhaps one or two decimals, which is nearly every amount.
@@ -81,6 +89,9 @@ fn without_currency(text: &str) -> &str {
     let mut text = text.trim();
     let is_sign = |part: &str, sign: &str| part.eq_ignore_ascii_case(sign);
     for sign in RUPEE_SIGNS {
+        if let [b'0'..=b'9', .., b'0'..=b'9'] = text.as_bytes() {
+            break;
+        }
         let from_end = text.len().saturating_sub(sign.len());
         match (text.split_at_checked(sign.len()), text.split_at_checked(from_end)) {
             (Some((head, rest)), _) if is_sign(head, sign) => text = rest.trim_start(),
@@ -119,12 +130,14 @@ fn decimal_mark(
 fn is_well_grouped(whole: &str, decimal_mark: Option<char>) -> bool {
     let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else { return true };
     let is_separator = separator.is_whitespace() || ".,'’".contains(separator);
-    let last = whole.matches(separator).count();
+    let last = whole.chars().filter(|&c| c == separator).count();
     let fits = |(place, group): (usize, &str)| {
         let least = if place == last { 3 } else { 1 + usize::from(place > 0) };
         (least..=3).contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
     };
-    is_separator && Some(separator) != decimal_mark && whole.split(separator).enumerate().all(fits)
+    is_separator
+        && Some(separator) != decimal_mark
+        && whole.split([separator]).enumerate().all(fits)
 }
 
 /// Only the noise of binary floats is rounded away, as in 12.300000000000001.

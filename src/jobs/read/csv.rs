@@ -173,17 +173,19 @@ impl Cutter {
     /// Cuts by the delimiter that explains the quotes, then gives `width` fields, then the most.
     #[inline(never)]
     fn cut_by_best(&mut self, text: &[u8], delimiters: &[u8], width: usize) -> Cut {
-        let mut ranked = Vec::new();
-        for &delimiter in delimiters {
-            let cut = self.cut(text, delimiter);
-            let fields = self.spans.len();
-            if fields == width && !cut.has_stray_quote {
+        let line = &text[..memchr(b'\n', text).unwrap_or(text.len())];
+        let mut present = delimiters.iter().filter(|&&byte| memchr(byte, line).is_some());
+        if let (Some(&only), None) = (present.next(), present.next()) {
+            let cut = self.cut(text, only);
+            if cut.length.is_some_and(|length| length <= line.len() + 1) {
                 return cut;
             }
-            ranked.push((fields == 1, cut.has_stray_quote, fields != width, Reverse(fields)));
         }
-        let best = delimiters.iter().zip(ranked).min_by_key(|&(_, rank)| rank);
-        self.cut(text, best.map_or(b',', |(&delimiter, _)| delimiter))
+        let best = delimiters.iter().min_by_key(|&&delimiter| {
+            let (cut, fields) = (self.cut(text, delimiter), self.spans.len());
+            (fields == 1, cut.has_stray_quote, fields != width, Reverse(fields))
+        });
+        self.cut(text, best.copied().unwrap_or(b','))
     }
 
     /// Cuts any row. Spaces may come before an opening quote, and a stray quote is kept as text.
