@@ -8,15 +8,19 @@ mod tests;
 mod time;
 mod titles;
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use bstr::ByteSlice;
 
 use super::program;
 use super::read::Memo;
-use crate::{Counter, Result, Task};
+use crate::{Counter, Result, Task, quote};
 use reader::Options;
 use time::Hour;
+
+/// How many unknown items are named on standard error.
+const QUOTED_ITEMS: usize = 5;
 
 crate::counters!(enum Category in "Category" {
     Drink = "DRINK",
@@ -62,8 +66,16 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
     let per_student = task.config.flag("counters.perStudent")?;
     let students = task.counter_group("Orders by student");
     let mut menu = Memo::<Category, 1>::default();
+    let mut unknown_items = BTreeSet::new();
     reader::read(task, &arguments.options, |order| {
-        let category = menu.get(order.item, category_of);
+        let category = menu.get(order.item, |item| {
+            category_of(item).unwrap_or_else(|| {
+                if unknown_items.len() < QUOTED_ITEMS {
+                    unknown_items.insert(quote(item));
+                }
+                Category::Unknown
+            })
+        });
         categories.add(category, 1);
         rupees.add(Revenue(category), order.paise / 100);
         paise.add(Revenue(category), order.paise % 100);
@@ -72,16 +84,24 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
             students.add(order.student(), 1)?;
         }
         Ok(())
-    })
+    })?;
+    for item in unknown_items {
+        task.progress().log(&format!("unknown item: {item}"))?;
+    }
+    Ok(())
 }
 
-fn category_of(item: &[u8]) -> Category {
-    let words = item.to_str_lossy().to_lowercase();
-    match Vec::from_iter(words.split_whitespace())[..] {
-        ["chai" | "coffee"] => Category::Drink,
-        ["samosa"] | ["vada", "pav"] => Category::Snack,
-        ["poha" | "idli"] => Category::Breakfast,
-        ["dosa" | "thali"] => Category::Meal,
-        _ => Category::Unknown,
+/// Letter case, spacing, punctuation and the full-width forms of letters do not count.
+fn category_of(item: &[u8]) -> Option<Category> {
+    let narrow =
+        |c| if ('ａ'..='ｚ').contains(&c) { (c as u32 - 0xFEE0) as u8 as char } else { c };
+    let item = String::from_iter(item.chars().flat_map(char::to_lowercase).map(narrow));
+    let words = item.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    match Vec::from_iter(words)[..] {
+        ["chai" | "coffee"] => Some(Category::Drink),
+        ["samosa" | "vadapav"] | ["vada", "pav"] => Some(Category::Snack),
+        ["poha" | "idli"] => Some(Category::Breakfast),
+        ["dosa" | "thali"] => Some(Category::Meal),
+        _ => None,
     }
 }

@@ -54,6 +54,16 @@ fn every_fixed_counter_shows_at_zero_and_they_are_far_from_the_limit() -> Result
 }
 
 #[test]
+fn items_are_known_by_their_words_and_unknown_ones_are_named() -> Result {
+    let items = ["Vada-Pav", "samosa.", "ＳＡＭＯＳＡ", "samosa chaat", "lassi", "lassi"];
+    let outcome = run(feed(items.map(|item| format!("1,S1,8:15,{item},10\n")).concat()), &[])?;
+    assert_eq!([Category::Snack, Category::Unknown].map(|name| outcome.counter(name)), [3, 3]);
+    let named = "unknown item: \"lassi\"\nunknown item: \"samosa chaat\"\nreporter:";
+    assert!(outcome.stderr.starts_with_str(named), "{}", outcome.stderr);
+    Ok(())
+}
+
+#[test]
 fn a_refund_takes_off_rupees_and_paise() -> Result {
     let outcome = run(feed("1,S1,8:15,lassi,-45.50\n"), &[])?;
     let expected = ["Revenue (Rs),UNKNOWN,-45", "Revenue (paise),UNKNOWN,-50"];

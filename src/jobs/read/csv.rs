@@ -15,6 +15,9 @@ use crate::{Input, Result, quote};
 /// In order of preference: text holds commas more often than it holds tabs.
 pub const USUAL_DELIMITERS: &[u8] = b"\t;,";
 
+/// How far past its first line a row is tried. Under a wrong delimiter it may never end.
+const LOOKAHEAD: usize = 1024;
+
 /// A field without its quotes.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
@@ -181,8 +184,9 @@ impl Cutter {
                 return cut;
             }
         }
+        let probe = &text[..text.len().min(line.len() + LOOKAHEAD)];
         let best = delimiters.iter().min_by_key(|&&delimiter| {
-            let (cut, fields) = (self.cut(text, delimiter), self.spans.len());
+            let (cut, fields) = (self.cut(probe, delimiter), self.spans.len());
             (fields == 1, cut.has_stray_quote, fields != width, Reverse(fields))
         });
         self.cut(text, best.copied().unwrap_or(b','))
@@ -273,6 +277,13 @@ mod tests {
     fn each_row_shows_its_own_delimiter() -> Result {
         let input = "1,5;a, b, c, d;2,5\na\tb;c\td\n1,\"a;b;c\nd\",3\nshort;row\n";
         assert_eq!(rows(input)?, "1,5|a, b, c, d|2,5/a|b;c|d/1|a;b;c\nd|3/short|row/");
+        Ok(())
+    }
+
+    #[test]
+    fn a_row_may_lie_across_two_reads() -> Result {
+        let found = rows(&"1,\"a;b;c\n\nd\",3\n4;5,5;6\n".repeat(40_000))?;
+        assert!(found == "1|a;b;c\n\nd|3/4|5,5|6/".repeat(40_000));
         Ok(())
     }
 
