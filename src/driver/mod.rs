@@ -1,1 +1,60 @@
-//! The driver.
+//! The `streamrun` driver.
+
+// Each module uses only those above it.
+mod os;
+
+mod failure;
+
+mod log;
+
+mod paths;
+
+mod java;
+
+mod conf;
+
+mod arguments;
+
+mod record;
+
+mod key;
+
+mod codec;
+
+mod sequence;
+
+mod input;
+
+mod output;
+
+mod classes;
+
+mod shuffle;
+
+mod counters;
+
+mod stats;
+
+mod history;
+
+mod readback;
+
+mod process;
+
+mod pipe;
+
+mod cache;
+
+mod spec;
+
+mod staging;
+
+mod attempt;
+
+mod schedule;
+
+mod job;
+
+mod cli;
+
+pub use cli::main;

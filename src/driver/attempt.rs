@@ -1,0 +1,348 @@
+//! One attempt at a map or reduce task.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::cache::Links;
+use super::counters::{Reports, builtin};
+use super::input::Split;
+use super::pipe::ReportReader;
+use super::process::{Launch, Supervisor, World, remove};
+use super::record::{Discard, Reject, Sink, Types};
+use super::shuffle::{MapOutput, Shuffle};
+use super::spec::{JobSpec, Stage};
+use super::staging::Staging;
+use super::stats::{AttemptStats, Phase, State, TaskStats, now};
+use super::{log, paths};
+
+/// In Hadoop's map output file, each partition ends in two marks and a checksum.
+const SEGMENT_TRAILER: u64 = 6;
+/// A stored `FileSplit`, less its path: the class name, two lengths of text, and its bounds.
+const SPLIT_OVERHEAD: u64 = 52;
+
+/// What all the attempts of a job share.
+pub struct Job<'a> {
+    pub id: &'a str,
+    pub spec: &'a JobSpec,
+    pub supervisor: &'a Supervisor,
+    pub staging: &'a Staging<'a>,
+    pub workspace: &'a Path,
+    pub links: &'a Links,
+    pub pipe_size: usize,
+}
+
+/// Hears what share of its input a task has read.
+pub type Reached<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
+
+pub struct Attempt<'a> {
+    job: &'a Job<'a>,
+    id: String,
+    phase: Phase,
+    task: usize,
+    start: i64,
+    properties: Vec<(&'static str, String)>,
+    reports: Reports<'a>,
+    /// Made for the first command. A task of classes needs no folder.
+    world: Option<World>,
+}
+
+/// How many records went into a stage, and how many came out.
+type Flow = (u64, u64);
+
+impl<'a> Attempt<'a> {
+    pub fn new(job: &'a Job<'a>, task: &TaskStats, number: usize) -> Self {
+        let id = task.next_attempt_id();
+        let properties = vec![
+            ("mapreduce.job.id", job.id.to_owned()),
+            ("mapreduce.task.id", task.id.clone()),
+            ("mapreduce.task.attempt.id", id.clone()),
+            ("mapreduce.task.partition", number.to_string()),
+            ("mapreduce.task.ismap", (task.phase == Phase::Map).to_string()),
+            ("mapreduce.task.output.dir", paths::uri(&job.staging.attempt_folder(&id))),
+        ];
+        let reports = Reports::new(&job.spec.report_rules);
+        Self {
+            job,
+            id,
+            phase: task.phase,
+            task: number,
+            start: now(),
+            properties,
+            reports,
+            world: None,
+        }
+    }
+
+    /// `shuffle` is none in a map-only job, whose output is then empty.
+    pub fn map(
+        &mut self,
+        split: &Split,
+        shuffle: Option<&Shuffle>,
+        reached: Reached,
+    ) -> Result<MapOutput> {
+        let (spec, piece) = (self.job.spec, &split.pieces[0]);
+        let uri = paths::uri(&piece.path);
+        self.count([
+            ("SPLIT_RAW_BYTES", SPLIT_OVERHEAD + uri.len() as u64),
+            ("SPILLED_RECORDS", 0),
+        ]);
+        self.count_bytes(builtin::INPUT, "BYTES_READ", split.length());
+        self.properties.extend([
+            ("mapreduce.map.input.file", uri),
+            ("mapreduce.map.input.start", piece.start.to_string()),
+            ("mapreduce.map.input.length", piece.length.to_string()),
+        ]);
+        let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
+        let source = |sink: &mut dyn Sink| spec.input.read(split, sink, reached);
+        let Some(shuffle) = shuffle else {
+            let (read, written) = self.run_to_part(mapper, types, source)?;
+            self.count([("MAP_INPUT_RECORDS", read), ("MAP_OUTPUT_RECORDS", written)]);
+            return Ok(MapOutput::default());
+        };
+        let mut collector = shuffle.collector();
+        let (read, written) =
+            self.run_to_shuffle(mapper, types, source, shuffle, &mut collector)?;
+        let mut output = collector.close()?;
+        self.count([
+            ("MAP_INPUT_RECORDS", read),
+            ("MAP_OUTPUT_RECORDS", written),
+            ("MAP_OUTPUT_BYTES", output.stored_bytes),
+        ]);
+        let combined = spec
+            .stages
+            .combiner
+            .as_ref()
+            .map(|combiner| self.combine(combiner, shuffle, &mut output))
+            .transpose()?;
+        self.count([
+            ("COMBINE_INPUT_RECORDS", combined.map_or(0, |_| written)),
+            ("COMBINE_OUTPUT_RECORDS", combined.unwrap_or(0)),
+            ("SPILLED_RECORDS", combined.unwrap_or(written)),
+            (
+                "MAP_OUTPUT_MATERIALIZED_BYTES",
+                output.partitions().values().sum::<u64>() + SEGMENT_TRAILER * spec.reducers as u64,
+            ),
+        ]);
+        Ok(output)
+    }
+
+    /// Runs the combiner once for each partition that has records, and returns how many it wrote.
+    fn combine(
+        &mut self,
+        combiner: &Stage,
+        shuffle: &Shuffle,
+        output: &mut MapOutput,
+    ) -> Result<u64> {
+        shuffle.narrow(output)?;
+        let (mut collector, mut written, supervisor) =
+            (shuffle.collector(), 0, self.job.supervisor);
+        for &partition in output.partitions().keys() {
+            let source = |sink: &mut dyn Sink| {
+                Ok(shuffle.deliver(output, partition, sink, &|_| supervisor.check())?.records)
+            };
+            let run = self.run_to_shuffle(
+                combiner,
+                shuffle.types(),
+                source,
+                shuffle,
+                &mut collector.combined(partition),
+            );
+            written += run.context("the combiner")?.1;
+        }
+        // The memory of what was combined is free for the result.
+        *output = MapOutput::default();
+        *output = collector.close()?;
+        Ok(written)
+    }
+
+    /// `size` is what the partition would take in Hadoop's files: none if it is empty.
+    pub fn reduce(
+        &mut self,
+        reducer: &Stage,
+        shuffle: &Shuffle,
+        input: &MapOutput,
+        size: Option<u64>,
+        reached: Reached,
+    ) -> Result<()> {
+        for (name, _) in builtin::SHUFFLE_ERROR_COUNTERS {
+            self.reports.counters().add(builtin::SHUFFLE_ERRORS, name, 0);
+        }
+        let (partition, maps, mut groups) =
+            (self.task as u32, self.job.spec.splits.len() as u64, 0);
+        let (read, written) = if size.is_some() {
+            self.run_to_part(reducer, shuffle.types(), |sink| {
+                let delivered = shuffle.deliver(input, partition, sink, reached)?;
+                groups = delivered.groups;
+                Ok(delivered.records)
+            })?
+        } else {
+            self.run_without_input(reducer, shuffle.types())?
+        };
+        self.count([
+            ("COMBINE_INPUT_RECORDS", 0),
+            ("COMBINE_OUTPUT_RECORDS", 0),
+            ("REDUCE_INPUT_GROUPS", groups),
+            ("REDUCE_SHUFFLE_BYTES", size.unwrap_or(0) + SEGMENT_TRAILER * maps),
+            ("REDUCE_INPUT_RECORDS", read),
+            ("REDUCE_OUTPUT_RECORDS", written),
+            ("SPILLED_RECORDS", read),
+            ("SHUFFLED_MAPS", maps),
+            ("MERGED_MAP_OUTPUTS", maps),
+        ]);
+        Ok(())
+    }
+
+    /// Hadoop starts a reducer that has no input, and reads none of its output or reports.
+    fn run_without_input(&mut self, reducer: &Stage, types: Types) -> Result<Flow> {
+        let flow = self.run_to_part(&Stage::IDENTITY, reducer.output_types(types), |_| Ok(0))?;
+        self.reports.is_deaf = true;
+        if self.run(reducer, types, |_| Ok(0), &mut Discard)?.1 > 0 {
+            log::notice(
+                "empty reducer",
+                format!(
+                    "reducer {} got no record, so what it printed is thrown away, as by Hadoop; do not count on a total or header from it",
+                    self.task
+                ),
+            );
+        }
+        Ok(flow)
+    }
+
+    fn run_to_shuffle(
+        &mut self,
+        stage: &Stage,
+        input: Types,
+        source: impl Source,
+        shuffle: &Shuffle,
+        sink: &mut dyn Sink,
+    ) -> Result<Flow> {
+        let (given, expected) = (stage.output_types(input), shuffle.types());
+        if given == expected {
+            return self.run(stage, input, source, sink);
+        }
+        let hint = "hint: give a command such as -mapper cat, or set mapreduce.map.output.key.class and .value.class";
+        self.run(
+            stage,
+            input,
+            source,
+            &mut Reject(format!(
+                "Type mismatch in the map output: expected {expected}, received {given}\n{hint}"
+            )),
+        )
+    }
+
+    fn run_to_part(&mut self, stage: &Stage, input: Types, source: impl Source) -> Result<Flow> {
+        let (output, folder) = (&self.job.spec.output, self.job.staging.attempt_folder(&self.id));
+        let part = output.format.part(&folder, self.task);
+        if part.is_some() {
+            fs::create_dir(&folder)
+                .with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", 0);
+        let mut sink = output.format.open(part.as_deref(), stage.output_types(input))?;
+        let flow = self.run(stage, input, source, &mut *sink)?;
+        sink.finish()?;
+        match part {
+            Some(part) if output.is_lazy && flow.1 == 0 => fs::remove_file(part)?,
+            Some(part) => {
+                self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", part.metadata()?.len())
+            }
+            None => {}
+        }
+        Ok(flow)
+    }
+
+    fn run(
+        &mut self,
+        stage: &Stage,
+        input: Types,
+        source: impl Source,
+        sink: &mut dyn Sink,
+    ) -> Result<Flow> {
+        let (command, pipes) = match stage {
+            Stage::Class(class) => return class.run(input, source, sink),
+            Stage::Command(command, pipes) => (command, pipes),
+        };
+        let Job { spec, supervisor, pipe_size, .. } = *self.job;
+        let world = self.world.take().map_or_else(|| self.make_world(), Ok)?;
+        let launch = Launch {
+            command,
+            world: self.world.insert(world),
+            supervisor,
+            timeout: spec.timeout,
+            exit_code_counts: spec.exit_code_counts,
+            may_leave_input: spec.rules(self.phase).may_leave_input
+                && std::ptr::eq(stage, &spec.stages.mapper),
+            pipe_size,
+        };
+        let mut reader = pipes.reader(sink);
+        let read = launch.run(
+            |stdin| {
+                let mut writer = pipes.writer(input, stdin);
+                source(&mut writer).and_then(|read| writer.finish().map(|()| read))
+            },
+            [&mut reader, &mut ReportReader::new(&mut self.reports)],
+        )?;
+        Ok((read, reader.records))
+    }
+
+    fn private_folder(&self) -> PathBuf {
+        self.job.workspace.join(&self.id)
+    }
+
+    fn make_world(&self) -> Result<World> {
+        let (spec, private) = (self.job.spec, self.private_folder());
+        let temporary = private.join("tmp");
+        fs::create_dir(&private)
+            .and_then(|()| fs::create_dir(&temporary))
+            .with_context(|| format!("cannot create {}", temporary.display()))?;
+        let folder = if spec.is_local {
+            std::env::current_dir()?
+        } else {
+            self.job.links.make_in(&private).map(|()| private)?
+        };
+        spec.rules(self.phase).environment.world(&spec.conf, &self.properties, folder, &temporary)
+    }
+
+    fn count<const N: usize>(&mut self, amounts: [(&str, u64); N]) {
+        let counters = self.reports.counters();
+        amounts
+            .into_iter()
+            .for_each(|(name, amount)| counters.add(builtin::TASK, name, amount as i64));
+    }
+
+    fn count_bytes(&mut self, format_group: &str, name: &str, amount: u64) {
+        self.reports.counters().add(format_group, name, amount as i64);
+        self.reports.counters().add(builtin::FILE_SYSTEM, &format!("FILE_{name}"), amount as i64);
+    }
+
+    /// Keeps the files that the attempt wrote.
+    pub fn commit(&mut self) -> Result<()> {
+        self.reports.counters().check(&self.job.spec.report_rules.limits)?;
+        self.reports.mention_dropped_line();
+        self.job.staging.commit(&self.id)
+    }
+
+    /// Removes whatever is left of the attempt.
+    pub fn end(mut self, state: State, diagnostics: String) -> AttemptStats {
+        remove(&self.private_folder());
+        remove(&self.job.staging.attempt_folder(&self.id));
+        AttemptStats {
+            counters: std::mem::take(self.reports.counters()),
+            id: self.id,
+            state,
+            start: self.start,
+            finish: now(),
+            status: self.reports.status.unwrap_or_default(),
+            diagnostics,
+            log: self.reports.log.into_text(),
+        }
+    }
+}
+
+/// Puts a stage's input into a sink, and returns how many records there were.
+trait Source: FnOnce(&mut dyn Sink) -> Result<u64> + Send {}
+
+impl<F: FnOnce(&mut dyn Sink) -> Result<u64> + Send> Source for F {}

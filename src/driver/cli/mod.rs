@@ -1,0 +1,110 @@
+//! Arguments in, exit code out.
+
+mod options;
+mod past_jobs;
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use self::options::Options;
+use super::arguments::Arguments;
+use super::conf::Conf;
+use super::failure::Failure;
+use super::process::{WATCHDOG_ARGUMENT, watch};
+use super::readback::{all_tables, client_log, print};
+use super::spec::{JobSpec, settings};
+use super::{job, log};
+
+/// What `mapred job` and `hdfs getconf` exit with when they cannot answer.
+const NO_ANSWER: Failure = Failure::Exit(255);
+
+pub fn main() -> ExitCode {
+    ExitCode::from(dispatch().unwrap_or_else(|error| {
+        log::line("ERROR", "streamrun", format_args!("{error:#}"));
+        match Failure::of(&error) {
+            Some(Failure::Exit(code)) => code,
+            _ => 1,
+        }
+    }))
+}
+
+fn dispatch() -> Result<u8> {
+    let text = |word: std::ffi::OsString| {
+        word.into_string().map_err(|word| anyhow!("the argument {word:?} is not UTF-8"))
+    };
+    let words = std::env::args_os().skip(1).map(text).collect::<Result<Vec<_>>>()?;
+    if words == [WATCHDOG_ARGUMENT] {
+        watch();
+        return Ok(0);
+    } else if words.is_empty() {
+        log::bare(Options::usage());
+        return Ok(1);
+    }
+    let (options, words) = Options::lift(words)?;
+    if options.help {
+        return print(&Options::usage()).map(|()| 0);
+    } else if options.version {
+        return print(concat!("streamrun ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| 0);
+    }
+    options.read_back.validate()?;
+    let site = Conf::of_site(&options.site)?;
+    match words.split_first() {
+        Some((first, rest)) if first == "counters" => counters(&options, rest, &site),
+        Some((first, rest)) if first == "job" => past_jobs::run(rest, &options.read_back, &site),
+        Some((first, rest)) if first == "getconf" => getconf(rest, &site),
+        _ => run_job(&options, &words, &site),
+    }
+}
+
+fn run_job(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
+    let arguments = Arguments::parse(words)?;
+    if arguments.has("help") || arguments.has("info") {
+        return print(&Options::usage()).map(|()| 0);
+    }
+    let ended = job::run(&JobSpec::new(&arguments, site)?, &options.resources()?)?;
+    let code = options.read_back.apply(&ended.totals)?;
+    Ok(ended.signal.map_or(code, |signal| 128 + signal))
+}
+
+/// Reads leading `-D` and `-conf` options.
+fn with_generic<'a>(words: &'a [String], site: &Conf) -> Result<(Conf, &'a [String])> {
+    let mut arguments = Arguments::default();
+    let rest = arguments.read_generic(words)?;
+    Ok((settings::generic(&arguments, site)?, rest))
+}
+
+fn counters(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
+    let (conf, rest) = with_generic(words, site)?;
+    let (name, source): (_, Box<dyn Read>) = match rest {
+        [] if !io::stdin().is_terminal() => ("standard input", Box::new(io::stdin())),
+        [path] if path == "-" => ("standard input", Box::new(io::stdin())),
+        [path] if !path.starts_with('-') => {
+            (path, Box::new(File::open(path).with_context(|| format!("cannot read {path}"))?))
+        }
+        _ => bail!(
+            "usage: streamrun counters [--print-counters GROUP] [--counters-json FILE] [--fail-if EXPR] [LOG]"
+        ),
+    };
+    let mut text =
+        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source);
+    let totals = client_log::read(&mut text, &conf).with_context(|| name.to_owned())?;
+    if options.read_back.is_empty() {
+        print(&all_tables(&totals.total))?;
+    }
+    options.read_back.apply(&totals)
+}
+
+fn getconf(words: &[String], site: &Conf) -> Result<u8> {
+    match with_generic(words, site)? {
+        (conf, [option, name]) if option.eq_ignore_ascii_case("-confKey") => {
+            let value = conf
+                .get(name)?
+                .ok_or_else(|| NO_ANSWER.because(format!("Configuration {name} is missing.")))?;
+            print(&format!("{}\n", value.trim())).map(|()| 0)
+        }
+        _ => Err(NO_ANSWER.because("usage: streamrun getconf [--site NAME=VALUE] -confKey KEY")),
+    }
+}

@@ -1,0 +1,104 @@
+//! The driver's own options, which may stand anywhere among Hadoop's.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use clap::{CommandFactory, Parser};
+
+use crate::driver::conf::parse_size;
+use crate::driver::job::Resources;
+use crate::driver::readback::ReadBack;
+use crate::driver::{arguments, os, paths};
+
+/// Assumed where the system does not say how much memory there is.
+const USUAL_MEMORY: u64 = 4 << 30;
+
+#[derive(Parser)]
+#[command(
+    name = "streamrun",
+    no_binary_name = true,
+    disable_help_flag = true,
+    args_override_self = true,
+    help_template = "{options}"
+)]
+pub struct Options {
+    #[command(flatten)]
+    pub read_back: ReadBack,
+
+    /// The shuffle's budget, such as 512M [default: half of the machine's or container's memory]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
+
+    /// How many tasks run at once [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+
+    /// Where spills and the tasks' folders go [default: $TMPDIR or /tmp]
+    #[arg(long, value_name = "DIR")]
+    tmp_dir: Option<PathBuf>,
+
+    /// A setting of the imitated cluster, which -D cannot change (repeatable)
+    #[arg(long, value_name = "NAME=VALUE|FILE.xml")]
+    pub site: Vec<String>,
+
+    /// Leave progress and the counters out of the log
+    #[arg(long)]
+    quiet: bool,
+
+    /// Print this help
+    #[arg(long, short)]
+    pub help: bool,
+
+    /// Print the version
+    #[arg(long)]
+    pub version: bool,
+}
+
+impl Options {
+    /// Takes our options out of `words`, except where one is the value of an option of Hadoop's.
+    pub fn lift(words: Vec<String>) -> Result<(Self, Vec<String>)> {
+        let command = Self::command();
+        let (mut ours, mut theirs, mut words) = (Vec::new(), Vec::new(), words.into_iter());
+        while let Some(word) = words.next() {
+            let name = word.strip_prefix("--").and_then(|rest| rest.split('=').next());
+            let own =
+                command.get_arguments().find(|option| name.is_some() && option.get_long() == name);
+            let (list, takes_value) = match own {
+                Some(option) => {
+                    (&mut ours, option.get_action().takes_values() && !word.contains('='))
+                }
+                None if word == "-h" && theirs.is_empty() => (&mut ours, false),
+                None => (&mut theirs, arguments::takes_value(&word)),
+            };
+            list.push(word);
+            list.extend(takes_value.then(|| words.next()).flatten());
+        }
+        let options = Self::try_parse_from(ours).map_err(|error| {
+            let text = error.to_string();
+            anyhow!(
+                "{}",
+                text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default()
+            )
+        })?;
+        Ok((options, theirs))
+    }
+
+    pub fn usage() -> String {
+        format!("{}{}", include_str!("usage.txt"), Self::command().render_help())
+    }
+
+    pub fn resources(&self) -> Result<Resources> {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        Ok(Resources {
+            memory: self
+                .memory
+                .unwrap_or_else(|| os::memory().unwrap_or(USUAL_MEMORY) / 2)
+                .try_into()
+                .unwrap_or(usize::MAX),
+            threads: self.threads.map_or_else(cores, usize::from),
+            temporary: paths::absolute(self.tmp_dir.clone().unwrap_or_else(std::env::temp_dir))?,
+            quiet: self.quiet,
+        })
+    }
+}

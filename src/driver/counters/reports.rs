@@ -1,0 +1,209 @@
+//! Reads a task's standard error: counter lines, status lines and its log (`MRErrorThread`).
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use hashbrown::HashMap;
+
+use super::task_log::TaskLog;
+use super::{Counters, Limits, builtin};
+use crate::driver::conf::Conf;
+use crate::driver::{java, log};
+use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY, TAKEN_COUNTER_NAME};
+use crate::quote;
+
+const PLAIN_PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+/// Many spellings can name one counter, so the limit on counters does not bound these.
+const MOST_SHORT_CUTS: usize = 4096;
+
+pub struct ReportRules {
+    prefix: String,
+    pub limits: Limits,
+    status_length: usize,
+}
+
+impl ReportRules {
+    pub fn new(conf: &Conf, limits: Limits) -> Result<Self> {
+        Ok(Self {
+            prefix: conf
+                .get(REPORTER_PREFIX_PROPERTY)?
+                .unwrap_or_else(|| REPORTER_PREFIX.to_owned()),
+            limits,
+            status_length: conf.integer::<u32>("mapreduce.task.max.status.length")?.unwrap_or(512)
+                as usize,
+        })
+    }
+}
+
+/// What one attempt has reported.
+pub struct Reports<'a> {
+    rules: &'a ReportRules,
+    counters: Counters,
+    /// For a line seen before, up to its last comma: its place in `pending`.
+    short_cuts: HashMap<Vec<u8>, usize>,
+    /// Group, name, and an amount that is not yet in `counters`.
+    pending: Vec<(String, String, i64)>,
+    last_plain_progress: Option<Instant>,
+    /// Reports go to the log and count for nothing, as those of a reducer with no input do.
+    pub is_deaf: bool,
+    pub status: Option<String>,
+    pub log: TaskLog,
+    /// The first line that looks like a counter's and that Hadoop drops.
+    dropped: Option<String>,
+}
+
+impl<'a> Reports<'a> {
+    pub fn new(rules: &'a ReportRules) -> Self {
+        Self {
+            rules,
+            counters: Counters::default(),
+            is_deaf: false,
+            short_cuts: HashMap::new(),
+            pending: Vec::new(),
+            last_plain_progress: None,
+            status: None,
+            log: TaskLog::default(),
+            dropped: None,
+        }
+    }
+
+    pub fn counters(&mut self) -> &mut Counters {
+        for (group, name, amount) in self.pending.iter_mut().filter(|(.., amount)| *amount != 0) {
+            self.counters.add(group, name, std::mem::take(amount));
+        }
+        &mut self.counters
+    }
+
+    pub fn mention_dropped_line(&self) {
+        if let Some(line) = &self.dropped {
+            log::notice(
+                "dropped counter",
+                format!("a counter line is dropped, as by Hadoop: {line}"),
+            );
+        }
+    }
+
+    /// Takes lines that end in LF, and says whether they count as progress.
+    pub fn read(&mut self, lines: &[u8]) -> Result<bool> {
+        let (mut start, mut progress) = (0, false);
+        for end in memchr::memchr_iter(b'\n', lines) {
+            let line = &lines[start..end];
+            start = end + 1;
+            progress |= self.add_again(line).is_some() || self.read_line(line)?;
+        }
+        Ok(progress)
+    }
+
+    /// The usual line: a counter seen before, and plain digits.
+    #[inline]
+    fn add_again(&mut self, line: &[u8]) -> Option<()> {
+        let (label, amount) = split_plain_amount(line)?;
+        let total = &mut self.pending[*self.short_cuts.get(label)?].2;
+        *total = total.wrapping_add(amount);
+        Some(())
+    }
+
+    fn read_line(&mut self, line: &[u8]) -> Result<bool> {
+        let Some(report) =
+            line.strip_prefix(self.rules.prefix.as_bytes()).filter(|_| !self.is_deaf)
+        else {
+            self.log.push_line(line);
+            if self.dropped.is_none()
+                && memchr::memmem::find(line, b"reporter:counter:").is_some_and(|at| at > 1)
+            {
+                self.dropped = Some(format!("{} does not start its line", quote(line)));
+            }
+            let is_due = self
+                .last_plain_progress
+                .is_none_or(|last| last.elapsed() > PLAIN_PROGRESS_INTERVAL);
+            return Ok(is_due.then(|| self.last_plain_progress = Some(Instant::now())).is_some());
+        };
+        let report = java::decode(report);
+        if let Some(status) = report.strip_prefix("status:") {
+            self.status = Some(java::cut(java::trim(status), self.rules.status_length));
+            return Ok(true);
+        }
+        let parsed = report.strip_prefix("counter:").ok_or("Cannot parse reporter line".to_owned());
+        match parsed.and_then(parse_counter) {
+            Ok((group, name, amount)) => self.add(line, group, name, amount).map(|()| true),
+            Err(complaint) => {
+                self.log.push_line(&[complaint.as_bytes(), b": ", line].concat());
+                self.dropped.get_or_insert_with(|| {
+                    format!("{} is not counter:GROUP,NAME,INTEGER", quote(line))
+                });
+                Ok(false)
+            }
+        }
+    }
+
+    fn add(&mut self, line: &[u8], group: &str, name: &str, amount: i64) -> Result<()> {
+        let (group, name) = match name {
+            TAKEN_COUNTER_NAME => (builtin::INPUT.to_owned(), "BYTES_READ".to_owned()),
+            _ => self.rules.limits.ids(group, name),
+        };
+        ensure!(
+            builtin::allows(&group, &name),
+            "Hadoop's group {group} has no counter {name:?}\nhint: use a group of your own"
+        );
+        let is_summed = builtin::framework_rank(&group).is_none();
+        if let Some((label, _)) =
+            split_plain_amount(line).filter(|_| is_summed && self.pending.len() < MOST_SHORT_CUTS)
+        {
+            self.short_cuts.insert(label.to_vec(), self.pending.len());
+            self.pending.push((group.clone(), name.clone(), 0));
+        }
+        let is_new = self.counters.get(&group, &name).is_none();
+        self.counters.add(&group, &name, amount);
+        if is_new { self.counters.check(&self.rules.limits) } else { Ok(()) }
+    }
+}
+
+/// A line's bytes before its last comma, if up to 18 digits follow that.
+#[inline]
+fn split_plain_amount(line: &[u8]) -> Option<(&[u8], i64)> {
+    let (mut amount, mut scale) = (0, 1);
+    for (at, &byte) in line.iter().enumerate().rev().take(18) {
+        match byte {
+            b'0'..=b'9' => amount += i64::from(byte - b'0') * scale,
+            b',' if scale > 1 => return Some((&line[..at], amount)),
+            _ => return None,
+        }
+        scale *= 10;
+    }
+    None
+}
+
+/// The error is Hadoop's complaint.
+fn parse_counter(text: &str) -> Result<(&str, &str, i64), String> {
+    match java::trim(text).trim_end_matches(',').split(',').collect::<Vec<_>>()[..] {
+        [group, name, amount] => match java::parse_long(amount) {
+            Some(amount) => Ok((group, name, amount)),
+            None => Err(format!("Cannot parse counter increment '{amount}' from line")),
+        },
+        _ => Err("Cannot parse counter line".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_agrees_with_parsing_every_line() -> Result<()> {
+        let limits = Limits::new(&[&Conf::default()])?.with_counts(usize::MAX, usize::MAX);
+        let rules = ReportRules::new(&Conf::default(), limits)?;
+        let (mut reports, mut want) = (Reports::new(&rules), Counters::default());
+        let mut random = fastrand::Rng::with_seed(15);
+        let pieces = ["g", ",", ",", ",1", ",07", " ", "-", "999999999"];
+        for _ in 0..50_000 {
+            let text: String =
+                (0..random.usize(2..6)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            reports.read(format!("reporter:counter:{text}\n").as_bytes())?;
+            if let Ok((group, name, amount)) = parse_counter(&text) {
+                want.add(group, name, amount);
+            }
+        }
+        assert!(reports.counters() == &want && want.iter().count() > 50);
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+//! The plain lines of an attempt's standard error, in bounded memory.
+
+use std::collections::VecDeque;
+
+/// How much of the start is kept, and how much of the end.
+const KEPT: usize = 16 << 10;
+
+#[derive(Default)]
+pub struct TaskLog {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    left_out: usize,
+}
+
+impl TaskLog {
+    pub fn push_line(&mut self, line: &[u8]) {
+        if self.tail.is_empty() && self.head.len() + line.len() < KEPT {
+            self.head.extend_from_slice(line);
+            self.head.push(b'\n');
+            return;
+        }
+        self.tail.extend(line);
+        self.tail.push_back(b'\n');
+        let excess = self.tail.len().saturating_sub(KEPT);
+        self.tail.drain(..excess);
+        self.left_out += excess;
+    }
+
+    pub fn into_text(mut self) -> String {
+        if self.left_out > 0 {
+            self.head.extend(format!("[{} bytes left out]\n", self.left_out).bytes());
+        }
+        self.head.extend(self.tail);
+        String::from_utf8_lossy(&self.head).into_owned()
+    }
+}

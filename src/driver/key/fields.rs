@@ -1,0 +1,141 @@
+//! `-k` options, and the bytes of a key that they select (`KeyFieldHelper`).
+
+use anyhow::{Context, Result, anyhow};
+use memchr::memchr_iter;
+use nom::Parser;
+use nom::bytes::complete::take_while;
+use nom::character::complete::{char, u32 as number};
+use nom::combinator::{all_consuming, opt};
+use nom::sequence::preceded;
+
+use crate::driver::conf::Conf;
+use crate::driver::log;
+
+/// `-kA.B,C.D`, with fields and bytes counted from 1. An end of 0 means "to the end".
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spec {
+    pub start_field: usize,
+    pub start_byte: usize,
+    end_field: usize,
+    end_byte: usize,
+    pub numeric: bool,
+    pub reverse: bool,
+}
+
+#[derive(Clone)]
+pub struct KeyFields {
+    pub specs: Vec<Spec>,
+    separator: Vec<u8>,
+    /// No spec looks past this many separators.
+    separators_needed: usize,
+}
+
+impl KeyFields {
+    /// None if `options` is empty.
+    pub fn new(options: &str, conf: &Conf) -> Result<Option<Self>> {
+        if options.is_empty() {
+            return Ok(None);
+        }
+        let specs = parse(options).with_context(|| format!("key field options {options:?}"))?;
+        let separator = conf.separator("mapreduce.map.output.key.field.separator")?;
+        let fields =
+            specs.iter().map(|spec| spec.start_field.max(spec.end_field)).max().unwrap_or(1);
+        let key_fields = conf.count("stream.num.map.output.key.fields")?.max(1);
+        if fields > key_fields
+            && separator == conf.separator("stream.map.output.field.separator")?
+        {
+            let cure = format!("add -D stream.num.map.output.key.fields={fields}");
+            log::notice(
+                "key fields",
+                format!(
+                    "{options:?} reaches field {fields}, but the key ends at field {key_fields}; {cure}"
+                ),
+            );
+        }
+        Ok(Some(Self { specs, separator, separators_needed: fields }))
+    }
+
+    /// Calls `visit` with each spec and the `start` and `end` that it selects, if any. The end
+    /// can lie before the start. `marks` is scratch space.
+    #[inline]
+    pub fn select(
+        &self,
+        key: &[u8],
+        marks: &mut Vec<usize>,
+        mut visit: impl FnMut(&Spec, Option<(usize, usize)>),
+    ) {
+        let is_separator =
+            |&at: &usize| self.separator.len() == 1 || key[at..].starts_with(&self.separator);
+        marks.clear();
+        marks.extend(
+            memchr_iter(self.separator[0], key).filter(is_separator).take(self.separators_needed),
+        );
+        for spec in &self.specs {
+            visit(spec, self.range(spec, marks, key.len()));
+        }
+    }
+
+    #[inline]
+    fn range(&self, spec: &Spec, marks: &[usize], length: usize) -> Option<(usize, usize)> {
+        // Hadoop's bounds drift right with a separator of several bytes, and so must ours.
+        let drift = |field: usize| (field - 1) * (self.separator.len() - 1);
+        let start_of = |field: usize| match field {
+            0 | 1 => Some(0),
+            _ => marks.get(field - 2).map(|mark| mark + 1 + drift(field)),
+        };
+        let start = (start_of(spec.start_field)? + spec.start_byte).checked_sub(1)?;
+        let end = match (spec.end_field, start_of(spec.end_field)) {
+            (0, _) | (_, None) => length,
+            (field, _) if spec.end_byte == 0 => {
+                marks.get(field - 1).unwrap_or(&length) + drift(field)
+            }
+            (_, Some(field_start)) => field_start + spec.end_byte,
+        };
+        (start < length).then_some((start, end.min(length)))
+    }
+}
+
+fn parse(options: &str) -> Result<Vec<Spec>> {
+    let mut global = Spec { start_field: 1, start_byte: 1, ..Spec::default() };
+    let mut specs = Vec::new();
+    let mut words = options.split_ascii_whitespace();
+    while let Some(word) = words.next() {
+        match (word, word.strip_prefix("-k")) {
+            ("-n" | "-r" | "-nr", _) => {
+                global.numeric |= word.contains('n');
+                global.reverse |= word.contains('r');
+            }
+            ("-k", _) => specs.extend(words.next().map(parse_spec).transpose()?),
+            (_, Some(spec)) => specs.push(parse_spec(spec)?),
+            _ => log::notice(
+                word,
+                format!(
+                    "{word:?} in key field options is ignored, as by Hadoop; it knows -k, -n, -r and -nr"
+                ),
+            ),
+        }
+    }
+    for spec in specs.iter_mut().filter(|spec| !spec.numeric && !spec.reverse) {
+        (spec.numeric, spec.reverse) = (global.numeric, global.reverse);
+    }
+    Ok(if specs.is_empty() { vec![global] } else { specs })
+}
+
+fn parse_spec(text: &str) -> Result<Spec> {
+    let position = || {
+        (number::<_, ()>, opt(preceded(char('.'), number)), take_while(|c| c == 'n' || c == 'r'))
+    };
+    let parsed = all_consuming((position(), opt(preceded(char(','), position())))).parse(text);
+    let (_, (start, end)) =
+        parsed.map_err(|_| anyhow!("-k{text} is not of the form -kF[.C][nr][,F[.C][nr]]"))?;
+    let end = end.unwrap_or((0, None, ""));
+    let has = |flag| start.2.contains(flag) || end.2.contains(flag);
+    Ok(Spec {
+        start_field: start.0 as usize,
+        start_byte: start.1.unwrap_or(1) as usize,
+        end_field: end.0 as usize,
+        end_byte: end.1.unwrap_or(0) as usize,
+        numeric: has('n'),
+        reverse: has('r'),
+    })
+}

@@ -1,0 +1,9 @@
+//! What a key decides: its reducer, and its place in the order.
+
+mod fields;
+mod numeric;
+mod order;
+mod partition;
+
+pub use self::order::Order;
+pub use self::partition::Partitioner;

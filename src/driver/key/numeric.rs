@@ -1,0 +1,73 @@
+//! Bytes that sort as `KeyFieldBasedComparator` orders a numeric field.
+//!
+//! Hadoop's comparison is not a consistent order: `07 < 7`, though both tie with `7.0`. Where
+//! it is consistent, this encoding agrees with it; elsewhere Hadoop's own result is undefined.
+//!
+//! ```text
+//! | sign | count of whole digits | whole digits | 2 | rest | 0 |         with a fraction
+//! | sign | count of whole digits | whole digits | 1 | tie  | rest | 0 |   without
+//! ```
+//!
+//! Everything after the sign is inverted for a number below zero. `tie` is the byte at which
+//! Hadoop's scan stops, and `rest` is what follows the point.
+
+const NEGATIVE: u8 = 1;
+const NOT_NEGATIVE: u8 = 2;
+
+/// `lead` is the key's byte where `field` starts: the separator, if the field is empty.
+#[inline]
+pub fn encode(field: &[u8], lead: u8, out: &mut Vec<u8>) {
+    let (minus, unsigned) = field.strip_prefix(b"-").map_or((false, field), |rest| (true, rest));
+    let (whole, after) = unsigned.split_at(count_digits(unsigned));
+    let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
+    let rest = after.strip_prefix(b".");
+    let has_fraction =
+        rest.is_some_and(|rest| rest[..count_digits(rest)].iter().any(|&digit| digit != b'0'));
+    let negative = minus && (has_fraction || !whole.is_empty());
+
+    out.push(if negative { NEGATIVE } else { NOT_NEGATIVE });
+    let body = out.len();
+    match u8::try_from(whole.len()) {
+        Ok(count) if count < u8::MAX => out.push(count),
+        _ => out.extend([u8::MAX].into_iter().chain((whole.len() as u32).to_be_bytes())),
+    }
+    out.extend_from_slice(whole);
+    if has_fraction {
+        out.push(2);
+    } else {
+        let tie = match rest {
+            None if minus == negative => after.first().copied().unwrap_or(lead),
+            _ if negative => b'-',
+            _ => whole.first().copied().unwrap_or(b'0'),
+        };
+        // Hadoop compares these as signed bytes.
+        out.extend_from_slice(&[1, tie ^ 0x80]);
+    }
+    encode_rest(rest.unwrap_or_default(), out);
+    if negative {
+        invert(&mut out[body..]);
+    }
+}
+
+/// After the point Hadoop skips equal bytes of any kind, so with an open end (`-k2n`) later
+/// fields count. There a digit beats any other byte, and other bytes tie.
+#[inline]
+fn encode_rest(rest: &[u8], out: &mut Vec<u8>) {
+    let ends_in_digit = rest.last().is_some_and(u8::is_ascii_digit);
+    let counts = |byte: &u8| byte.is_ascii_digit() && (*byte != b'0' || !ends_in_digit);
+    let kept = rest.iter().rposition(counts).map_or(0, |last| last + 1);
+    out.extend(rest[..kept].iter().map(|&byte| if byte.is_ascii_digit() { byte } else { 1 }));
+    out.push(0);
+}
+
+#[inline]
+fn count_digits(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+#[inline]
+pub fn invert(bytes: &mut [u8]) {
+    for byte in bytes {
+        *byte = !*byte;
+    }
+}

@@ -1,0 +1,47 @@
+//! The client's log on standard error, in Hadoop's shape.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::{LazyLock, Mutex};
+
+/// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
+pub fn line(level: &str, source: &str, message: impl Display) {
+    let now = jiff::ZonedDateTime::now();
+    bare(format_args!("{} {level} {source}: {message}", now.strftime("%F %T,%3f")));
+}
+
+/// Writes text with no header. A job goes on even if nobody reads its log.
+pub fn bare(text: impl Display) {
+    let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub fn info(message: impl Display) {
+    line("INFO", "mapreduce.Job", message);
+}
+
+pub fn error(message: impl Display) {
+    line("ERROR", "streaming.StreamJob", message);
+}
+
+/// Says that the job does what was asked, but probably not what was meant. Only the first
+/// notice on a topic is shown.
+pub fn notice(topic: &str, message: impl Display) {
+    static SHOWN: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
+    if SHOWN.lock().is_ok_and(|mut shown| shown.insert(topic.to_owned())) {
+        line("WARN", "streamrun", message);
+    }
+}
+
+/// Users' text without the control characters that would act on a terminal or end a line.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && character != '\t' {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}

@@ -1,0 +1,125 @@
+//! Every call that only Linux has. Each has a plain stand-in for other systems.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::Path;
+
+use memmap2::MmapMut;
+use rustix::process::Pid;
+
+pub use system::*;
+
+#[cfg(target_os = "linux")]
+mod system {
+    use rustix::fs::{CWD, FallocateFlags, RenameFlags};
+    use rustix::io::Errno;
+
+    use super::*;
+
+    // The standard library starts a child with `posix_spawn` only if this function is linked
+    // in, which in a static program takes a reference. Its other way, `fork`, copies the
+    // page tables of the whole shuffle for each child.
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    #[used]
+    static SPAWN_IN_FOLDER: unsafe extern "C" fn(
+        *mut libc::posix_spawn_file_actions_t,
+        *const libc::c_char,
+    ) -> libc::c_int = libc::posix_spawn_file_actions_addchdir_np;
+
+    /// A hint: a pipe that cannot grow is only slower.
+    pub fn grow_pipe(pipe: BorrowedFd, bytes: usize) {
+        let _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
+    }
+
+    /// A hint, which saves a page fault for every 4 KiB.
+    pub fn prefer_huge_pages(memory: &MmapMut) {
+        let _ = memory.advise(memmap2::Advice::HugePage);
+    }
+
+    /// A hint that this part of a file will not be read again.
+    pub fn release_disk(file: &File, offset: u64, length: u64) {
+        let _ = rustix::fs::fallocate(
+            file,
+            FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
+            offset,
+            length,
+        );
+    }
+
+    /// Lends a pipe some of a file's cached pages, without a copy. Returns how many bytes
+    /// went: 0 where the file system cannot.
+    pub fn splice(file: &File, mut offset: u64, length: usize, pipe: BorrowedFd) -> usize {
+        let flags = rustix::pipe::SpliceFlags::empty();
+        rustix::pipe::splice(file, Some(&mut offset), pipe, None, length, flags).unwrap_or(0)
+    }
+
+    /// A descriptor that becomes readable when the process ends.
+    pub fn exit_signal(pid: Pid) -> Option<OwnedFd> {
+        rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok()
+    }
+
+    /// Renames, unless `to` exists.
+    pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+        match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+            Err(Errno::INVAL | Errno::NOSYS) => check_and_rename(from, to),
+            result => Ok(result?),
+        }
+    }
+
+    /// The machine's memory in bytes, or the container's if that is less.
+    pub fn memory() -> Option<u64> {
+        let read = |path: &Path| std::fs::read_to_string(path).ok();
+        let info = read("/proc/meminfo".as_ref())?;
+        let kibibytes: u64 =
+            info.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse().ok()?;
+        let groups = read("/proc/self/cgroup".as_ref()).unwrap_or_default();
+        let limits = groups.lines().flat_map(|line| {
+            let (folder, file) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+                [_, "", group] => (format!("/sys/fs/cgroup{group}"), "memory.max"),
+                [_, "memory", group] => {
+                    (format!("/sys/fs/cgroup/memory{group}"), "memory.limit_in_bytes")
+                }
+                _ => return Vec::new(),
+            };
+            let within =
+                Path::new(&folder).ancestors().take_while(|up| up.starts_with("/sys/fs/cgroup"));
+            within.filter_map(|up| read(&up.join(file))?.trim().parse().ok()).collect()
+        });
+        limits.chain([kibibytes << 10]).min()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use super::*;
+
+    pub fn grow_pipe(_: BorrowedFd, _: usize) {}
+
+    pub fn prefer_huge_pages(_: &MmapMut) {}
+
+    pub fn release_disk(_: &File, _: u64, _: u64) {}
+
+    pub fn splice(_: &File, _: u64, _: usize, _: BorrowedFd) -> usize {
+        0
+    }
+
+    pub fn exit_signal(_: Pid) -> Option<OwnedFd> {
+        None
+    }
+
+    pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+        check_and_rename(from, to)
+    }
+
+    pub fn memory() -> Option<u64> {
+        None
+    }
+}
+
+fn check_and_rename(from: &Path, to: &Path) -> io::Result<()> {
+    if to.symlink_metadata().is_ok() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    std::fs::rename(from, to)
+}

@@ -1,0 +1,118 @@
+//! The environment that a task's program sees.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::driver::conf::{Conf, Environment, Scope, user_name};
+use crate::driver::java;
+use crate::old_names::old_name;
+use crate::protocol::variable_name;
+
+/// What YARN passes on to a container, and `HOME`, which interpreters installed for one user need.
+const INHERITED: [&str; 10] = [
+    "PATH",
+    "LANG",
+    "TZ",
+    "HOME",
+    "JAVA_HOME",
+    "HADOOP_HOME",
+    "HADOOP_CONF_DIR",
+    "HADOOP_COMMON_HOME",
+    "HADOOP_HDFS_HOME",
+    "HADOOP_YARN_HOME",
+];
+
+/// What the attempts of one phase share.
+pub struct TaskEnvironment {
+    /// The environment of Hadoop's Java process, in which the program is looked for.
+    container: Environment,
+    value_limit: Option<usize>,
+}
+
+/// One attempt's surroundings.
+pub struct World {
+    pub folder: PathBuf,
+    pub variables: Environment,
+    pub search_path: Option<OsString>,
+}
+
+impl TaskEnvironment {
+    /// `phase` is `map` or `reduce`. With `-jt local`, tasks have the caller's whole environment.
+    pub fn new(conf: &Conf, phase: &str, is_local: bool) -> Result<Self> {
+        let inherits = |(name, _): &(OsString, OsString)| {
+            is_local || INHERITED.iter().any(|known| name == known)
+        };
+        let mut container: Environment = std::env::vars_os().filter(inherits).collect();
+        if !is_local {
+            container.extend(["USER", "LOGNAME"].map(|name| (name.into(), user_name().into())));
+            container.insert("SHELL".into(), "/bin/bash".into());
+        }
+        let property = format!("mapreduce.{phase}.env");
+        let list = conf.get(&property)?.or(conf.get("mapred.child.env")?).unwrap_or_default();
+        let listed = list.split(',').filter_map(|setting| setting.trim().split_once('='));
+        let singles = conf.all().filter_map(|(name, value)| {
+            Some((name.strip_prefix(&property)?.strip_prefix('.')?, value))
+        });
+        for (name, value) in listed.chain(singles) {
+            let value = substitute(&Scope::client(conf).expand(value)?, &container);
+            container.insert(name.into(), value);
+        }
+        let value_limit = conf
+            .integer::<i32>("stream.jobconf.truncate.limit")?
+            .and_then(|limit| limit.try_into().ok());
+        Ok(Self { container, value_limit })
+    }
+
+    /// `own` holds the attempt's own properties, which appear under their old names too.
+    pub fn world(
+        &self,
+        job: &Conf,
+        own: &[(&str, String)],
+        folder: PathBuf,
+        temporary: &Path,
+    ) -> Result<World> {
+        let mut conf = job.clone();
+        own.iter().try_for_each(|(name, value)| conf.set(name, value))?;
+        let mut container = self.container.clone();
+        container.insert("PWD".into(), folder.clone().into());
+        let scope = Scope { conf: &conf, task: Some((&container, &folder)) };
+
+        let mut variables = container.clone();
+        let old = own.iter().filter_map(|(name, value)| Some((old_name(name)?, &**value)));
+        for (name, value) in conf.all().chain(old) {
+            let value = scope.expand(value).with_context(|| format!("property {name}"))?;
+            let value =
+                self.value_limit.map_or_else(|| value.clone(), |limit| java::cut(&value, limit));
+            variables.insert(variable_name(name).into(), value.into());
+        }
+        let added = scope.expand(conf.raw("stream.addenvironment").unwrap_or_default())?;
+        let settings = added.split(' ').filter_map(|setting| setting.split_once('='));
+        variables.extend(
+            settings
+                .filter(|(name, _)| !name.is_empty())
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        variables.insert("TMPDIR".into(), temporary.into());
+        Ok(World { search_path: container.remove(OsStr::new("PATH")), folder, variables })
+    }
+}
+
+/// Replaces each `$NAME` by its value, as YARN does when it starts a container.
+fn substitute(text: &str, environment: &Environment) -> OsString {
+    let mut pieces = text.split('$');
+    let mut value = OsString::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let length =
+            piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
+        match &piece[..length] {
+            "" => value.push("$"),
+            // A task's folder is its current one.
+            "PWD" => value.push("."),
+            name => value.extend(environment.get(OsStr::new(name)).cloned()),
+        }
+        value.push(&piece[length..]);
+    }
+    value
+}

@@ -1,0 +1,123 @@
+//! A merge's place in one run.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::batch::Batch;
+use super::item::{self, Item, LONG_HEADER};
+use super::run::{Extent, Run, Storage};
+use super::sort::Entry;
+use crate::scan::prefetch;
+
+/// Walking is a chain of loads, each waiting for the last, unless memory is asked for early.
+const FETCH_DISTANCE: usize = 1024;
+
+enum Source<'a> {
+    /// All that is left.
+    Memory(&'a [u8]),
+    /// The start of what is left is in `buffer[..held]`.
+    Disk { extent: &'a Extent, unread: Range<u64>, buffer: Vec<u8>, held: usize },
+}
+
+pub struct Cursor<'a> {
+    source: Source<'a>,
+    /// How many bytes to look at for each round.
+    window: usize,
+    /// The starts of the items in sight, and where the last of them ends.
+    starts: Vec<u32>,
+    end: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(run: &'a Run, bytes: Range<u64>, window: usize) -> Self {
+        let source = match &run.storage {
+            Storage::Memory(memory) => {
+                Source::Memory(&memory.bytes()[bytes.start as usize..bytes.end as usize])
+            }
+            Storage::Disk(extent) => {
+                Source::Disk { extent, unread: bytes, buffer: Vec::new(), held: 0 }
+            }
+        };
+        Self { source, window, starts: Vec::new(), end: 0 }
+    }
+
+    #[inline]
+    fn data(&self) -> &[u8] {
+        match &self.source {
+            Source::Memory(bytes) => bytes,
+            Source::Disk { buffer, held, .. } => &buffer[..*held],
+        }
+    }
+
+    /// Whether items lie beyond those in sight.
+    pub fn has_more(&self) -> bool {
+        self.end < self.data().len()
+            || matches!(&self.source, Source::Disk { unread, .. } if !unread.is_empty())
+    }
+
+    /// The order of the first item in sight.
+    pub fn first(&self) -> Option<&[u8]> {
+        self.starts.first().map(|_| item::order_at(self.data(), 0))
+    }
+
+    /// The order of the last item in sight.
+    pub fn last(&self) -> Option<&[u8]> {
+        self.starts.last().map(|&start| item::order_at(self.data(), start as usize))
+    }
+
+    /// Brings a window of items into sight: at least one, unless the run is over.
+    pub fn fill(&mut self) -> Result<()> {
+        self.hold(self.window + LONG_HEADER)?;
+        let mut starts = std::mem::take(&mut self.starts);
+        let (data, mut end) = (self.data(), self.end);
+        let limit = self.window.min(data.len());
+        while end < limit {
+            prefetch(&data[(end + FETCH_DISTANCE).min(data.len() - 1)]);
+            starts.push(end as u32);
+            end = Item::at(data, end).end;
+        }
+        (self.starts, self.end) = (starts, end);
+        self.hold(end)
+    }
+
+    /// Moves the leading items whose order passes `is_due` to `batch`.
+    pub fn take(&mut self, is_due: impl Fn(&[u8]) -> bool, batch: &mut Batch) {
+        let data = self.data();
+        let count =
+            self.starts.partition_point(|&start| is_due(item::order_at(data, start as usize)));
+        let length = self.starts.get(count).map_or(self.end, |&start| start as usize);
+        let base = batch.bytes.len();
+        batch.bytes.extend_from_slice(&data[..length]);
+        batch
+            .entries
+            .extend(self.starts.drain(..count).map(|start| (base + start as usize) as Entry));
+        for start in &mut self.starts {
+            *start -= length as u32;
+        }
+        self.end -= length;
+        match &mut self.source {
+            Source::Memory(bytes) => *bytes = &bytes[length..],
+            Source::Disk { buffer, held, .. } => {
+                buffer.copy_within(length..*held, 0);
+                *held -= length;
+            }
+        }
+    }
+
+    /// Makes `data` at least this long, or all that is left.
+    fn hold(&mut self, length: usize) -> Result<()> {
+        let Source::Disk { extent, unread, buffer, held } = &mut self.source else { return Ok(()) };
+        if *held >= length || unread.is_empty() {
+            return Ok(());
+        }
+        // A little extra usually completes the last item without a second read.
+        let wanted = (length + self.window / 16 - *held) as u64;
+        let end = *held + wanted.min(unread.end - unread.start) as usize;
+        buffer.resize(end.max(buffer.len()), 0);
+        extent.read_at(&mut buffer[*held..end], unread.start)?;
+        unread.start += (end - *held) as u64;
+        *held = end;
+        Ok(())
+    }
+}

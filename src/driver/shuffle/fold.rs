@@ -1,0 +1,69 @@
+//! Folds repeated records as they arrive, so that `the<TAB>1` is sorted once for each chunk.
+//!
+//! A record folds only into the latest item of its key, and only if their values are equal
+//! too. The order of a key's values is therefore kept.
+
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::fast::FixedState;
+
+use super::item::{self, Item};
+
+/// After this many items, folding goes on only if one record in so many has folded.
+const TRIALS: [(usize, usize); 2] = [(4 << 10, 128), (32 << 10, 8)];
+
+/// The latest item among the keys that hash here. A collision only costs a fold.
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    start: u32,
+    /// Slots of earlier chunks are stale, which spares clearing the table.
+    chunk: u16,
+    tag: u16,
+}
+
+#[derive(Default)]
+pub struct Folder {
+    /// The length is a power of two.
+    slots: Vec<Slot>,
+    chunk: u16,
+    pub is_on: bool,
+    folded: usize,
+    missed: usize,
+}
+
+impl Folder {
+    pub fn start_chunk(&mut self, chunk_size: usize) {
+        let slots = (chunk_size / 32).next_power_of_two();
+        if self.slots.len() != slots || self.chunk == u16::MAX {
+            *self = Self { slots: vec![Slot::default(); slots], ..Self::default() };
+        }
+        self.chunk += 1;
+        (self.is_on, self.folded, self.missed) = (true, 0, 0);
+    }
+
+    /// Says whether the record was folded. If not, the caller must append it to `bytes` next.
+    #[inline(always)]
+    pub fn fold(&mut self, bytes: &mut [u8], key: &[u8], value: &[u8]) -> bool {
+        let mut hasher = FixedState::default().build_hasher();
+        hasher.write(key);
+        let hash = hasher.finish();
+        let (index, tag) = (hash as usize & (self.slots.len() - 1), (hash >> 48) as u16);
+        let slot = &mut self.slots[index];
+        if slot.chunk == self.chunk && slot.tag == tag {
+            let latest = Item::at(bytes, slot.start as usize);
+            if bytes[latest.key()] == *key
+                && bytes[latest.value()] == *value
+                && latest.times < u32::MAX
+            {
+                item::set_times(bytes, slot.start as usize, latest.times + 1);
+                self.folded += 1;
+                return true;
+            }
+        }
+        *slot = Slot { start: bytes.len() as u32, chunk: self.chunk, tag };
+        self.missed += 1;
+        self.is_on =
+            !TRIALS.iter().any(|&(items, rate)| self.missed == items && self.folded < items / rate);
+        false
+    }
+}

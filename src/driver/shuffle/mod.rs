@@ -1,0 +1,223 @@
+//! The shuffle: from the maps' records to each partition's, sorted. It knows nothing of processes.
+//!
+//! A map sorts its output a cache-sized chunk at a time, into runs that belong to its attempt.
+//! A reducer merges its partition out of all runs. Runs are kept in input order and every step
+//! is stable, so the result depends on neither the threads nor the budget.
+
+mod batch;
+mod budget;
+mod collect;
+mod cursor;
+mod fold;
+mod item;
+mod merge;
+mod run;
+mod sort;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+
+use self::batch::{Batch, Pool};
+use self::budget::{Budget, Reservation};
+use self::collect::Chunk;
+pub use self::collect::Collector;
+use self::merge::{Merge, narrowest_window};
+use self::run::{Run, Segment, SpillFiles, Storage};
+use super::key::{Order, Partitioner};
+use super::record::{Sink, Types};
+
+const SPILL_WRITE: usize = 512 << 10;
+
+/// What the job says about its map output keys.
+#[derive(Clone)]
+pub struct Keys {
+    pub types: Types,
+    pub order: Order,
+    pub partitioner: Partitioner,
+}
+
+pub struct Shuffle {
+    keys: Keys,
+    budget: Budget,
+    threads: usize,
+    /// How many tasks share the threads at present.
+    tasks: AtomicUsize,
+    spill_files: SpillFiles,
+    chunks: Pool<Chunk>,
+    batches: Pool<Batch>,
+}
+
+/// The sorted output of one map, or of several in input order.
+#[derive(Default)]
+pub struct MapOutput {
+    runs: Vec<Run>,
+    reservations: Vec<Reservation>,
+    /// Hadoop's `Map output bytes`.
+    pub stored_bytes: u64,
+}
+
+/// What a partition held.
+#[derive(Default)]
+pub struct Delivered {
+    pub records: u64,
+    pub groups: u64,
+}
+
+impl MapOutput {
+    pub fn append(&mut self, mut later: Self) {
+        self.runs.append(&mut later.runs);
+        self.reservations.append(&mut later.reservations);
+        self.stored_bytes += later.stored_bytes;
+    }
+
+    /// The partitions that have records, each with what it would take in Hadoop's files.
+    pub fn partitions(&self) -> BTreeMap<u32, u64> {
+        materialized(&self.runs)
+    }
+}
+
+fn materialized(runs: &[Run]) -> BTreeMap<u32, u64> {
+    let mut sizes = BTreeMap::new();
+    for segment in runs.iter().flat_map(|run| &run.segments) {
+        *sizes.entry(segment.partition).or_default() += segment.materialized;
+    }
+    sizes
+}
+
+impl Shuffle {
+    pub fn new(keys: Keys, memory: usize, threads: usize, spill_folder: PathBuf) -> Self {
+        Self {
+            keys,
+            budget: Budget::new(memory, threads),
+            threads,
+            tasks: AtomicUsize::new(1),
+            spill_files: SpillFiles::new(spill_folder, threads),
+            chunks: Pool::default(),
+            batches: Pool::default(),
+        }
+    }
+
+    /// Says how many tasks have yet to finish in this phase. With few, each gets more threads.
+    pub fn set_tasks_left(&self, tasks: usize) {
+        self.tasks.store(tasks.clamp(1, self.threads), Ordering::Relaxed);
+    }
+
+    fn spare_threads(&self) -> usize {
+        self.threads / self.tasks.load(Ordering::Relaxed) - 1
+    }
+
+    pub fn types(&self) -> Types {
+        self.keys.types
+    }
+
+    pub fn collector(&self) -> Collector<'_> {
+        Collector::new(self)
+    }
+
+    /// Merges neighbouring runs until one merge can take them all within the budget.
+    pub fn narrow(&self, output: &mut MapOutput) -> Result<()> {
+        let width = |run: &Run| {
+            narrowest_window(run, self.budget.chunk)
+                .max(run.largest_item)
+                .min(run.length() as usize)
+        };
+        loop {
+            let mut excess = output
+                .runs
+                .iter()
+                .map(width)
+                .sum::<usize>()
+                .saturating_sub(self.budget.merge_width);
+            if excess == 0 || output.runs.len() <= 2 {
+                return Ok(());
+            }
+            let mut rest = std::mem::take(&mut output.runs).into_iter().peekable();
+            while excess > 0 && rest.len() >= 2 {
+                let (mut group, mut group_width) = (Vec::new(), 0);
+                while let Some(run) = rest.next_if(|run| {
+                    group.len() < 2 || group_width + width(run) <= self.budget.merge_width
+                }) {
+                    group_width += width(&run);
+                    group.push(run);
+                }
+                let merged = self.merge_to_disk(group, self.spare_threads())?;
+                excess = (excess + width(&merged)).saturating_sub(group_width);
+                output.runs.push(merged);
+            }
+            output.runs.extend(rest);
+        }
+    }
+
+    /// Puts a partition's records into `sink`, in order. `reached` hears what share of it
+    /// is done, and can stop the work.
+    pub fn deliver(
+        &self,
+        output: &MapOutput,
+        partition: u32,
+        sink: &mut dyn Sink,
+        reached: &dyn Fn(f64) -> Result<()>,
+    ) -> Result<Delivered> {
+        let mut delivered = Delivered::default();
+        let mut last_key = None::<Vec<u8>>;
+        let merge = Merge::new(&output.runs, partition, self.budget.chunk)?;
+        let (total, mut done) = (merge.total as f64, 0);
+        merge.run(self.spare_threads() + 1, &self.batches, |batch| {
+            let mut previous = last_key.as_deref();
+            batch.for_each(&batch.entries, |_, item| {
+                let (key, value) = (&batch.bytes[item.key()], &batch.bytes[item.value()]);
+                delivered.groups += u64::from(previous.replace(key) != Some(key));
+                delivered.records += u64::from(item.times);
+                if item.times == 1 {
+                    sink.put(key, value)
+                } else {
+                    sink.put_repeated(key, value, item.times)
+                }
+            })?;
+            last_key = previous.map(<[u8]>::to_vec);
+            done += batch.bytes.len();
+            reached(done as f64 / total)
+        })?;
+        Ok(delivered)
+    }
+
+    fn merge_to_disk(&self, runs: Vec<Run>, workers: usize) -> Result<Run> {
+        let extent = self.spill_files.allocate(runs.iter().map(Run::length).sum())?;
+        let (mut segments, mut buffer, mut written) = (Vec::new(), Vec::new(), 0);
+        for (partition, materialized) in materialized(&runs) {
+            let start = written + buffer.len() as u64;
+            Merge::new(&runs, partition, self.budget.chunk)?.run(
+                workers,
+                &self.batches,
+                |batch| {
+                    batch.for_each(&batch.entries, |start, item| {
+                        buffer.extend_from_slice(&batch.bytes[start..item.end]);
+                        if buffer.len() >= SPILL_WRITE.min(self.budget.chunk) {
+                            extent.write_at(&buffer, written)?;
+                            written += buffer.len() as u64;
+                            buffer.clear();
+                        }
+                        Ok(())
+                    })
+                },
+            )?;
+            segments.push(Segment {
+                partition,
+                bytes: start..written + buffer.len() as u64,
+                materialized,
+            });
+        }
+        extent.write_at(&buffer, written)?;
+        for run in &runs {
+            if let Storage::Disk(merged) = &run.storage {
+                merged.release();
+            }
+        }
+        let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
+        Ok(Run { storage: Storage::Disk(extent), segments, largest_item })
+    }
+}

@@ -1,0 +1,171 @@
+//! Runs: sorted items, partition after partition, in memory or in a spill file.
+
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use memmap2::MmapMut;
+
+use crate::driver::failure::Failure;
+use crate::driver::os;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+pub struct Run {
+    pub storage: Storage,
+    /// By partition, without the empty ones.
+    pub segments: Vec<Segment>,
+    pub largest_item: usize,
+}
+
+/// One partition's items in a run.
+#[derive(Clone)]
+pub struct Segment {
+    pub partition: u32,
+    pub bytes: Range<u64>,
+    /// What its records would take in Hadoop's own map output file.
+    pub materialized: u64,
+}
+
+impl Run {
+    pub fn segment(&self, partition: u32) -> Option<&Segment> {
+        let found = self.segments.binary_search_by_key(&partition, |segment| segment.partition);
+        found.ok().map(|index| &self.segments[index])
+    }
+
+    pub fn length(&self) -> u64 {
+        self.segments.last().map_or(0, |last| last.bytes.end)
+    }
+
+    pub fn resident_bytes(&self) -> usize {
+        match &self.storage {
+            Storage::Memory(memory) => {
+                memory.bytes().len() + size_of_val(&self.segments[..]) + size_of::<Self>()
+            }
+            Storage::Disk(_) => 0,
+        }
+    }
+}
+
+pub enum Storage {
+    Memory(Memory),
+    Disk(Extent),
+}
+
+pub enum Memory {
+    Heap(Vec<u8>),
+    /// Goes back to the system as soon as it is dropped, and can have huge pages.
+    Mapped(MmapMut),
+}
+
+impl Memory {
+    /// At least `length` bytes.
+    pub fn new(length: usize) -> Result<Self> {
+        if length < 256 << 10 {
+            return Ok(Self::Heap(vec![0; length]));
+        }
+        // Only a whole number of huge pages is aligned to them.
+        let rounded = length.next_multiple_of(HUGE_PAGE);
+        let memory =
+            MmapMut::map_anon(if rounded - length < length / 8 { rounded } else { length })
+                .map_err(|error| {
+                    anyhow!("out of memory: {error}\nhint: give a smaller --memory")
+                })?;
+        os::prefer_huge_pages(&memory);
+        Ok(Self::Mapped(memory))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Mapped(bytes) => bytes,
+        }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Mapped(bytes) => bytes,
+        }
+    }
+}
+
+/// A few unnamed files, which vanish however the driver ends. There is one for each thread,
+/// because writes to one file take turns.
+pub struct SpillFiles {
+    folder: PathBuf,
+    files: Vec<OnceLock<Arc<SpillFile>>>,
+    next: AtomicUsize,
+}
+
+struct SpillFile {
+    file: File,
+    length: AtomicU64,
+    folder: PathBuf,
+}
+
+impl SpillFiles {
+    pub fn new(folder: PathBuf, threads: usize) -> Self {
+        Self {
+            folder,
+            files: (0..threads).map(|_| OnceLock::new()).collect(),
+            next: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn allocate(&self, length: u64) -> Result<Extent> {
+        let slot = &self.files[self.next.fetch_add(1, Ordering::Relaxed) % self.files.len()];
+        let file = match slot.get() {
+            Some(file) => file,
+            None => {
+                let file = tempfile::tempfile_in(&self.folder)
+                    .map_err(|error| spill_failed(&self.folder, &error))?;
+                slot.get_or_init(|| {
+                    Arc::new(SpillFile {
+                        file,
+                        length: AtomicU64::new(0),
+                        folder: self.folder.clone(),
+                    })
+                })
+            }
+        };
+        let start = file.length.fetch_add(length, Ordering::Relaxed);
+        Ok(Extent { file: file.clone(), start, length })
+    }
+}
+
+/// A run's part of a spill file.
+pub struct Extent {
+    file: Arc<SpillFile>,
+    start: u64,
+    length: u64,
+}
+
+impl Extent {
+    pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
+        let written = self.file.file.write_all_at(bytes, self.start + offset);
+        written.map_err(|error| spill_failed(&self.file.folder, &error))
+    }
+
+    pub fn read_at(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
+        let read = self.file.file.read_exact_at(bytes, self.start + offset);
+        read.map_err(|error| spill_failed(&self.file.folder, &error))
+    }
+
+    /// Frees the disk now. Otherwise that waits for the end of the job.
+    pub fn release(&self) {
+        os::release_disk(&self.file.file, self.start, self.length);
+    }
+}
+
+/// Our own trouble must not pass for a failed task that the job tolerates.
+fn spill_failed(folder: &std::path::Path, error: &std::io::Error) -> anyhow::Error {
+    Failure::Refusal.because(format!(
+        "cannot spill to {}: {error}\nhint: give --tmp-dir a folder with room for the map output, or raise --memory",
+        folder.display()
+    ))
+}

@@ -1,0 +1,102 @@
+//! Holds the shuffle against a plain stable sort.
+
+use super::*;
+use crate::driver::conf::Conf;
+use crate::driver::record::Kind;
+
+type Records = Vec<(Vec<u8>, Vec<u8>)>;
+
+impl Sink for Records {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        self.push((key.to_vec(), value.to_vec()));
+        Ok(())
+    }
+}
+
+fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle {
+    let partitioner = Partitioner::new(&Conf::default(), Kind::Text, reducers).unwrap();
+    let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
+    Shuffle::new(keys, memory, threads, std::env::temp_dir())
+}
+
+/// Keys of several shapes: random, with a long prefix, sorted, reversed, mostly one, and few.
+fn record(random: &mut fastrand::Rng, shape: usize, index: u32) -> (Vec<u8>, Vec<u8>) {
+    let mut noise = |longest: usize, top: u8| {
+        Vec::from_iter((0..random.usize(..=longest)).map(|_| random.u8(..=top)))
+    };
+    let key = match shape {
+        0 => noise(14, 255),
+        1 => [vec![7; 20 + index as usize % 2 * 260], noise(30, 1)].concat(),
+        2 => index.to_be_bytes().to_vec(),
+        3 => (!index).to_be_bytes().to_vec(),
+        4 if !index.is_multiple_of(10) => b"the one key".to_vec(),
+        _ => noise(3, 3),
+    };
+    let value = match shape {
+        5 => vec![u8::from(index.is_multiple_of(50))],
+        _ if index % 4000 == 17 => vec![9; 70_000],
+        _ => [&index.to_be_bytes()[..], &noise(8, 255)].concat(),
+    };
+    (key, value)
+}
+
+#[test]
+fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(9);
+    let settings = [(1, 1, 2), (7, 600_000, 1), (1, 3_000_000, 3), (3, 1 << 30, 2)];
+    for (shape, (reducers, memory, threads)) in
+        (0..6).flat_map(|shape| settings.map(|each| (shape, each)))
+    {
+        let shuffle = shuffle(reducers, memory, threads);
+        let (mut all, mut want) = (MapOutput::default(), Records::new());
+        for count in [9000, 0, 3, 14_000] {
+            let mut collector = shuffle.collector();
+            for _ in 0..count {
+                let (key, value) = record(&mut random, shape, want.len() as u32);
+                collector.put(&key, &value)?;
+                want.push((key, value));
+            }
+            all.append(collector.close()?);
+        }
+        shuffle.narrow(&mut all)?;
+        let (mut got, mut groups) = (Records::new(), 0);
+        for partition in 0..reducers {
+            groups += shuffle.deliver(&all, partition, &mut got, &|_| Ok(()))?.groups;
+        }
+        want.sort_by_cached_key(|(key, _)| {
+            ((Kind::Text.hash(key) & i32::MAX) as u32 % reducers, key.clone())
+        });
+        assert!(got == want, "shape {shape}, {reducers} reducers, {memory} bytes");
+        assert_eq!(groups, want.chunk_by(|a, b| a.0 == b.0).count() as u64);
+        assert!(memory != 1 || all.runs.iter().all(|run| matches!(run.storage, Storage::Disk(_))));
+    }
+    Ok(())
+}
+
+#[test]
+fn unsorted_combiner_output_is_merged_by_least_head() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(10);
+    for memory in [1, 1 << 30] {
+        let shuffle = shuffle(1, memory, 2);
+        let (mut all, mut runs) = (MapOutput::default(), Vec::new());
+        for map in 0..4u8 {
+            let key = |index: u16| (index / 4 + random.u16(..20)).to_be_bytes().to_vec();
+            let run: Records = (0..3000).map(key).map(|key| (key, vec![map])).collect();
+            let mut collector = shuffle.collector();
+            let mut combined = collector.combined(0);
+            run.iter().try_for_each(|(key, value)| combined.put(key, value))?;
+            all.append(collector.close()?);
+            runs.push(std::collections::VecDeque::from(run));
+        }
+        let mut want = Records::new();
+        while let Some(least) =
+            runs.iter_mut().filter(|run| !run.is_empty()).min_by_key(|run| run[0].0.clone())
+        {
+            want.extend(least.pop_front());
+        }
+        let mut got = Records::new();
+        shuffle.deliver(&all, 0, &mut got, &|_| Ok(()))?;
+        assert!(got == want);
+    }
+    Ok(())
+}

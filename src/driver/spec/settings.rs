@@ -1,0 +1,166 @@
+//! Turns the command line into properties, weakest source first.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::driver::arguments::Arguments;
+use crate::driver::conf::Conf;
+use crate::driver::failure::IO_AT_SUBMISSION;
+use crate::driver::input::INPUTS;
+use crate::driver::{java, log, paths};
+use crate::old_names::current_name;
+
+pub const OUTPUT: &str = "mapreduce.output.fileoutputformat.outputdir";
+pub const REDUCES: &str = "mapreduce.job.reduces";
+
+/// The site's settings, then `-conf` and `-D`.
+pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
+    let mut conf = site.clone();
+    for file in arguments.all("conf").chain(arguments.first("additionalconfspec")) {
+        let path = Path::new(paths::without_scheme(file)?);
+        if path.exists() {
+            conf.load(path)?;
+        } else {
+            log::notice(
+                file,
+                format!(
+                    "-conf {file} does not exist and is passed over, as by Hadoop; check the path"
+                ),
+            );
+        }
+    }
+    let mut settings = Vec::new();
+    for setting in arguments.all("D") {
+        match setting.split_once('=') {
+            Some((name, value)) => settings.push((java::trim(name), value)),
+            None => log::notice(
+                setting,
+                format!("-D {setting} is ignored, as by Hadoop; write NAME=VALUE"),
+            ),
+        }
+    }
+    // Where both names of a property are given, the new one wins in either order.
+    settings.sort_by_key(|&(name, _)| current_name(name) == name);
+    settings.into_iter().try_for_each(|(name, value)| conf.set(name, value))?;
+    Ok(conf)
+}
+
+/// Adds `-jobconf` and the streaming options to `conf`.
+pub fn streaming(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
+    for setting in arguments.all("jobconf") {
+        let (name, value) = setting
+            .split_once('=')
+            .with_context(|| format!("-jobconf {setting} is not NAME=VALUE"))?;
+        conf.set(name, value)?;
+    }
+    for required in ["input", "output"] {
+        ensure!(
+            arguments.first(required).is_some_and(|path| !path.is_empty()),
+            "Required argument: -{required} PATH"
+        );
+    }
+    let inputs =
+        Vec::from_iter(conf.raw(INPUTS).into_iter().chain(arguments.all("input"))).join(",");
+    conf.set(INPUTS, &inputs)?;
+    for (option, name) in [("output", OUTPUT), ("partitioner", "mapred.partitioner.class")] {
+        arguments.first(option).map_or(Ok(()), |value| conf.set(name, value))?;
+    }
+    if let Some(count) = arguments.first("numReduceTasks") {
+        ensure!(java::parse_long(count).is_some(), "-numReduceTasks {count:?} is not a number");
+        conf.set(REDUCES, count)?;
+    }
+    if arguments.first("reducer") == Some("NONE") {
+        conf.set(REDUCES, "0")?;
+    }
+    if let Some(protocol) = arguments.first("io") {
+        for pipe in ["map.input", "map.output", "reduce.input", "reduce.output"] {
+            conf.set(&format!("stream.{pipe}"), protocol)?;
+        }
+    }
+    set_record_reader(arguments, conf)?;
+    set_added_environment(arguments, conf)
+}
+
+fn set_record_reader(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
+    let Some(reader) = arguments.first("inputreader") else { return Ok(()) };
+    let mut parts = reader.split(',');
+    conf.set("stream.recordreader.class", parts.next().unwrap_or_default())?;
+    for (name, value) in parts.map(|part| part.split_once('=').unwrap_or((part, ""))) {
+        conf.set(&format!("stream.recordreader.{name}"), value)?;
+    }
+    Ok(())
+}
+
+fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
+    if let Some(cut) =
+        arguments.all("cmdenv").find(|setting| setting.split(' ').any(|piece| !piece.contains('=')))
+    {
+        let name = cut.split(['=', ' ']).next().unwrap_or_default();
+        log::notice(
+            "cmdenv",
+            format!(
+                "-cmdenv {name} is cut at spaces, and a piece with no = is dropped, as by Hadoop; -D NAME='two words' keeps them"
+            ),
+        );
+    }
+    let settings =
+        Vec::from_iter(["HADOOP_ROOT_LOGGER="].into_iter().chain(arguments.all("cmdenv")));
+    conf.set("stream.addenvironment", &settings.join(" "))
+}
+
+/// Refuses by name whatever would change the result on a cluster and does nothing here.
+pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool) -> Result<()> {
+    if let Some(option) = ["tokenCacheFile", "mapdebug", "reducedebug", "background"]
+        .into_iter()
+        .find(|option| arguments.has(option))
+    {
+        bail!("streamrun does not have -{option}\nhint: leave it out");
+    }
+    if let Some(address) = arguments.first("jt").filter(|&address| address != "local") {
+        bail!(
+            "-jt {address} names a cluster, and streamrun runs jobs here\nhint: leave it out, or give -jt local"
+        );
+    }
+    if let Some(system) = ["fs", "dfs"]
+        .iter()
+        .filter_map(|option| arguments.first(option))
+        .find(|&s| s != "local" && !s.starts_with("file:"))
+    {
+        bail!(
+            "-fs {system} names another file system, and streamrun has only the local one\nhint: leave it out"
+        );
+    }
+    for name in ["mapreduce.map.skip.maxrecords", "mapreduce.reduce.skip.maxgroups"] {
+        ensure!(
+            conf.integer::<i64>(name)?.unwrap_or(0) <= 0,
+            "streamrun does not have record skipping ({name})"
+        );
+    }
+    for name in [
+        "stream.io.identifier.resolver.class",
+        "mapred.output.committer.class",
+        "mapreduce.input.pathFilter.class",
+        "mapred.input.pathFilter.class",
+    ] {
+        ensure!(conf.raw(name).is_none(), "streamrun cannot run the Java class that {name} names");
+    }
+    let new_api = ["inputformat", "map", "outputformat", "partitioner", "reduce"];
+    for class in &new_api[..if has_reducers { 5 } else { 3 }] {
+        if conf.raw(&format!("mapreduce.job.{class}.class")).is_some() {
+            return Err(IO_AT_SUBMISSION.because(format!(
+                "mapreduce.job.{class}.class belongs to the new API, which Streaming does not use\n\
+                 hint: give a class of org.apache.hadoop.mapred to the matching streaming option"
+            )));
+        }
+    }
+    if let Some(jars) = arguments.first("libjars") {
+        log::notice(
+            "libjars",
+            format!(
+                "-libjars {jars} is not used: streamrun runs no Java classes, and refuses any that the job names"
+            ),
+        );
+    }
+    Ok(())
+}
