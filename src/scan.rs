@@ -54,6 +54,21 @@ impl Lanes {
     }
 }
 
+/// The mask of the bytes that equal `byte`, for up to 64. A short key is not copied to be
+/// padded: its loads overlap.
+#[cfg(feature = "driver")]
+#[inline(always)]
+pub(crate) fn short_mask(bytes: &[u8], byte: u8) -> u64 {
+    let Some(last) = bytes.len().checked_sub(16) else {
+        return bytes.iter().rev().fold(0, |mask, &each| mask << 1 | u64::from(each == byte));
+    };
+    let part = |at: usize| {
+        let lane = u8x16::from_array(sixteen(bytes, at));
+        u64::from(lane.simd_eq(u8x16::splat(byte)).to_bitmask()) << at
+    };
+    part(0) | part(last.min(16)) | part(last.min(32)) | part(last.min(48))
+}
+
 /// The positions of the set bits of `mask`, lowest first.
 #[inline(always)]
 pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {

@@ -12,6 +12,7 @@ pub use system::*;
 
 #[cfg(target_os = "linux")]
 mod system {
+    use memmap2::Advice;
     use rustix::fs::{CWD, FallocateFlags, RenameFlags};
     use rustix::io::Errno;
 
@@ -32,9 +33,10 @@ mod system {
         let _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
     }
 
-    /// A hint, which saves a page fault for every 4 KiB.
-    pub fn prefer_huge_pages(memory: &MmapMut) {
-        let _ = memory.advise(memmap2::Advice::HugePage);
+    /// A hint to back all of `memory` now, which saves a fault for each page.
+    pub fn populate(memory: &MmapMut, with_huge_pages: bool) {
+        let _ = memory.advise(if with_huge_pages { Advice::HugePage } else { Advice::NoHugePage });
+        let _ = memory.advise(Advice::PopulateWrite);
     }
 
     /// A hint that this part of a file will not be read again.
@@ -96,7 +98,7 @@ mod system {
 
     pub fn grow_pipe(_: BorrowedFd, _: usize) {}
 
-    pub fn prefer_huge_pages(_: &MmapMut) {}
+    pub fn populate(_: &MmapMut, _: bool) {}
 
     pub fn release_disk(_: &File, _: u64, _: u64) {}
 

@@ -1,7 +1,7 @@
 //! `-k` options, and the bytes of a key that they select (`KeyFieldHelper`).
 
 use anyhow::{Context, Result, anyhow};
-use memchr::memchr_iter;
+
 use nom::Parser;
 use nom::bytes::complete::take_while;
 use nom::character::complete::{char, u32 as number};
@@ -10,6 +10,7 @@ use nom::sequence::preceded;
 
 use crate::driver::conf::Conf;
 use crate::driver::log;
+use crate::scan::{Lanes, bits, short_mask};
 
 /// `-kA.B,C.D`, with fields and bytes counted from 1. An end of 0 means "to the end".
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,9 +68,14 @@ impl KeyFields {
         let is_separator =
             |&at: &usize| self.separator.len() == 1 || key[at..].starts_with(&self.separator);
         marks.clear();
-        marks.extend(
-            memchr_iter(self.separator[0], key).filter(is_separator).take(self.separators_needed),
-        );
+        for (index, block) in key.chunks(Lanes::WIDTH).enumerate() {
+            for bit in bits(short_mask(block, self.separator[0])) {
+                marks.extend(Some(index * Lanes::WIDTH + bit).filter(is_separator));
+            }
+            if marks.len() >= self.separators_needed {
+                break;
+            }
+        }
         for spec in &self.specs {
             visit(spec, self.range(spec, marks, key.len()));
         }

@@ -56,7 +56,9 @@ fn encode_rest(rest: &[u8], out: &mut Vec<u8>) {
     let ends_in_digit = rest.last().is_some_and(u8::is_ascii_digit);
     let counts = |byte: &u8| byte.is_ascii_digit() && (*byte != b'0' || !ends_in_digit);
     let kept = rest.iter().rposition(counts).map_or(0, |last| last + 1);
-    out.extend(rest[..kept].iter().map(|&byte| if byte.is_ascii_digit() { byte } else { 1 }));
+    for &byte in &rest[..kept] {
+        out.push(if byte.is_ascii_digit() { byte } else { 1 });
+    }
     out.push(0);
 }
 

@@ -1,20 +1,24 @@
 //! Comparators, as bytes put in front of a key. The shuffle then only ever compares bytes.
 
 use anyhow::{Result, bail, ensure};
+use bstr::ByteSlice;
 
 use super::fields::KeyFields;
 use super::numeric;
 use crate::driver::conf::Conf;
 use crate::driver::log;
 use crate::driver::record::Kind;
+use crate::scan::{Lanes, short_mask};
 
 const OPTIONS: &str = "mapreduce.partition.keycomparator.options";
 const SORT_CLASS: &str = "mapreduce.job.output.key.comparator.class";
 
-// The first byte of a spec's part. Numbers have their own, above `MISSING`.
-const MISSING: u8 = 0;
-const BACKWARDS: u8 = 1;
-const TEXT: u8 = 2;
+// No part of a prefix starts with another. A text is its own bytes and then `TEXT_END`, so
+// whatever sorts before every text starts with a zero too.
+const MISSING: [u8; 3] = [0, 0, 0];
+const BACKWARDS: [u8; 3] = [0, 0, 1];
+const TEXT_END: [u8; 2] = [0, 1];
+const ZERO_IN_TEXT: [u8; 2] = [0, 2];
 
 #[derive(Clone)]
 pub enum Order {
@@ -84,45 +88,61 @@ impl Order {
 
     /// Appends bytes that, followed by the key itself, sort as the comparator says. Keys that it
     /// finds equal thus come in byte order, which is one of the orders that Hadoop allows.
+    ///
+    /// Returns how many of the key's first bytes the prefix also starts with, which need not be
+    /// stored twice. Keys with one prefix get one answer.
     #[inline]
-    pub fn write_prefix(&mut self, key: &[u8], out: &mut Vec<u8>) {
+    pub fn write_prefix(&mut self, key: &[u8], out: &mut Vec<u8>) -> usize {
         match self {
             Self::Bytes => {}
             Self::Number(kind) => out.extend_from_slice(&kind.sortable(key)),
             Self::DecreasingLong => out.extend(Kind::Long.sortable(key).map(|byte| !byte)),
-            Self::Fields(fields, marks) => fields.select(key, marks, |spec, range| {
-                let part = out.len();
-                match range {
-                    None => out.push(MISSING),
-                    Some((start, end)) if spec.numeric => {
-                        numeric::encode(&key[start..end.max(start)], key[start], out)
-                    }
-                    Some((start, end)) => write_text(key, start, end, out),
-                }
-                if spec.reverse {
-                    numeric::invert(&mut out[part..]);
-                }
-            }),
+            Self::Fields(fields, marks) => return write_fields(fields, marks, key, out),
         }
+        0
     }
 }
 
-/// No part is a prefix of another: a text ends in `00 00`, and its own `00` is `00 FF`.
+fn write_fields(
+    fields: &KeyFields,
+    marks: &mut Vec<usize>,
+    key: &[u8],
+    out: &mut Vec<u8>,
+) -> usize {
+    let mut shared = None;
+    fields.select(key, marks, |spec, range| {
+        let (part, mut verbatim) = (out.len(), 0);
+        match range {
+            None => out.extend_from_slice(&MISSING),
+            Some((start, end)) if spec.numeric => {
+                numeric::encode(&key[start..end.max(start)], key[start], out)
+            }
+            Some((start, end)) if start <= end => verbatim = write_text(&key[start..end], out),
+            // Hadoop compares such ranges by their negative lengths.
+            Some((start, end)) => {
+                out.extend(BACKWARDS.into_iter().chain((!((start - end) as u32)).to_be_bytes()))
+            }
+        }
+        if spec.reverse {
+            numeric::invert(&mut out[part..]);
+        }
+        let is_head = spec.start_field <= 1 && spec.start_byte == 1 && !spec.reverse;
+        shared.get_or_insert(if is_head { verbatim } else { 0 });
+    });
+    shared.unwrap_or(0)
+}
+
+/// Returns how many of its first bytes are written as they are.
 #[inline]
-fn write_text(key: &[u8], start: usize, end: usize, out: &mut Vec<u8>) {
-    let Some(mut text) = key.get(start..end) else {
-        // Hadoop compares such ranges by their negative lengths.
-        out.push(BACKWARDS);
-        return out.extend_from_slice(&(!((start - end) as u32)).to_be_bytes());
-    };
-    out.push(TEXT);
-    while let Some(zero) = memchr::memchr(0, text) {
-        out.extend_from_slice(&text[..=zero]);
-        out.push(0xFF);
-        text = &text[zero + 1..];
+fn write_text(text: &[u8], out: &mut Vec<u8>) -> usize {
+    let has_zero = text.chunks(Lanes::WIDTH).any(|block| short_mask(block, 0) != 0);
+    if has_zero {
+        out.extend(text.replace([0], ZERO_IN_TEXT));
+    } else {
+        out.extend_from_slice(text);
     }
-    out.extend_from_slice(text);
-    out.extend_from_slice(&[0, 0]);
+    out.extend_from_slice(&TEXT_END);
+    if has_zero { 0 } else { text.len() }
 }
 
 #[cfg(test)]
@@ -136,7 +156,8 @@ mod tests {
         let mut order = Order::by_fields(&conf).unwrap();
         move |key| {
             let mut prefix = Vec::new();
-            order.write_prefix(key.as_bytes(), &mut prefix);
+            let shared = order.write_prefix(key.as_bytes(), &mut prefix);
+            assert_eq!(prefix[..shared], key.as_bytes()[..shared]);
             prefix
         }
     }

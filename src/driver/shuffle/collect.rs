@@ -6,7 +6,7 @@ use super::batch::Batch;
 use super::budget::Reservation;
 use super::fold::Folder;
 use super::item::{self, LONG_HEADER};
-use super::run::{Memory, Run, Segment, Storage};
+use super::run::{Run, Segment, Storage};
 use super::sort::Entry;
 use super::{MapOutput, Shuffle};
 use crate::driver::key::{Order, Partitioner};
@@ -26,7 +26,7 @@ pub struct Collector<'a> {
     shuffle: &'a Shuffle,
     order: Order,
     partitioner: Partitioner,
-    prefix: Vec<u8>,
+
     chunk: Chunk,
     /// In the order written: those on disk, then those in memory.
     runs: Vec<Run>,
@@ -45,7 +45,7 @@ impl<'a> Collector<'a> {
             shuffle,
             order: shuffle.keys.order.clone(),
             partitioner: shuffle.keys.partitioner.clone(),
-            prefix: Vec::new(),
+
             chunk,
             runs: Vec::new(),
             resident: 0,
@@ -74,10 +74,9 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(always)]
-    fn push(&mut self, partition: u32, key: &[u8], value: &[u8], order_end: usize) -> Result<()> {
+    fn place(&mut self, partition: u32, start: usize) -> Result<()> {
         let Chunk { batch, places, .. } = &mut self.chunk;
-        places.push((partition, batch.bytes.len() as u32));
-        item::write(&mut batch.bytes, &self.prefix, key, value, order_end);
+        places.push((partition, start as u32));
         // Stopping just short keeps a run within its huge pages. Tiny items are limited by
         // their count, since their entries outweigh them.
         let size = self.shuffle.budget.chunk;
@@ -103,7 +102,7 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         let partitions = group_by_partition(places, &mut batch.entries);
-        let mut memory = Memory::new(batch.bytes.len())?;
+        let mut memory = self.shuffle.pages.allocate(batch.bytes.len())?;
         let (out, types) = (memory.bytes_mut(), self.shuffle.keys.types);
         let (mut segments, mut first, mut written, mut largest_item) = (Vec::new(), 0, 0, 0);
         for (partition, end) in partitions {
@@ -114,7 +113,7 @@ impl<'a> Collector<'a> {
                 written += item.end - start;
                 largest_item = largest_item.max(item.end - start);
                 let (key, value) = (
-                    types.key.stored_length(item.key().len()),
+                    types.key.stored_length(item.key_length()),
                     types.value.stored_length(item.value().len()),
                 );
                 self.stored_bytes += (key + value) as u64 * u64::from(item.times);
@@ -176,15 +175,15 @@ fn group_by_partition(places: &[(u32, u32)], entries: &mut Vec<Entry>) -> Vec<(u
 impl Sink for Collector<'_> {
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        if self.chunk.folder.is_on
-            && self.chunk.folder.fold(&mut self.chunk.batch.bytes, key, value)
-        {
+        let Chunk { batch: Batch { bytes, .. }, folder, .. } = &mut self.chunk;
+        if folder.is_on && folder.fold(bytes, key, value) {
             return Ok(());
         }
         let partition = self.partitioner.partition(key)?;
-        self.prefix.clear();
-        self.order.write_prefix(key, &mut self.prefix);
-        self.push(partition, key, value, self.prefix.len() + key.len())
+        let start = item::open(bytes);
+        let shared = self.order.write_prefix(key, bytes);
+        item::close(bytes, start, shared, key, value, true);
+        self.place(partition, start)
     }
 }
 
@@ -198,16 +197,19 @@ pub struct Combined<'c, 'a> {
 
 impl Sink for Combined<'_, '_> {
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let Collector { prefix, order, .. } = &mut *self.collector;
-        prefix.clear();
-        order.write_prefix(key, prefix);
-        prefix.extend_from_slice(key);
-        if *prefix < self.greatest {
-            prefix.clone_from(&self.greatest);
+        let bytes = &mut self.collector.chunk.batch.bytes;
+        let start = item::open(bytes);
+        let shared = self.collector.order.write_prefix(key, bytes);
+        item::close(bytes, start, shared, key, value, true);
+        let order = item::order_at(bytes, start);
+        if order >= &self.greatest[..] {
+            order.clone_into(&mut self.greatest);
         } else {
-            self.greatest.clone_from(prefix);
-            prefix.truncate(prefix.len() - key.len());
+            bytes.truncate(start);
+            item::open(bytes);
+            bytes.extend_from_slice(&self.greatest);
+            item::close(bytes, start, 0, key, value, false);
         }
-        self.collector.push(self.partition, key, value, self.greatest.len())
+        self.collector.place(self.partition, start)
     }
 }

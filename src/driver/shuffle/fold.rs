@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 
-use super::item::{self, Item};
+use super::item::{self, Item, MOST_TIMES};
 
 /// After this many items, folding goes on only if one record in so many has folded.
 const TRIALS: [(usize, usize); 2] = [(4 << 10, 128), (32 << 10, 8)];
@@ -51,11 +51,11 @@ impl Folder {
         let slot = &mut self.slots[index];
         if slot.chunk == self.chunk && slot.tag == tag {
             let latest = Item::at(bytes, slot.start as usize);
-            if bytes[latest.key()] == *key
+            if latest.has_key(bytes, key)
                 && bytes[latest.value()] == *value
-                && latest.times < u32::MAX
+                && latest.times < MOST_TIMES
             {
-                item::set_times(bytes, slot.start as usize, latest.times + 1);
+                item::repeat(bytes, slot.start as usize);
                 self.folded += 1;
                 return true;
             }

@@ -1,24 +1,27 @@
 //! A record as the shuffle stores it, in memory and on disk alike.
 //!
 //! ```text
-//! short:  | order end | key start | key end | length | times: u32 | body |     length < 255
-//! long:   | 0 | 0 | 0 | 255 | times: u32 | the same four, each a u32 | body |
-//! body:   | prefix | key | value |
+//! short:  | times: u24 | shared | order end | key start | key end | length | body |
+//! long:   | times: u24 | 0 | 0 | 0 | 0 | 255 | the same five, each a u32 | body |
+//! body:   | prefix | key, less its first `shared` bytes | value |
 //! ```
 //!
 //! Items sort by the body up to `order end`: the comparator's prefix, and nearly always the
-//! key. `times` folds a run of records that are the same.
+//! key. The prefix starts with the `shared` bytes of the key. `times` folds a run of records
+//! that are the same.
 
 use std::ops::Range;
 
 const SHORT_HEADER: usize = 8;
-pub const LONG_HEADER: usize = 24;
+pub const LONG_HEADER: usize = 28;
 const LONG: u8 = 255;
+pub const MOST_TIMES: u32 = (1 << 24) - 1;
 
 /// Where the parts of an item lie, as offsets in the bytes that it was read from.
 #[derive(Clone, Copy)]
 pub struct Item {
     body: usize,
+    shared_end: usize,
     order_end: usize,
     key_start: usize,
     key_end: usize,
@@ -30,18 +33,30 @@ impl Item {
     /// Only the header need be within `bytes`.
     #[inline(always)]
     pub fn at(bytes: &[u8], start: usize) -> Self {
-        let header = &bytes[start..start + SHORT_HEADER];
-        let word = |bytes: &[u8], at: usize| {
-            u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
-        };
-        let (body, marks) = if header[3] == LONG {
-            let long = &bytes[start..start + LONG_HEADER];
-            (start + LONG_HEADER, [8, 12, 16, 20].map(|at| word(long, at) as usize))
+        let header = &bytes[start..][..SHORT_HEADER];
+        let (body, marks) = if header[7] == LONG {
+            (start + LONG_HEADER, long_marks(&bytes[start + SHORT_HEADER..start + LONG_HEADER]))
         } else {
-            (start + SHORT_HEADER, [0, 1, 2, 3].map(|at| usize::from(header[at])))
+            (
+                start + SHORT_HEADER,
+                [
+                    header[3].into(),
+                    header[4].into(),
+                    header[5].into(),
+                    header[6].into(),
+                    header[7].into(),
+                ],
+            )
         };
-        let [order_end, key_start, key_end, end] = marks.map(|mark| body + mark);
-        Self { body, order_end, key_start, key_end, end, times: word(header, 4) }
+        Self {
+            body,
+            shared_end: body + marks[0],
+            order_end: body + marks[1],
+            key_start: body + marks[2],
+            key_end: body + marks[3],
+            end: body + marks[4],
+            times: u32::from_le_bytes([header[0], header[1], header[2], header[3]]) & MOST_TIMES,
+        }
     }
 
     #[inline(always)]
@@ -49,9 +64,37 @@ impl Item {
         self.body..self.order_end
     }
 
+    /// The two pieces of the key. The first is nearly always empty.
     #[inline(always)]
-    pub fn key(&self) -> Range<usize> {
-        self.key_start..self.key_end
+    fn key(&self) -> (Range<usize>, Range<usize>) {
+        (self.body..self.shared_end, self.key_start..self.key_end)
+    }
+
+    /// The key, put together in `scratch` if it is in two pieces.
+    #[inline(always)]
+    pub fn whole_key<'a>(&self, bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+        let (head, tail) = self.key();
+        if head.is_empty() {
+            return &bytes[tail];
+        }
+        scratch.clear();
+        scratch.extend_from_slice(&bytes[head]);
+        scratch.extend_from_slice(&bytes[tail]);
+        scratch
+    }
+
+    #[inline(always)]
+    pub fn key_length(&self) -> usize {
+        self.shared_end - self.body + self.key_end - self.key_start
+    }
+
+    #[inline(always)]
+    pub fn has_key(&self, bytes: &[u8], key: &[u8]) -> bool {
+        let (head, tail) = self.key();
+        let shared = head.len();
+        key.len() == self.key_length()
+            && bytes[tail] == key[shared..]
+            && (shared == 0 || bytes[head] == key[..shared])
     }
 
     #[inline(always)]
@@ -60,32 +103,70 @@ impl Item {
     }
 }
 
+#[inline(always)]
+fn long_marks(bytes: &[u8]) -> [usize; 5] {
+    let (words, _) = bytes.as_chunks();
+    let mark = |index: usize| u32::from_le_bytes(words[index]) as usize;
+    [mark(0), mark(1), mark(2), mark(3), mark(4)]
+}
+
 /// The bytes by which the item at `start` sorts.
 #[inline(always)]
 pub fn order_at(bytes: &[u8], start: usize) -> &[u8] {
     &bytes[Item::at(bytes, start).order()]
 }
 
-/// Appends an item that sorts by the first `order_end` bytes of its body.
+/// Starts an item. The caller appends its prefix, if it has one, and then calls [`close`].
 #[inline(always)]
-pub fn write(out: &mut Vec<u8>, prefix: &[u8], key: &[u8], value: &[u8], order_end: usize) {
-    let key_end = prefix.len() + key.len();
-    let marks = [order_end, prefix.len(), key_end, key_end + value.len()];
-    if marks[3] < usize::from(LONG) {
-        let [a, b, c, d] = marks.map(|mark| mark as u8);
-        out.extend_from_slice(&[a, b, c, d, 1, 0, 0, 0]);
+pub fn open(out: &mut Vec<u8>) -> usize {
+    out.extend_from_slice(&[0; SHORT_HEADER]);
+    out.len() - SHORT_HEADER
+}
+
+/// Ends the item at `start`. It sorts by its prefix, and also by its key if `key_orders`.
+#[inline(always)]
+pub fn close(
+    out: &mut Vec<u8>,
+    start: usize,
+    shared: usize,
+    key: &[u8],
+    value: &[u8],
+    key_orders: bool,
+) {
+    let body = start + SHORT_HEADER;
+    let key_start = out.len() - body;
+    let key_end = key_start + key.len() - shared;
+    let marks = [
+        shared,
+        if key_orders { key_end } else { key_start },
+        key_start,
+        key_end,
+        key_end + value.len(),
+    ];
+    if marks[4] < usize::from(LONG) {
+        out[start..body].copy_from_slice(&[
+            1,
+            0,
+            0,
+            marks[0] as u8,
+            marks[1] as u8,
+            marks[2] as u8,
+            marks[3] as u8,
+            marks[4] as u8,
+        ]);
     } else {
-        out.extend_from_slice(&[0, 0, 0, LONG, 1, 0, 0, 0]);
+        out[start..body].copy_from_slice(&[1, 0, 0, 0, 0, 0, 0, LONG]);
         out.extend_from_slice(marks.map(|mark| (mark as u32).to_le_bytes()).as_flattened());
+        out[body..].rotate_left(key_start);
     }
-    if !prefix.is_empty() {
-        out.extend_from_slice(prefix);
-    }
-    out.extend_from_slice(key);
+    out.extend_from_slice(&key[shared..]);
     out.extend_from_slice(value);
 }
 
+/// Counts the item once more. It must be under [`MOST_TIMES`].
 #[inline(always)]
-pub fn set_times(bytes: &mut [u8], start: usize, times: u32) {
-    bytes[start + 4..start + 8].copy_from_slice(&times.to_le_bytes());
+pub fn repeat(bytes: &mut [u8], start: usize) {
+    if let Some(word) = bytes[start..].first_chunk_mut() {
+        *word = (u32::from_le_bytes(*word) + 1).to_le_bytes();
+    }
 }

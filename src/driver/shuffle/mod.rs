@@ -10,7 +10,9 @@ mod collect;
 mod cursor;
 mod fold;
 mod item;
+mod memory;
 mod merge;
+mod radix;
 mod run;
 mod sort;
 #[cfg(test)]
@@ -26,6 +28,8 @@ use self::batch::{Batch, Pool};
 use self::budget::{Budget, Reservation};
 use self::collect::Chunk;
 pub use self::collect::Collector;
+use self::item::Item;
+use self::memory::Pages;
 use self::merge::{Merge, narrowest_window};
 use self::run::{Run, Segment, SpillFiles, Storage};
 use super::key::{Order, Partitioner};
@@ -48,6 +52,7 @@ pub struct Shuffle {
     /// How many tasks share the threads at present.
     tasks: AtomicUsize,
     spill_files: SpillFiles,
+    pages: Pages,
     chunks: Pool<Chunk>,
     batches: Pool<Batch>,
 }
@@ -97,6 +102,7 @@ impl Shuffle {
             threads,
             tasks: AtomicUsize::new(1),
             spill_files: SpillFiles::new(spill_folder, threads),
+            pages: Pages::default(),
             chunks: Pool::default(),
             batches: Pool::default(),
         }
@@ -163,14 +169,19 @@ impl Shuffle {
         reached: &dyn Fn(f64) -> Result<()>,
     ) -> Result<Delivered> {
         let mut delivered = Delivered::default();
-        let mut last_key = None::<Vec<u8>>;
+        let (mut last_key, mut scratch, mut done) = (None::<Vec<u8>>, Vec::new(), 0);
         let merge = Merge::new(&output.runs, partition, self.budget.chunk)?;
-        let (total, mut done) = (merge.total as f64, 0);
+        let total = merge.total as f64;
         merge.run(self.spare_threads() + 1, &self.batches, |batch| {
-            let mut previous = last_key.as_deref();
+            let mut previous = None::<Item>;
             batch.for_each(&batch.entries, |_, item| {
-                let (key, value) = (&batch.bytes[item.key()], &batch.bytes[item.value()]);
-                delivered.groups += u64::from(previous.replace(key) != Some(key));
+                let (key, value) =
+                    (item.whole_key(&batch.bytes, &mut scratch), &batch.bytes[item.value()]);
+                let is_same = match previous.replace(item) {
+                    Some(previous) => previous.has_key(&batch.bytes, key),
+                    None => last_key.as_deref() == Some(key),
+                };
+                delivered.groups += u64::from(!is_same);
                 delivered.records += u64::from(item.times);
                 if item.times == 1 {
                     sink.put(key, value)
@@ -178,7 +189,7 @@ impl Shuffle {
                     sink.put_repeated(key, value, item.times)
                 }
             })?;
-            last_key = previous.map(<[u8]>::to_vec);
+            last_key = previous.map(|item| item.whole_key(&batch.bytes, &mut scratch).to_vec());
             done += batch.bytes.len();
             reached(done as f64 / total)
         })?;

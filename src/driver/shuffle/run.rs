@@ -7,13 +7,11 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, anyhow};
-use memmap2::MmapMut;
+use anyhow::Result;
 
+use super::memory::Memory;
 use crate::driver::failure::Failure;
 use crate::driver::os;
-
-const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Run {
     pub storage: Storage,
@@ -54,44 +52,6 @@ impl Run {
 pub enum Storage {
     Memory(Memory),
     Disk(Extent),
-}
-
-pub enum Memory {
-    Heap(Vec<u8>),
-    /// Goes back to the system as soon as it is dropped, and can have huge pages.
-    Mapped(MmapMut),
-}
-
-impl Memory {
-    /// At least `length` bytes.
-    pub fn new(length: usize) -> Result<Self> {
-        if length < 256 << 10 {
-            return Ok(Self::Heap(vec![0; length]));
-        }
-        // Only a whole number of huge pages is aligned to them.
-        let rounded = length.next_multiple_of(HUGE_PAGE);
-        let memory =
-            MmapMut::map_anon(if rounded - length < length / 8 { rounded } else { length })
-                .map_err(|error| {
-                    anyhow!("out of memory: {error}\nhint: give a smaller --memory")
-                })?;
-        os::prefer_huge_pages(&memory);
-        Ok(Self::Mapped(memory))
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Heap(bytes) => bytes,
-            Self::Mapped(bytes) => bytes,
-        }
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        match self {
-            Self::Heap(bytes) => bytes,
-            Self::Mapped(bytes) => bytes,
-        }
-    }
 }
 
 /// A few unnamed files, which vanish however the driver ends. There is one for each thread,

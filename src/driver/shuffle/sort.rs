@@ -10,6 +10,7 @@
 use std::ops::Range;
 
 use super::item::Item;
+use super::radix::Radix;
 use crate::scan::{prefetch, sixteen};
 
 pub type Entry = u128;
@@ -41,6 +42,7 @@ pub fn start_of(entry: Entry) -> usize {
 pub struct Sorter {
     /// Ranges of entries that agree on their first so many bytes.
     work: Vec<(Range<usize>, usize)>,
+    radix: Radix,
 }
 
 impl Sorter {
@@ -51,7 +53,7 @@ impl Sorter {
             let run = &mut entries[range.clone()];
             let Some(depth) = first_difference(bytes, run, depth) else { continue };
             load(bytes, run, depth);
-            run.sort_unstable();
+            self.radix.sort(run);
             let mut start = range.start;
             for tie in run.chunk_by(|a, b| a >> 32 == b >> 32) {
                 if tie.len() > 1 && (tie[0] >> 32) as u8 == MORE {

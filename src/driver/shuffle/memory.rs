@@ -1,0 +1,67 @@
+//! Memory for runs. Getting fresh pages can cost more than sorting what goes into them.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use memmap2::MmapMut;
+
+use crate::driver::os;
+
+const HUGE_PAGE: usize = 2 << 20;
+const SMALLEST_MAPPING: usize = 256 << 10;
+/// A huge page usually comes in 0.1 ms, and the same memory in small pages in 0.6 ms. It can
+/// take 5 ms where the kernel must compact memory first, or get it back from a hypervisor.
+const SLOW_HUGE_PAGE: Duration = Duration::from_micros(1500);
+/// After this many slow allocations in a row, small pages are used.
+const PATIENCE: u32 = 4;
+
+pub enum Memory {
+    Heap(Vec<u8>),
+    /// Goes back to the system as soon as it is dropped.
+    Mapped(MmapMut),
+}
+
+impl Memory {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Mapped(bytes) => bytes,
+        }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Mapped(bytes) => bytes,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Pages {
+    slow_in_a_row: AtomicU32,
+}
+
+impl Pages {
+    /// At least `length` bytes.
+    pub fn allocate(&self, length: usize) -> Result<Memory> {
+        if length < SMALLEST_MAPPING {
+            return Ok(Memory::Heap(vec![0; length]));
+        }
+        // Only a whole number of huge pages is aligned to them.
+        let rounded = length.next_multiple_of(HUGE_PAGE);
+        let is_huge =
+            rounded - length < length / 8 && self.slow_in_a_row.load(Ordering::Relaxed) < PATIENCE;
+        let memory = MmapMut::map_anon(if is_huge { rounded } else { length })
+            .map_err(|error| anyhow!("out of memory: {error}\nhint: give a smaller --memory"))?;
+        let started = Instant::now();
+        os::populate(&memory, is_huge);
+        if is_huge && started.elapsed() > SLOW_HUGE_PAGE * (rounded / HUGE_PAGE) as u32 {
+            self.slow_in_a_row.fetch_add(1, Ordering::Relaxed);
+        } else if is_huge {
+            self.slow_in_a_row.store(0, Ordering::Relaxed);
+        }
+        Ok(Memory::Mapped(memory))
+    }
+}
