@@ -8,7 +8,7 @@
 //! | sign | count of whole digits | whole digits | 1 | tie  | rest | 0 |   without
 //! ```
 //!
-//! Everything after the sign is inverted for a number below zero. `tie` is the byte at which
+//! Whole digits go two to a byte. Everything after the sign is inverted for a number below zero. `tie` is the byte at which
 //! Hadoop's scan stops, and `rest` is what follows the point.
 
 const NEGATIVE: u8 = 1;
@@ -16,7 +16,7 @@ const NOT_NEGATIVE: u8 = 2;
 
 /// `lead` is the key's byte where `field` starts: the separator, if the field is empty.
 #[inline]
-pub fn encode(field: &[u8], lead: u8, out: &mut Vec<u8>) {
+pub fn encode(field: &[u8], lead: u8, reverse: bool, out: &mut Vec<u8>) {
     let (minus, unsigned) = field.strip_prefix(b"-").map_or((false, field), |rest| (true, rest));
     let (whole, after) = unsigned.split_at(count_digits(unsigned));
     let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
@@ -25,15 +25,18 @@ pub fn encode(field: &[u8], lead: u8, out: &mut Vec<u8>) {
         rest.is_some_and(|rest| rest[..count_digits(rest)].iter().any(|&digit| digit != b'0'));
     let negative = minus && (has_fraction || !whole.is_empty());
 
-    out.push(if negative { NEGATIVE } else { NOT_NEGATIVE });
-    let body = out.len();
-    match u8::try_from(whole.len()) {
-        Ok(count) if count < u8::MAX => out.push(count),
-        _ => out.extend([u8::MAX].into_iter().chain((whole.len() as u32).to_be_bytes())),
+    let sign = if negative { NEGATIVE } else { NOT_NEGATIVE };
+    let flip = if negative == reverse { 0 } else { 0xFF };
+    let count = whole.len().min(255) as u8;
+    out.extend_from_slice(&[if reverse { !sign } else { sign }, count ^ flip]);
+    if count == 255 {
+        out.extend((whole.len() as u32).to_be_bytes().map(|byte| byte ^ flip));
     }
-    out.extend_from_slice(whole);
+    let (pairs, odd) = whole.as_chunks();
+    out.extend(pairs.iter().map(|[high, low]| (high << 4 | low & 15) ^ flip));
+    out.extend(odd.first().map(|last| last ^ flip));
     if has_fraction {
-        out.push(2);
+        out.push(2 ^ flip);
     } else {
         let tie = match rest {
             None if minus == negative => after.first().copied().unwrap_or(lead),
@@ -41,35 +44,23 @@ pub fn encode(field: &[u8], lead: u8, out: &mut Vec<u8>) {
             _ => whole.first().copied().unwrap_or(b'0'),
         };
         // Hadoop compares these as signed bytes.
-        out.extend_from_slice(&[1, tie ^ 0x80]);
+        out.extend_from_slice(&[1 ^ flip, tie ^ 0x80 ^ flip]);
     }
-    encode_rest(rest.unwrap_or_default(), out);
-    if negative {
-        invert(&mut out[body..]);
+    for &byte in rest.map_or(&[][..], significant) {
+        out.push(if byte.is_ascii_digit() { byte } else { 1 } ^ flip);
     }
+    out.push(flip);
 }
 
 /// After the point Hadoop skips equal bytes of any kind, so with an open end (`-k2n`) later
 /// fields count. There a digit beats any other byte, and other bytes tie.
-#[inline]
-fn encode_rest(rest: &[u8], out: &mut Vec<u8>) {
+fn significant(rest: &[u8]) -> &[u8] {
     let ends_in_digit = rest.last().is_some_and(u8::is_ascii_digit);
     let counts = |byte: &u8| byte.is_ascii_digit() && (*byte != b'0' || !ends_in_digit);
-    let kept = rest.iter().rposition(counts).map_or(0, |last| last + 1);
-    for &byte in &rest[..kept] {
-        out.push(if byte.is_ascii_digit() { byte } else { 1 });
-    }
-    out.push(0);
+    &rest[..rest.iter().rposition(counts).map_or(0, |last| last + 1)]
 }
 
 #[inline]
 fn count_digits(bytes: &[u8]) -> usize {
     bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
-}
-
-#[inline]
-pub fn invert(bytes: &mut [u8]) {
-    for byte in bytes {
-        *byte = !*byte;
-    }
 }

@@ -115,7 +115,7 @@ fn write_fields(
         match range {
             None => out.extend_from_slice(&MISSING),
             Some((start, end)) if spec.numeric => {
-                numeric::encode(&key[start..end.max(start)], key[start], out)
+                numeric::encode(&key[start..end.max(start)], key[start], spec.reverse, out)
             }
             Some((start, end)) if start <= end => verbatim = write_text(&key[start..end], out),
             // Hadoop compares such ranges by their negative lengths.
@@ -123,8 +123,8 @@ fn write_fields(
                 out.extend(BACKWARDS.into_iter().chain((!((start - end) as u32)).to_be_bytes()))
             }
         }
-        if spec.reverse {
-            numeric::invert(&mut out[part..]);
+        if spec.reverse && !(spec.numeric && range.is_some()) {
+            out[part..].iter_mut().for_each(|byte| *byte = !*byte);
         }
         let is_head = spec.start_field <= 1 && spec.start_byte == 1 && !spec.reverse;
         shared.get_or_insert(if is_head { verbatim } else { 0 });

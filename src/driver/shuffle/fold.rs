@@ -12,6 +12,9 @@ use super::item::{self, Item, MOST_TIMES};
 /// After this many items, folding goes on only if one record in so many has folded.
 const TRIALS: [(usize, usize); 2] = [(4 << 10, 128), (32 << 10, 8)];
 
+/// A trial costs a cache miss for each record, so this many chunks pass after one that fails.
+const REST: usize = 15;
+
 /// The latest item among the keys that hash here. A collision only costs a fold.
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -29,6 +32,8 @@ pub struct Folder {
     pub is_on: bool,
     folded: usize,
     missed: usize,
+    /// How many more chunks go without a trial.
+    resting: usize,
 }
 
 impl Folder {
@@ -38,7 +43,8 @@ impl Folder {
             *self = Self { slots: vec![Slot::default(); slots], ..Self::default() };
         }
         self.chunk += 1;
-        (self.is_on, self.folded, self.missed) = (true, 0, 0);
+        (self.is_on, self.folded, self.missed) = (self.resting == 0, 0, 0);
+        self.resting = self.resting.saturating_sub(1);
     }
 
     /// Says whether the record was folded. If not, the caller must append it to `bytes` next.
@@ -62,8 +68,9 @@ impl Folder {
         }
         *slot = Slot { start: bytes.len() as u32, chunk: self.chunk, tag };
         self.missed += 1;
-        self.is_on =
-            !TRIALS.iter().any(|&(items, rate)| self.missed == items && self.folded < items / rate);
+        if TRIALS.iter().any(|&(items, rate)| self.missed == items && self.folded < items / rate) {
+            (self.is_on, self.resting) = (false, REST);
+        }
         false
     }
 }
