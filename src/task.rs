@@ -53,6 +53,16 @@ impl Task {
         CounterGroup::new(&self.reporter, name.as_ref())
     }
 
+    /// Sets the attempt's status.
+    pub fn status(&self, text: &str) -> io::Result<()> {
+        self.progress().status(text)
+    }
+
+    /// Holds off the task's timeout, as [`Progress::keep_alive`] does.
+    pub fn keep_alive(&self) -> io::Result<()> {
+        self.progress().keep_alive()
+    }
+
     /// A handle for status lines, log lines and the keep-alive, which can be used while a
     /// line of the input is borrowed.
     pub fn progress(&self) -> Progress {
