@@ -130,9 +130,7 @@ fn run_phases(spec: &JobSpec, resources: &Resources, scheduler: &mut Scheduler) 
 
     let in_input_order: BTreeMap<_, _> =
         spec.splits.iter().map(|split| split.order).zip(outputs).collect();
-    let mut input = MapOutput::default();
-    in_input_order.into_values().flatten().for_each(|output| input.append(output));
-    shuffle.narrow(&mut input)?;
+    let input = shuffle.join(in_input_order.into_values().flatten())?;
     scheduler.run(&Reduces {
         count: spec.reducers,
         reducer,

@@ -49,6 +49,18 @@ mod system {
         );
     }
 
+    /// A hint to drop this part of a file from the page cache. Pages not yet on disk are written.
+    pub fn release_cache(file: &File, offset: u64, length: u64) {
+        if length > 0 {
+            let _ = rustix::fs::fadvise(
+                file,
+                offset,
+                length.try_into().ok(),
+                rustix::fs::Advice::DontNeed,
+            );
+        }
+    }
+
     /// Lends a pipe some of a file's cached pages, without a copy. Returns how many bytes
     /// went: 0 where the file system cannot.
     pub fn splice(file: &File, mut offset: u64, length: usize, pipe: BorrowedFd) -> usize {
@@ -101,6 +113,8 @@ mod system {
     pub fn populate(_: &MmapMut, _: bool) {}
 
     pub fn release_disk(_: &File, _: u64, _: u64) {}
+
+    pub fn release_cache(_: &File, _: u64, _: u64) {}
 
     pub fn splice(_: &File, _: u64, _: usize, _: BorrowedFd) -> usize {
         0

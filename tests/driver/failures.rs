@@ -3,24 +3,30 @@
 use crate::sandbox::{Sandbox, eventually};
 
 fn is_running(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
+    let state =
+        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
     state.stdout.trim_ascii().first().is_some_and(|&letter| letter != b'Z')
 }
 
 #[test]
 fn a_failed_task_is_shown_with_its_input_and_its_last_words() {
-    let sandbox = Sandbox::new().file("in", "").file("m.sh", "printf 'no such \\033column\\n' >&2; exit 7");
+    let sandbox =
+        Sandbox::new().file("in", "").file("m.sh", "printf 'no such \\033column\\n' >&2; exit 7");
     let ran = sandbox.run("streamrun -files m.sh -input in -output out -mapper 'sh m.sh'").exits(1);
     assert_eq!(ran.stderr.matches("Status : FAILED").count(), 3);
     assert_eq!(ran.counter("Failed map tasks"), 4);
-    ran.logs("/in:0+0\nError: subprocess failed with code 7").logs("  | no such \\u{1b}column").logs("Streaming Command Failed!");
+    ran.logs("/in:0+0\nError: subprocess failed with code 7")
+        .logs("  | no such \\u{1b}column")
+        .logs("Streaming Command Failed!");
     assert_eq!([sandbox.list(""), sandbox.list("../tmp")], ["in m.sh", ""]);
 }
 
 #[test]
 fn a_killed_driver_leaves_no_process_and_no_folder() {
     for (signal, code) in [("TERM", Some(143)), ("KILL", None)] {
-        let sandbox = Sandbox::new().file("in", "").file("m.sh", "sleep 600 & echo $! > $1.new; mv $1.new $1; wait");
+        let sandbox = Sandbox::new()
+            .file("in", "")
+            .file("m.sh", "sleep 600 & echo $! > $1.new; mv $1.new $1; wait");
         let job = "exec streamrun -files m.sh -input in -output out -mapper \"sh m.sh $PWD/pid\" 2> /dev/null";
         let mut driver = sandbox.command(job).spawn().unwrap();
         eventually(|| sandbox.path("pid").exists());
@@ -28,7 +34,11 @@ fn a_killed_driver_leaves_no_process_and_no_folder() {
         sandbox.succeed("streamrun job -list").prints("RUNNING");
         sandbox.succeed(&format!("kill -{signal} {}", driver.id()));
         assert_eq!(driver.wait().unwrap().code(), code);
-        eventually(|| !is_running(&sandbox.read("pid")) && sandbox.list("") == "in m.sh pid" && sandbox.list("../tmp").is_empty());
+        eventually(|| {
+            !is_running(&sandbox.read("pid"))
+                && sandbox.list("") == "in m.sh pid"
+                && sandbox.list("../tmp").is_empty()
+        });
         sandbox.succeed("streamrun job -status last").prints("Job state: KILLED");
     }
 }
@@ -36,7 +46,10 @@ fn a_killed_driver_leaves_no_process_and_no_folder() {
 #[test]
 fn an_output_folder_that_appears_meanwhile_is_not_replaced() {
     let sandbox = Sandbox::new().file("in", "");
-    sandbox.run("streamrun -input in -output out -mapper \"mkdir $PWD/out\"").exits(1).logs("cannot create");
+    sandbox
+        .run("streamrun -input in -output out -mapper \"mkdir $PWD/out\"")
+        .exits(1)
+        .logs("cannot create");
     assert_eq!([sandbox.list(""), sandbox.list("out")], ["in out", ""]);
 }
 
@@ -45,8 +58,16 @@ fn what_cannot_be_imitated_is_refused_by_name() {
     let sandbox = Sandbox::new().file("in", "a\n");
     for (generic, streaming, name) in [
         ("", "-inputformat com.example.Format", "com.example.Format"),
-        ("", "-outputformat org.apache.hadoop.mapred.lib.MultipleTextOutputFormat", "MultipleTextOutputFormat"),
-        ("", "-partitioner org.apache.hadoop.mapred.lib.TotalOrderPartitioner", "TotalOrderPartitioner"),
+        (
+            "",
+            "-outputformat org.apache.hadoop.mapred.lib.MultipleTextOutputFormat",
+            "MultipleTextOutputFormat",
+        ),
+        (
+            "",
+            "-partitioner org.apache.hadoop.mapred.lib.TotalOrderPartitioner",
+            "TotalOrderPartitioner",
+        ),
         ("", "-mapper com.example.Mapper", "com.example.Mapper"),
         ("", "-mapdebug debug.sh", "-mapdebug"),
         ("", "-input hdfs://cluster/data", "hdfs:"),
@@ -54,7 +75,10 @@ fn what_cannot_be_imitated_is_refused_by_name() {
         ("-D mapreduce.map.skip.maxrecords=1", "", "mapreduce.map.skip.maxrecords"),
         ("--memory lots", "", "--memory"),
     ] {
-        sandbox.run(&format!("streamrun {generic} -input in -output out {streaming}")).exits(1).logs(name);
+        sandbox
+            .run(&format!("streamrun {generic} -input in -output out {streaming}"))
+            .exits(1)
+            .logs(name);
         assert_eq!(sandbox.list(""), "in");
     }
 }
@@ -71,10 +95,17 @@ fn a_file_that_claims_a_huge_length_is_named_and_costs_no_memory() {
         .file("e.zst", "not zstd")
         .file("f.bz2", b"BZh91AY&SY and nothing that decodes");
     for name in sandbox.list("").split(' ') {
-        let format = if name.ends_with(".seq") { "-inputformat SequenceFileInputFormat" } else { "" };
-        let job = format!("ulimit -v 1500000; streamrun -D mapreduce.map.failures.maxpercent=100 -input {name} -output out -mapper cat {format}");
+        let format =
+            if name.ends_with(".seq") { "-inputformat SequenceFileInputFormat" } else { "" };
+        let job = format!(
+            "ulimit -v 1500000; streamrun -D mapreduce.map.failures.maxpercent=100 -input {name} -output out -mapper cat {format}"
+        );
         let ran = sandbox.run(&job).exits(1);
-        assert!(ran.stderr.lines().any(|line| line.starts_with("Error: ") && line.contains(name)), "{}", ran.stderr);
+        assert!(
+            ran.stderr.lines().any(|line| line.starts_with("Error: ") && line.contains(name)),
+            "{}",
+            ran.stderr
+        );
     }
 }
 
@@ -82,29 +113,48 @@ fn a_file_that_claims_a_huge_length_is_named_and_costs_no_memory() {
 fn a_command_that_breaks_a_binary_protocol_fails() {
     let sandbox = Sandbox::new().file("in", "");
     for (protocol, cause) in [("rawbytes", "claims a length"), ("typedbytes", "claims a length")] {
-        sandbox.run(&format!("streamrun -input in -output out -io {protocol} -mapper 'echo text, not bytes'")).exits(1).logs(cause);
+        sandbox
+            .run(&format!(
+                "streamrun -input in -output out -io {protocol} -mapper 'echo text, not bytes'"
+            ))
+            .exits(1)
+            .logs(cause);
     }
-    sandbox.run("streamrun -input in -output out -io rawbytes -mapper 'echo'").exits(1).logs("ends in the middle");
+    sandbox
+        .run("streamrun -input in -output out -io rawbytes -mapper 'echo'")
+        .exits(1)
+        .logs("ends in the middle");
 }
 
 #[test]
 fn two_different_side_files_of_one_name_stop_the_job() {
     let script = "dir=${mapreduce_task_output_dir#file:}; mkdir -p $dir; cat > $dir/side";
     let sandbox = Sandbox::new().file("in/1", "a\n").file("in/2", "b\n").file("m.sh", script);
-    sandbox.run("streamrun -files m.sh -input in -output out -mapper 'sh m.sh'").exits(1).logs("two tasks wrote a side file");
+    sandbox
+        .run("streamrun -files m.sh -input in -output out -mapper 'sh m.sh'")
+        .exits(1)
+        .logs("two tasks wrote a side file");
 }
 
 #[test]
 fn a_slow_reader_is_not_timed_out_while_it_makes_hadoops_kind_of_progress() {
-    let script = "for i in 1 2 3 4 5 6; do head -c 140000 > /dev/null; sleep 0.6; done; cat > /dev/null";
+    let script =
+        "for i in 1 2 3 4 5 6; do head -c 140000 > /dev/null; sleep 0.6; done; cat > /dev/null";
     let sandbox = Sandbox::new().file("in", "123456789\n".repeat(90_000)).file("m.sh", script);
-    let job = "-D mapred.map.tasks=1 -D mapred.map.max.attempts=1 -files m.sh -input in -output out";
-    sandbox.run(&format!("streamrun -D mapred.task.timeout=300 {job} -mapper 'sleep 600'")).exits(1).logs("Timed out after 0.3 secs");
+    let job =
+        "-D mapred.map.tasks=1 -D mapred.map.max.attempts=1 -files m.sh -input in -output out";
+    sandbox
+        .run(&format!("streamrun -D mapred.task.timeout=300 {job} -mapper 'sleep 600'"))
+        .exits(1)
+        .logs("Timed out after 0.3 secs");
     sandbox.succeed(&format!("streamrun -D mapred.task.timeout=3000 {job} -mapper 'sh m.sh'"));
 }
 
 #[test]
 fn a_script_that_was_not_shipped_gets_the_cure() {
     let sandbox = Sandbox::new().file("in", "").file("lib/m.sh", "cat");
-    sandbox.run("streamrun -input in -output out -mapper 'sh lib/m.sh'").exits(1).logs("Ship it with -files lib/m.sh, and call it m.sh");
+    sandbox
+        .run("streamrun -input in -output out -mapper 'sh lib/m.sh'")
+        .exits(1)
+        .logs("Ship it with -files lib/m.sh, and call it m.sh");
 }

@@ -17,18 +17,35 @@ fn with_stored_job() -> Sandbox {
 #[test]
 fn a_job_of_format_1_opens_whole() {
     let sandbox = with_stored_job();
-    sandbox.succeed("streamrun job -list").prints("Total jobs:1\n").prints("SUCCEEDED").prints("flaky");
-    sandbox.succeed("streamrun job -status last").prints("Job state: SUCCEEDED").prints("\trows\n\t\tseen=2");
-    sandbox.succeed("streamrun job -history last").prints("_m_000000_0  FAILED").prints("subprocess failed with code 3").prints("Status: trying");
+    sandbox
+        .succeed("streamrun job -list")
+        .prints("Total jobs:1\n")
+        .prints("SUCCEEDED")
+        .prints("flaky");
+    sandbox
+        .succeed("streamrun job -status last")
+        .prints("Job state: SUCCEEDED")
+        .prints("\trows\n\t\tseen=2");
+    sandbox
+        .succeed("streamrun job -history last")
+        .prints("_m_000000_0  FAILED")
+        .prints("subprocess failed with code 3")
+        .prints("Status: trying");
     sandbox.succeed("streamrun job -logs last").prints("_m_000000_0 (FAILED) <==\nattempt 0\n");
 
     let json = sandbox.succeed("streamrun job -history last -format json").json();
     let groups = json["jobCounters"]["counterGroup"].as_array().unwrap();
     let rows = groups.iter().find(|group| group["counterGroupName"] == "rows").unwrap();
-    assert_eq!(rows["counter"], json!([{ "name": "seen", "totalCounterValue": 2, "mapCounterValue": 1, "reduceCounterValue": 1 }]));
+    assert_eq!(
+        rows["counter"],
+        json!([{ "name": "seen", "totalCounterValue": 2, "mapCounterValue": 1, "reduceCounterValue": 1 }])
+    );
     let map = &json["tasks"]["task"][0];
     let attempts = &map["taskAttempts"]["taskAttempt"];
-    assert_eq!([&map["type"], &attempts[0]["state"], &attempts[1]["id"]], [&json!("MAP"), &json!("FAILED"), &map["successfulAttempt"]]);
+    assert_eq!(
+        [&map["type"], &attempts[0]["state"], &attempts[1]["id"]],
+        [&json!("MAP"), &json!("FAILED"), &map["successfulAttempt"]]
+    );
 }
 
 #[test]
@@ -37,12 +54,22 @@ fn a_counter_is_found_by_job_id_application_id_or_last() {
     let log = sandbox.succeed("streamrun -input in -output out -mapper records-map").stderr;
     let application = log.split_whitespace().find(|word| word.starts_with("application_")).unwrap();
     for job in ["last", application, &application.replace("application", "job")] {
-        assert_eq!(sandbox.succeed(&format!("streamrun job -counter {job} MapCounters MAP_RECORD_COUNTER")).stdout, "2\n");
+        assert_eq!(
+            sandbox
+                .succeed(&format!("streamrun job -counter {job} MapCounters MAP_RECORD_COUNTER"))
+                .stdout,
+            "2\n"
+        );
     }
     assert_eq!(sandbox.succeed("streamrun job -counter last no such").stdout, "0\n");
     sandbox.run("streamrun job -status last --fail-if 'MAP_INPUT_RECORDS = 2'").exits(2);
-    sandbox.run("streamrun job -counter last org.apache.hadoop.mapreduce.TaskCounter mine").exits(255);
-    sandbox.run("streamrun job -status job_1_0001").exits(255).logs("Could not find job job_1_0001");
+    sandbox
+        .run("streamrun job -counter last org.apache.hadoop.mapreduce.TaskCounter mine")
+        .exits(255);
+    sandbox
+        .run("streamrun job -status job_1_0001")
+        .exits(255)
+        .logs("Could not find job job_1_0001");
     sandbox.run("streamrun job -counter last").exits(255).logs("usage");
 }
 
@@ -68,12 +95,18 @@ fn a_damaged_or_later_entry_is_named_and_hides_no_other() {
     let sandbox = with_stored_job()
         .file(&format!("{HISTORY}/job_1_0001.jsonl"), "{\"format\":")
         .file(&format!("{HISTORY}/job_2_0001.jsonl"), "{\"format\":99,\"job\":{}}\n");
-    sandbox.succeed("streamrun job -list").prints("Total jobs:1\n").logs("job_1_0001.jsonl: line 1").logs("format 99");
+    sandbox
+        .succeed("streamrun job -list")
+        .prints("Total jobs:1\n")
+        .logs("job_1_0001.jsonl: line 1")
+        .logs("format 99");
 }
 
 #[test]
 fn a_history_that_cannot_be_written_does_not_fail_the_job() {
     let sandbox = Sandbox::new().file("in", "a\n");
-    sandbox.succeed("XDG_STATE_HOME=$PWD/in streamrun -input in -output out").logs("not kept in the history");
+    sandbox
+        .succeed("XDG_STATE_HOME=$PWD/in streamrun -input in -output out")
+        .logs("not kept in the history");
     assert_eq!(sandbox.read("out/part-00000"), "0\ta\n");
 }

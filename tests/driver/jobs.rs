@@ -10,7 +10,10 @@ const WORD_COUNT: &str = "-mapper wordcount-map -reducer sum-reduce";
 fn a_word_count_is_the_same_in_a_job_and_in_a_pipe() {
     let sandbox = Sandbox::new().file("in", "\u{FEFF}fig pear\r\n\r\n pear\tfig\rfig “plum”");
     let want = "fig\t3\npear\t2\n“plum”\t1\n";
-    assert_eq!(sandbox.succeed("$BIN/wordcount-map < in | LC_ALL=C sort | $BIN/sum-reduce").stdout, want);
+    assert_eq!(
+        sandbox.succeed("$BIN/wordcount-map < in | LC_ALL=C sort | $BIN/sum-reduce").stdout,
+        want
+    );
     for maps in [1, 2, 50] {
         sandbox.succeed(&format!("streamrun -D mapreduce.job.maps={maps} -input in -output out{maps} {WORD_COUNT} -combiner sum-reduce"));
         assert_eq!(sandbox.read(&format!("out{maps}/part-00000")), want);
@@ -49,11 +52,18 @@ fn a_secondary_sort_that_spills_agrees_with_sort() {
 fn the_log_has_hadoops_shape_and_quiet_shortens_it() {
     let sandbox = Sandbox::new().file("in", "a b\n");
     let messages = |options: &str| {
-        let ran = sandbox.succeed(&format!("rm -rf out; streamrun -input in {options} -output out {WORD_COUNT}"));
+        let ran = sandbox.succeed(&format!(
+            "rm -rf out; streamrun -input in {options} -output out {WORD_COUNT}"
+        ));
         assert_eq!(ran.stdout, "");
         let stamp = ran.stderr.split_once("application_").unwrap().1[..13].to_owned();
-        let headed = ran.stderr.lines().filter_map(|line| Some(line.split_once(" INFO ")?.1.replace(&stamp, "N")));
-        headed.filter(|line| !line.contains(" map ") || line.ends_with("reduce 100%")).collect::<Vec<_>>()
+        let headed = ran
+            .stderr
+            .lines()
+            .filter_map(|line| Some(line.split_once(" INFO ")?.1.replace(&stamp, "N")));
+        headed
+            .filter(|line| !line.contains(" map ") || line.ends_with("reduce 100%"))
+            .collect::<Vec<_>>()
     };
     let mut want = vec![
         "impl.YarnClientImpl: Submitted application application_N_0001",
@@ -78,7 +88,10 @@ fn an_own_option_that_is_another_options_value_stays_there() {
 
 #[test]
 fn a_task_has_a_containers_environment_unless_the_job_is_local() {
-    let sandbox = Sandbox::new().file("in", "").file("here", "found\n").file("m.py", "#!/bin/sh\necho ${SECRET-unset} $V; cat here; true\n");
+    let sandbox = Sandbox::new()
+        .file("in", "")
+        .file("here", "found\n")
+        .file("m.py", "#!/bin/sh\necho ${SECRET-unset} $V; cat here; true\n");
     let job = "-D mapreduce.map.env='V=$NONE:x' -input in -output out -mapper m.py -reducer NONE";
     sandbox.succeed(&format!("SECRET=set streamrun -files m.py {job}"));
     assert_eq!(sandbox.read("out/part-00000"), "unset :x\t\n");
@@ -90,17 +103,24 @@ fn a_task_has_a_containers_environment_unless_the_job_is_local() {
 fn only_the_site_sets_the_block_size() {
     let site = "<configuration><property><name>dfs.blocksize</name><value>1k</value></property></configuration>";
     let sandbox = Sandbox::new().file("in", "line\n".repeat(1024)).file("site.xml", site);
-    for (options, maps) in [("-D dfs.blocksize=1024", 2), ("--site dfs.blocksize=1024", 5), ("--site site.xml", 5)] {
-        let ran = sandbox.succeed(&format!("rm -rf out; streamrun {options} -input in -output out"));
+    for (options, maps) in
+        [("-D dfs.blocksize=1024", 2), ("--site dfs.blocksize=1024", 5), ("--site site.xml", 5)]
+    {
+        let ran =
+            sandbox.succeed(&format!("rm -rf out; streamrun {options} -input in -output out"));
         assert_eq!(ran.counter("Launched map tasks"), maps, "{options}");
     }
 }
 
 #[test]
 fn every_codec_and_sequence_layout_reads_back_what_it_wrote() {
-    let text: String = (0..30_000).map(|line| format!("{line:05}\t{}\n", line * 7919 % 1000)).collect();
+    let text: String =
+        (0..30_000).map(|line| format!("{line:05}\t{}\n", line * 7919 % 1000)).collect();
     let sandbox = Sandbox::new().file("in", &text);
-    let sequence = ("-outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat", "-inputformat SequenceFileInputFormat");
+    let sequence = (
+        "-outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat",
+        "-inputformat SequenceFileInputFormat",
+    );
     for codec in ["Default", "Gzip", "BZip2", "Snappy", "Lz4", "ZStandard"] {
         for (write, read) in [("", ""), sequence] {
             sandbox.succeed(&format!(
@@ -115,8 +135,10 @@ fn every_codec_and_sequence_layout_reads_back_what_it_wrote() {
 
 #[test]
 fn a_likely_mistake_is_pointed_out_once() {
-    let sandbox = Sandbox::new().file("in", "a\nb\n").file("m.sh", "cat; echo reporter:counter:g,a,b,1 >&2");
-    let ran = sandbox.succeed("streamrun -files m.sh -input in in in -output out -mapper 'sh m.sh'");
+    let sandbox =
+        Sandbox::new().file("in", "a\nb\n").file("m.sh", "cat; echo reporter:counter:g,a,b,1 >&2");
+    let ran =
+        sandbox.succeed("streamrun -files m.sh -input in in in -output out -mapper 'sh m.sh'");
     for notice in ["is named more than once", "a counter line is dropped"] {
         assert_eq!(ran.stderr.matches(notice).count(), 1, "{}", ran.stderr);
     }

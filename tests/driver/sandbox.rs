@@ -44,7 +44,9 @@ impl Sandbox {
 
     /// The names in a folder, hidden ones too, sorted and joined by spaces.
     pub fn list(&self, folder: &str) -> String {
-        let name = |entry: std::io::Result<fs::DirEntry>| entry.unwrap().file_name().into_string().unwrap();
+        let name = |entry: std::io::Result<fs::DirEntry>| {
+            entry.unwrap().file_name().into_string().unwrap()
+        };
         let mut names: Vec<_> = self.path(folder).read_dir().unwrap().map(name).collect();
         names.sort();
         names.join(" ")
@@ -57,7 +59,10 @@ impl Sandbox {
             std::os::unix::fs::symlink(STREAMRUN, links.join("streamrun")).unwrap();
         }
         let mut command = Command::new("bash");
-        command.args(["-o", "pipefail", "-c", line]).current_dir(self.path("")).env_remove("STREAMRUN");
+        command
+            .args(["-o", "pipefail", "-c", line])
+            .current_dir(self.path(""))
+            .env_remove("STREAMRUN");
         command.env("PATH", format!("{}:{}", links.display(), std::env::var("PATH").unwrap()));
         command.env("BIN", Path::new(STREAMRUN).parent().unwrap()).env("ROOT", in_checkout(""));
         command.env("XDG_STATE_HOME", self.path("../state")).env("TMPDIR", self.path("../tmp"));
@@ -66,7 +71,8 @@ impl Sandbox {
 
     pub fn run(&self, line: &str) -> Ran {
         let output = self.command(line).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ran { code: output.status.code(), stdout, stderr }
     }
 

@@ -6,18 +6,28 @@ use crate::sandbox::Sandbox;
 
 #[test]
 fn a_task_cannot_change_the_users_files() {
-    let script = "cat; chmod 666 data lib/more; echo changed > data; echo changed > lib/more; rm -r lib/";
-    let sandbox = Sandbox::new().file("in", "").file("data", "mine").file("lib/more", "mine").file("m.sh", script);
+    let script =
+        "cat; chmod 666 data lib/more; echo changed > data; echo changed > lib/more; rm -r lib/";
+    let sandbox = Sandbox::new()
+        .file("in", "")
+        .file("data", "mine")
+        .file("lib/more", "mine")
+        .file("m.sh", script);
     let modes = || sandbox.succeed("ls -l m.sh data lib").stdout;
     let before = modes();
     sandbox.succeed("streamrun -D stream.non.zero.exit.is.failure=false -files m.sh,data,lib -input in -output out -mapper m.sh");
-    assert_eq!([sandbox.read("data"), sandbox.read("lib/more"), modes()], ["mine", "mine", &before]);
+    assert_eq!(
+        [sandbox.read("data"), sandbox.read("lib/more"), modes()],
+        ["mine", "mine", &before]
+    );
 }
 
 #[test]
 fn a_local_job_takes_its_links_away_again() {
     let sandbox = Sandbox::new().file("in", "").file("lib/data", "text\n");
-    sandbox.succeed("streamrun -jt local -files lib/data#alias -input in -output out -mapper 'cat alias'");
+    sandbox.succeed(
+        "streamrun -jt local -files lib/data#alias -input in -output out -mapper 'cat alias'",
+    );
     assert_eq!([sandbox.read("out/part-00000"), sandbox.list("")], ["text\t\n", "in lib out"]);
 }
 
@@ -54,9 +64,17 @@ fn no_archive_entry_lands_outside_its_folder() {
     zip.write_all(b"x").unwrap();
     let sandbox = Sandbox::new();
     let through_link = tar_of(&[("link", Some(&sandbox.path(""))), ("link/escaped", None)]);
-    let sandbox = sandbox.file("in", "").file("a.zip", zip.finish().unwrap().into_inner()).file("b.tar", tar_of(&[(CLIMB, None)])).file("c.tar", through_link);
+    let sandbox = sandbox
+        .file("in", "")
+        .file("a.zip", zip.finish().unwrap().into_inner())
+        .file("b.tar", tar_of(&[(CLIMB, None)]))
+        .file("c.tar", through_link);
     for archive in ["a.zip", "b.tar", "c.tar"] {
-        sandbox.run(&format!("streamrun -archives {archive} -input in -output out -mapper cat")).exits(1).logs(archive).logs("escaped");
+        sandbox
+            .run(&format!("streamrun -archives {archive} -input in -output out -mapper cat"))
+            .exits(1)
+            .logs(archive)
+            .logs("escaped");
         assert_eq!(sandbox.list(""), "a.zip b.tar c.tar in");
     }
 }

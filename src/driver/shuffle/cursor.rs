@@ -12,12 +12,13 @@ use crate::scan::prefetch;
 
 /// Walking is a chain of loads, each waiting for the last, unless memory is asked for early.
 const FETCH_DISTANCE: usize = 1024;
+const FORGET_STEP: u64 = 1 << 20;
 
 enum Source<'a> {
     /// All that is left.
     Memory(&'a [u8]),
     /// The start of what is left is in `buffer[..held]`.
-    Disk { extent: &'a Extent, unread: Range<u64>, buffer: Vec<u8>, held: usize },
+    Disk { extent: &'a Extent, unread: Range<u64>, buffer: Vec<u8>, held: usize, cached_from: u64 },
 }
 
 pub struct Cursor<'a> {
@@ -35,9 +36,13 @@ impl<'a> Cursor<'a> {
             Storage::Memory(memory) => {
                 Source::Memory(&memory.bytes()[bytes.start as usize..bytes.end as usize])
             }
-            Storage::Disk(extent) => {
-                Source::Disk { extent, unread: bytes, buffer: Vec::new(), held: 0 }
-            }
+            Storage::Disk(extent) => Source::Disk {
+                extent,
+                cached_from: bytes.start,
+                unread: bytes,
+                buffer: Vec::new(),
+                held: 0,
+            },
         };
         Self { source, window, starts: Vec::new(), end: 0 }
     }
@@ -107,7 +112,9 @@ impl<'a> Cursor<'a> {
 
     /// Makes `data` at least this long, or all that is left.
     fn hold(&mut self, length: usize) -> Result<()> {
-        let Source::Disk { extent, unread, buffer, held } = &mut self.source else { return Ok(()) };
+        let Source::Disk { extent, unread, buffer, held, cached_from } = &mut self.source else {
+            return Ok(());
+        };
         if *held >= length || unread.is_empty() {
             return Ok(());
         }
@@ -118,6 +125,11 @@ impl<'a> Cursor<'a> {
         extent.read_at(&mut buffer[*held..end], unread.start)?;
         unread.start += (end - *held) as u64;
         *held = end;
+        if unread.start - *cached_from >= 2 * FORGET_STEP {
+            extent.forget(*cached_from..unread.start);
+            // The page cache drops only whole folios, so the ranges overlap.
+            *cached_from = unread.start - FORGET_STEP;
+        }
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use memmap2::MmapMut;
 
+use super::batch::Pool;
 use crate::driver::os;
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -41,19 +42,33 @@ impl Memory {
 #[derive(Default)]
 pub struct Pages {
     slow_in_a_row: AtomicU32,
+    /// Of runs that have spilled. Each new run takes one away, so they add nothing to the peak.
+    used: Pool<Option<MmapMut>>,
 }
 
 impl Pages {
+    pub fn give_back(&self, memory: Memory) {
+        if let Memory::Mapped(mapped) = memory {
+            self.used.give_back(Some(mapped));
+        }
+    }
+
+    pub fn free_used(&self) {
+        while self.used.take().is_some() {}
+    }
     /// At least `length` bytes.
     pub fn allocate(&self, length: usize) -> Result<Memory> {
         if length < SMALLEST_MAPPING {
             return Ok(Memory::Heap(vec![0; length]));
         }
+        let fits = |size: usize| (length..length + length / 8).contains(&size);
+        if let Some(used) = self.used.take().filter(|used| fits(used.len())) {
+            return Ok(Memory::Mapped(used));
+        }
         // Only a whole number of huge pages is aligned to them.
         let rounded = length.next_multiple_of(HUGE_PAGE);
-        let is_huge =
-            rounded - length < length / 8 && self.slow_in_a_row.load(Ordering::Relaxed) < PATIENCE;
-        let memory = MmapMut::map_anon(if is_huge { rounded } else { length })
+        let is_huge = fits(rounded) && self.slow_in_a_row.load(Ordering::Relaxed) < PATIENCE;
+        let memory = MmapMut::map_anon(if fits(rounded) { rounded } else { length })
             .map_err(|error| anyhow!("out of memory: {error}\nhint: give a smaller --memory"))?;
         let started = Instant::now();
         os::populate(&memory, is_huge);

@@ -74,12 +74,6 @@ pub struct Delivered {
 }
 
 impl MapOutput {
-    pub fn append(&mut self, mut later: Self) {
-        self.runs.append(&mut later.runs);
-        self.reservations.append(&mut later.reservations);
-        self.stored_bytes += later.stored_bytes;
-    }
-
     /// The partitions that have records, each with what it would take in Hadoop's files.
     pub fn partitions(&self) -> BTreeMap<u32, u64> {
         materialized(&self.runs)
@@ -123,6 +117,18 @@ impl Shuffle {
 
     pub fn collector(&self) -> Collector<'_> {
         Collector::new(self)
+    }
+
+    /// Joins the maps' outputs, given in input order, into the reducers' input.
+    pub fn join(&self, outputs: impl Iterator<Item = MapOutput>) -> Result<MapOutput> {
+        let mut all = MapOutput::default();
+        for mut output in outputs {
+            all.runs.append(&mut output.runs);
+            all.reservations.append(&mut output.reservations);
+        }
+        self.narrow(&mut all)?;
+        self.pages.free_used();
+        Ok(all)
     }
 
     /// Merges neighbouring runs until one merge can take them all within the budget.
@@ -223,12 +229,13 @@ impl Shuffle {
             });
         }
         extent.write_at(&buffer, written)?;
-        for run in &runs {
-            if let Storage::Disk(merged) = &run.storage {
-                merged.release();
+        let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
+        for run in runs {
+            match run.storage {
+                Storage::Memory(memory) => self.pages.give_back(memory),
+                Storage::Disk(merged) => merged.release(),
             }
         }
-        let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
         Ok(Run { storage: Storage::Disk(extent), segments, largest_item })
     }
 }

@@ -66,6 +66,8 @@ struct SpillFile {
     file: File,
     length: AtomicU64,
     folder: PathBuf,
+    /// Past this length, the kernel is writing the spills to disk in any case.
+    written_back_from: u64,
 }
 
 impl SpillFiles {
@@ -89,6 +91,9 @@ impl SpillFiles {
                         file,
                         length: AtomicU64::new(0),
                         folder: self.folder.clone(),
+                        written_back_from: os::memory().unwrap_or(u64::MAX)
+                            / 10
+                            / self.files.len() as u64,
                     })
                 })
             }
@@ -114,6 +119,14 @@ impl Extent {
     pub fn read_at(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
         let read = self.file.file.read_exact_at(bytes, self.start + offset);
         read.map_err(|error| spill_failed(&self.file.folder, &error))
+    }
+
+    /// Lets the job's output have the page cache of what has been read, and so spares other
+    /// files. The bytes stay on disk, for another attempt.
+    pub fn forget(&self, read: Range<u64>) {
+        if self.file.length.load(Ordering::Relaxed) > self.file.written_back_from {
+            os::release_cache(&self.file.file, self.start + read.start, read.end - read.start);
+        }
     }
 
     /// Frees the disk now. Otherwise that waits for the end of the job.

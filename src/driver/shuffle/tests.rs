@@ -48,7 +48,7 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
         (0..6).flat_map(|shape| settings.map(|each| (shape, each)))
     {
         let shuffle = shuffle(reducers, memory, threads);
-        let (mut all, mut want) = (MapOutput::default(), Records::new());
+        let (mut all, mut want) = (Vec::new(), Records::new());
         for count in [9000, 0, 3, 14_000] {
             let mut collector = shuffle.collector();
             for _ in 0..count {
@@ -56,9 +56,9 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
                 collector.put(&key, &value)?;
                 want.push((key, value));
             }
-            all.append(collector.close()?);
+            all.push(collector.close()?);
         }
-        shuffle.narrow(&mut all)?;
+        let all = shuffle.join(all.into_iter())?;
         let (mut got, mut groups) = (Records::new(), 0);
         for partition in 0..reducers {
             groups += shuffle.deliver(&all, partition, &mut got, &|_| Ok(()))?.groups;
@@ -78,14 +78,14 @@ fn unsorted_combiner_output_is_merged_by_least_head() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(10);
     for memory in [1, 1 << 30] {
         let shuffle = shuffle(1, memory, 2);
-        let (mut all, mut runs) = (MapOutput::default(), Vec::new());
+        let (mut all, mut runs) = (Vec::new(), Vec::new());
         for map in 0..4u8 {
             let key = |index: u16| (index / 4 + random.u16(..20)).to_be_bytes().to_vec();
             let run: Records = (0..3000).map(key).map(|key| (key, vec![map])).collect();
             let mut collector = shuffle.collector();
             let mut combined = collector.combined(0);
             run.iter().try_for_each(|(key, value)| combined.put(key, value))?;
-            all.append(collector.close()?);
+            all.push(collector.close()?);
             runs.push(std::collections::VecDeque::from(run));
         }
         let mut want = Records::new();
@@ -95,7 +95,7 @@ fn unsorted_combiner_output_is_merged_by_least_head() -> Result<()> {
             want.extend(least.pop_front());
         }
         let mut got = Records::new();
-        shuffle.deliver(&all, 0, &mut got, &|_| Ok(()))?;
+        shuffle.deliver(&shuffle.join(all.into_iter())?, 0, &mut got, &|_| Ok(()))?;
         assert!(got == want);
     }
     Ok(())
