@@ -7,8 +7,8 @@ use std::sync::{LazyLock, Mutex};
 
 /// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
 pub fn line(level: &str, source: &str, message: impl Display) {
-    let now = jiff::ZonedDateTime::now();
-    bare(format_args!("{} {level} {source}: {message}", now.strftime("%F %T,%3f")));
+    let now = chrono::Local::now();
+    bare(format_args!("{} {level} {source}: {message}", now.format("%F %T,%3f")));
 }
 
 /// Writes text with no header. A job goes on even if nobody reads its log.

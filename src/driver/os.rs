@@ -18,16 +18,6 @@ mod system {
 
     use super::*;
 
-    // The standard library starts a child with `posix_spawn` only if this function is linked
-    // in, which in a static program takes a reference. Its other way, `fork`, copies the
-    // page tables of the whole shuffle for each child.
-    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
-    #[used]
-    static SPAWN_IN_FOLDER: unsafe extern "C" fn(
-        *mut libc::posix_spawn_file_actions_t,
-        *const libc::c_char,
-    ) -> libc::c_int = libc::posix_spawn_file_actions_addchdir_np;
-
     /// A hint: a pipe that cannot grow is only slower.
     pub fn grow_pipe(pipe: BorrowedFd, bytes: usize) {
         let _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);

@@ -78,7 +78,7 @@ pub struct Totals {
 }
 
 pub fn now() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
+    chrono::Utc::now().timestamp_millis()
 }
 
 impl Phase {

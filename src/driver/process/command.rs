@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
+use rustix::io::Errno;
 
 use crate::driver::failure::Failure;
 use crate::driver::log;
@@ -101,7 +102,7 @@ fn shebang(program: &Path) -> Option<Vec<u8>> {
 /// What runs a script that the system would not: one with no `#!` line, or a user's own that
 /// is not executable. Hadoop would change that file's mode, and we must not.
 pub fn interpreter(program: &Path, folder: &Path, error: &io::Error) -> Option<Vec<OsString>> {
-    let is_unknown_format = error.raw_os_error() == Some(libc::ENOEXEC);
+    let is_unknown_format = Errno::from_io_error(error) == Some(Errno::NOEXEC);
     let is_users_own =
         error.kind() == io::ErrorKind::PermissionDenied && program.starts_with(folder);
     if !is_unknown_format && !is_users_own {

@@ -1,14 +1,14 @@
 //! Past jobs as text, for `streamrun job`.
 
-use jiff::tz::TimeZone;
+use chrono::{DateTime, Local};
 
 use crate::driver::counters::Counters;
 use crate::driver::log::printable;
 use crate::driver::stats::{AttemptStats, JobStats, JobSummary, TaskStats};
 
 fn local_time(milliseconds: i64) -> String {
-    let time = jiff::Timestamp::from_millisecond(milliseconds).unwrap_or_default();
-    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
+    let time = DateTime::from_timestamp_millis(milliseconds).unwrap_or_default();
+    time.with_timezone(&Local).format("%F %T").to_string()
 }
 
 fn seconds(start: i64, finish: i64) -> String {

@@ -37,7 +37,7 @@ impl Budget {
         Self {
             chunk,
             share,
-            merge_width: (share / 6).clamp(2 * chunk, 256 << 20),
+            merge_width: (share / 12).clamp(2 * chunk, 256 << 20),
             unreserved: Arc::new(AtomicUsize::new((for_runs - share) * threads)),
         }
     }

@@ -131,7 +131,7 @@ impl<'a> Collector<'a> {
         }
         batch.clear();
         places.clear();
-        let run = Run { storage: Storage::Memory(memory), segments, largest_item };
+        let run = Run { storage: Storage::Memory(memory), segments, items: first, largest_item };
         self.resident += run.resident_bytes();
         self.runs.push(run);
         Ok(())

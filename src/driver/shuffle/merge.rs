@@ -19,10 +19,12 @@ use super::batch::{Batch, Pool};
 use super::cursor::Cursor;
 use super::run::{Run, Storage};
 
+const LEAST_ITEMS: usize = 64;
+
 /// The least that a merge looks at in a run. Less would make the batches' slices too thin.
 pub fn narrowest_window(run: &Run, chunk: usize) -> usize {
     match run.storage {
-        Storage::Memory(_) => chunk / 512,
+        Storage::Memory(_) => (chunk / 512).min(LEAST_ITEMS * run.length() as usize / run.items),
         Storage::Disk(_) => chunk / 64,
     }
 }

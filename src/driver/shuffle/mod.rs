@@ -229,6 +229,7 @@ impl Shuffle {
             });
         }
         extent.write_at(&buffer, written)?;
+        let items = runs.iter().map(|run| run.items).sum();
         let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
         for run in runs {
             match run.storage {
@@ -236,6 +237,6 @@ impl Shuffle {
                 Storage::Disk(merged) => merged.release(),
             }
         }
-        Ok(Run { storage: Storage::Disk(extent), segments, largest_item })
+        Ok(Run { storage: Storage::Disk(extent), segments, items, largest_item })
     }
 }

@@ -17,6 +17,8 @@ pub struct Run {
     pub storage: Storage,
     /// By partition, without the empty ones.
     pub segments: Vec<Segment>,
+    /// Never 0.
+    pub items: usize,
     pub largest_item: usize,
 }
 
