@@ -28,7 +28,7 @@ pub struct Resources {
 }
 
 pub struct Ended {
-    pub totals: Totals,
+    pub stats: JobStats,
     /// The signal that interrupted the job.
     pub signal: Option<u8>,
 }
@@ -67,12 +67,12 @@ pub fn run(spec: &JobSpec, resources: &Resources) -> Result<Ended> {
         (Err(_), Some(signal)) => (State::Killed, format!("the driver received signal {signal}")),
         (Err(error), None) => (State::Failed, format!("{error:#}")),
     };
-    summary.finish = now();
+    (summary.finish, summary.notices) = (now(), log::notices());
     let stats = JobStats { summary, tasks };
     entry.finish(&stats);
     let totals = stats.totals();
     conclude(&stats.summary, &totals, spec, resources.quiet);
-    Ok(Ended { totals, signal })
+    Ok(Ended { stats, signal })
 }
 
 fn new_summary(spec: &JobSpec) -> JobSummary {
@@ -87,6 +87,7 @@ fn new_summary(spec: &JobSpec) -> JobSummary {
         start: now(),
         finish: 0,
         diagnostics: String::new(),
+        notices: Vec::new(),
     }
 }
 

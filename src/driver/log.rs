@@ -1,9 +1,11 @@
 //! The client's log on standard error, in Hadoop's shape.
 
-use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Mutex, PoisonError};
+
+/// Topics and messages.
+static NOTICES: Mutex<Vec<(String, String)>> = Mutex::new(Vec::new());
 
 /// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
 pub fn line(level: &str, source: &str, message: impl Display) {
@@ -27,10 +29,16 @@ pub fn error(message: impl Display) {
 /// Says that the job does what was asked, but probably not what was meant. Only the first
 /// notice on a topic is shown.
 pub fn notice(topic: &str, message: impl Display) {
-    static SHOWN: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
-    if SHOWN.lock().is_ok_and(|mut shown| shown.insert(topic.to_owned())) {
-        line("WARN", "streamrun", message);
+    let mut shown = NOTICES.lock().unwrap_or_else(PoisonError::into_inner);
+    if shown.iter().all(|(known, _)| known != topic) {
+        line("WARN", "streamrun", &message);
+        shown.push((topic.to_owned(), message.to_string()));
     }
+}
+
+pub fn notices() -> Vec<String> {
+    let shown = NOTICES.lock().unwrap_or_else(PoisonError::into_inner);
+    shown.iter().map(|(_, message)| message.clone()).collect()
 }
 
 /// Users' text without the control characters that would act on a terminal or end a line.

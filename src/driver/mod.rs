@@ -39,6 +39,8 @@ mod history;
 
 mod readback;
 
+mod report;
+
 mod process;
 
 mod pipe;
@@ -54,6 +56,10 @@ mod attempt;
 mod schedule;
 
 mod job;
+
+mod submit;
+
+mod dfs;
 
 mod cli;
 

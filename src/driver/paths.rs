@@ -21,7 +21,7 @@ pub fn without_scheme(text: &str) -> Result<&str> {
         },
         Some((scheme, rest)) if rest.starts_with('/') && is_scheme(scheme) => {
             bail!(
-                "streamrun has no {scheme}: file system for {text}\nhint: copy the data here, and give a local path"
+                "streamrun has no {scheme}: file system for {text}\nhint: run the job on the cluster with `streamrun submit`, or copy the data here with `hadoop fs -get`"
             )
         }
         _ => Ok(text),

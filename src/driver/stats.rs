@@ -36,6 +36,7 @@ pub struct JobSummary {
     pub start: i64,
     pub finish: i64,
     pub diagnostics: String,
+    pub notices: Vec<String>,
 }
 
 pub struct JobStats {

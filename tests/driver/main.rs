@@ -2,9 +2,12 @@
 
 mod conformance;
 mod counters;
+mod exec;
 mod failures;
 mod history;
 mod jobs;
 mod recipes;
+mod report;
 mod sandbox;
 mod shipping;
+mod submit;

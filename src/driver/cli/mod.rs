@@ -1,7 +1,9 @@
 //! Arguments in, exit code out.
 
+mod exec;
 mod options;
 mod past_jobs;
+mod submit;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -43,6 +45,16 @@ fn dispatch() -> Result<u8> {
         log::bare(Options::usage());
         return Ok(1);
     }
+    run(words)
+}
+
+fn run(mut words: Vec<String>) -> Result<u8> {
+    // These two have options of their own, and `exec` a command whose words are not ours.
+    match Options::subcommand(&words) {
+        Some(at) if words[at] == "exec" => return (words.remove(at), exec::run(words)).1,
+        Some(at) if words[at] == "submit" => return (words.remove(at), submit::run(words)).1,
+        _ => {}
+    }
     let (options, words) = Options::lift(words)?;
     if options.help {
         return print(&Options::usage()).map(|()| 0);
@@ -53,7 +65,7 @@ fn dispatch() -> Result<u8> {
     let site = Conf::of_site(&options.site)?;
     match words.split_first() {
         Some((first, rest)) if first == "counters" => counters(&options, rest, &site),
-        Some((first, rest)) if first == "job" => past_jobs::run(rest, &options.read_back, &site),
+        Some((first, rest)) if first == "job" => past_jobs::run(rest, &options, &site),
         Some((first, rest)) if first == "getconf" => getconf(rest, &site),
         _ => run_job(&options, &words, &site),
     }
@@ -65,7 +77,8 @@ fn run_job(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
         return print(&Options::usage()).map(|()| 0);
     }
     let ended = job::run(&JobSpec::new(&arguments, site)?, &options.resources()?)?;
-    let code = options.read_back.apply(&ended.totals)?;
+    options.write_report(&ended.stats)?;
+    let code = options.read_back.apply(&ended.stats.totals())?;
     Ok(ended.signal.map_or(code, |signal| 128 + signal))
 }
 

@@ -3,13 +3,14 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
 
 use crate::driver::conf::parse_size;
 use crate::driver::job::Resources;
 use crate::driver::readback::ReadBack;
-use crate::driver::{arguments, os, paths};
+use crate::driver::stats::JobStats;
+use crate::driver::{arguments, os, paths, report};
 
 /// Assumed where the system does not say how much memory there is.
 const USUAL_MEMORY: u64 = 4 << 30;
@@ -26,25 +27,37 @@ pub struct Options {
     #[command(flatten)]
     pub read_back: ReadBack,
 
+    /// Write a web page about the job
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+
     /// The shuffle's budget, such as 512M [default: half of the machine's or container's memory]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
 
     /// How many tasks run at once [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    pub threads: Option<u16>,
 
     /// Where spills and the tasks' folders go [default: $TMPDIR or /tmp]
     #[arg(long, value_name = "DIR")]
-    tmp_dir: Option<PathBuf>,
+    pub tmp_dir: Option<PathBuf>,
 
     /// A setting of the imitated cluster, which -D cannot change (repeatable)
     #[arg(long, value_name = "NAME=VALUE|FILE.xml")]
     pub site: Vec<String>,
 
+    /// Replace an earlier job's output, once this job has succeeded
+    #[arg(long)]
+    pub overwrite: bool,
+
+    /// Run one task and show its output; for a reducer the maps run first
+    #[arg(long, value_name = "TASK")]
+    pub only_task: Option<String>,
+
     /// Leave progress and the counters out of the log
     #[arg(long)]
-    quiet: bool,
+    pub quiet: bool,
 
     /// Print this help
     #[arg(long, short)]
@@ -82,6 +95,22 @@ impl Options {
             )
         })?;
         Ok((options, theirs))
+    }
+
+    /// Where the first word stands that is neither one of our options nor its value.
+    pub fn subcommand(words: &[String]) -> Option<usize> {
+        let (command, mut at) = (Self::command(), 0);
+        while let Some(name) = words.get(at)?.strip_prefix("--") {
+            let own = command.get_arguments().find(|option| option.get_long() == Some(name));
+            at += 1 + usize::from(own.is_some_and(|option| option.get_action().takes_values()));
+        }
+        Some(at)
+    }
+
+    pub fn write_report(&self, job: &JobStats) -> Result<()> {
+        let Some(path) = &self.report else { return Ok(()) };
+        std::fs::write(path, report::page(job))
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn usage() -> String {

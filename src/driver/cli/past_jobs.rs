@@ -3,23 +3,34 @@
 use anyhow::Result;
 
 use super::NO_ANSWER;
+use super::options::Options;
 use crate::driver::conf::Conf;
 use crate::driver::counters::{Limits, builtin};
-use crate::driver::readback::{ReadBack, counter_id, group_id, pages, print, rest};
+use crate::driver::readback::{counter_id, group_id, pages, print, rest};
 use crate::driver::stats::JobStats;
 use crate::driver::{history, log};
 
 const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME \
     | -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, an application id or last";
 
-pub fn run(words: &[String], read_back: &ReadBack, site: &Conf) -> Result<u8> {
+pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
+    let asks_back = !options.read_back.is_empty() || options.report.is_some();
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     let page = match words[..] {
         ["-list"] | ["-list", "all"] => list()?,
-        ["-status", job] if !read_back.is_empty() => return read_back.apply(&open(job)?.totals()),
-        _ if !read_back.is_empty() => {
-            return Err(NO_ANSWER
-                .because("--print-counters, --counters-json and --fail-if go with job -status"));
+        ["-status", job] if asks_back => {
+            let job = open(job)?;
+            options.write_report(&job)?;
+            return if options.read_back.is_empty() {
+                Ok(0)
+            } else {
+                options.read_back.apply(&job.totals())
+            };
+        }
+        _ if asks_back => {
+            return Err(NO_ANSWER.because(
+                "--print-counters, --counters-json, --fail-if and --report go with job -status",
+            ));
         }
         ["-status", job] => pages::status(&open(job)?),
         ["-counter", job, group, name] => format!("{}\n", counter(&open(job)?, group, name, site)?),

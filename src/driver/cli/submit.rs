@@ -1,0 +1,8 @@
+//! `streamrun submit`.
+
+use anyhow::Result;
+
+/// `words` is the whole command line less the word `submit`.
+pub fn run(_words: Vec<String>) -> Result<u8> {
+    unimplemented!()
+}

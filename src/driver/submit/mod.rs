@@ -1,0 +1,1 @@
+//! A job sent to a real cluster, through the user's own `hadoop`.

@@ -1,0 +1,1 @@
+//! The bundled programs on a real Hadoop cluster.

@@ -1,0 +1,1 @@
+//! `streamrun submit`, as far as it can be tested without a cluster.
