@@ -2,7 +2,7 @@
 
 /// Each old name, and the name that replaced it.
 #[rustfmt::skip]
-const RENAMED: &[(&str, &str)] = &[
+pub(crate) const RENAMED: &[(&str, &str)] = &[
     ("dfs.block.size", "dfs.blocksize"),
     ("fs.default.name", "fs.defaultFS"),
     ("io.sort.factor", "mapreduce.task.io.sort.factor"),

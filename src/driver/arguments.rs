@@ -16,7 +16,7 @@ pub enum Takes {
     Many,
 }
 
-const GENERIC: [(&str, Takes); 8] = [
+pub const GENERIC: [(&str, Takes); 8] = [
     ("D", Takes::Each),
     ("conf", Takes::Each),
     ("files", Takes::First),
@@ -27,7 +27,7 @@ const GENERIC: [(&str, Takes); 8] = [
     ("tokenCacheFile", Takes::First),
 ];
 
-const STREAMING: [(&str, Takes); 26] = [
+pub const STREAMING: [(&str, Takes); 26] = [
     ("input", Takes::Many),
     ("file", Takes::Many),
     ("cacheFile", Takes::Many),
@@ -66,6 +66,22 @@ pub fn takes_value(word: &str) -> bool {
     find(&GENERIC, word)
         .or(find(&STREAMING, word))
         .is_some_and(|(_, takes)| takes != Takes::Nothing)
+}
+
+/// The same words with the generic options first, if any stands after a streaming option.
+pub fn reordered(words: &[String]) -> Option<Vec<String>> {
+    let (mut generic, mut others, mut rest) = (Vec::new(), Vec::new(), words);
+    while let [word, ..] = rest {
+        let (option, after) = rest.split_at((1 + usize::from(takes_value(word))).min(rest.len()));
+        if is_generic(word) { &mut generic } else { &mut others }.extend_from_slice(option);
+        rest = after;
+    }
+    let ordered = [generic, others].concat();
+    (ordered != words).then_some(ordered)
+}
+
+fn is_generic(word: &str) -> bool {
+    find(&GENERIC, word.split('=').next().unwrap_or(word)).is_some() || word.starts_with("-D")
 }
 
 /// Options and their values, in order.
@@ -142,6 +158,11 @@ impl Arguments {
         self.0.push((name, value.to_owned()));
     }
 
+    /// Gives an option of one value this one, whatever it had.
+    pub fn set(&mut self, name: &'static str, value: String) {
+        self.0.insert(0, (name, value));
+    }
+
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.0.iter().filter(move |(given, _)| *given == name).map(|(_, value)| &**value)
     }
@@ -157,10 +178,8 @@ impl Arguments {
 
 fn unknown(word: &str) -> String {
     let name = word.split('=').next().unwrap_or(word);
-    if find(&GENERIC, name).is_some() || word.starts_with("-D") {
-        format!(
-            "{word} is a generic option\nhint: put it before -input and the other streaming options"
-        )
+    if is_generic(word) {
+        format!("{word} stands after a streaming option")
     } else if find(&STREAMING, name).is_some() {
         format!(
             "{word}: a streaming option has no = form\nhint: write {}",

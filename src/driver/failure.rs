@@ -1,6 +1,8 @@
 //! Errors that decide more than a message: the exit code, or whether to try again.
 
-use std::fmt;
+use std::{fmt, io};
+
+use rustix::io::Errno;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Failure {
@@ -34,4 +36,20 @@ impl Failure {
     pub fn of(error: &anyhow::Error) -> Option<Self> {
         error.downcast_ref().map(|Classified(failure, _)| *failure)
     }
+}
+
+/// A machine that has run out of something is not a task's fault, to retry or to tolerate.
+pub fn blame_shortage(error: anyhow::Error) -> anyhow::Error {
+    let number =
+        error.chain().find_map(|cause| Errno::from_io_error(cause.downcast_ref::<io::Error>()?));
+    let cure = match number {
+        Some(Errno::NOSPC | Errno::DQUOT) => {
+            "free some disk space, or give -output and --tmp-dir another disk"
+        }
+        Some(Errno::FBIG) => "raise ulimit -f, or write smaller parts with more reducers",
+        Some(Errno::MFILE | Errno::NFILE) => "raise ulimit -n, or lower --threads",
+        Some(Errno::AGAIN | Errno::NOMEM) => "lower --threads or --memory, or raise ulimit -u",
+        _ => return error,
+    };
+    Failure::Refusal.because(format!("{error:#}\nhint: {cure}"))
 }

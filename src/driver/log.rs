@@ -2,10 +2,32 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Topics and messages.
-static NOTICES: Mutex<Vec<(String, String)>> = Mutex::new(Vec::new());
+use indicatif::ProgressBar;
+
+static LOG: Mutex<Log> = Mutex::new(Log { notices: Vec::new(), takes_notices: true, live: None });
+
+struct Log {
+    /// Topics and messages.
+    notices: Vec<(String, String)>,
+    takes_notices: bool,
+    /// Lines go above this.
+    live: Option<ProgressBar>,
+}
+
+fn log() -> MutexGuard<'static, Log> {
+    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn set_live_display(display: Option<ProgressBar>) {
+    log().live = display;
+}
+
+/// For runs that the user did not set up.
+pub fn end_notices() {
+    log().takes_notices = false;
+}
 
 /// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
 pub fn line(level: &str, source: &str, message: impl Display) {
@@ -15,7 +37,9 @@ pub fn line(level: &str, source: &str, message: impl Display) {
 
 /// Writes text with no header. A job goes on even if nobody reads its log.
 pub fn bare(text: impl Display) {
-    let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+    let text = format!("{text}\n");
+    let write = || _ = std::io::stderr().write_all(text.as_bytes());
+    log().live.as_ref().map_or_else(write, |live| live.suspend(write));
 }
 
 pub fn info(message: impl Display) {
@@ -29,16 +53,16 @@ pub fn error(message: impl Display) {
 /// Says that the job does what was asked, but probably not what was meant. Only the first
 /// notice on a topic is shown.
 pub fn notice(topic: &str, message: impl Display) {
-    let mut shown = NOTICES.lock().unwrap_or_else(PoisonError::into_inner);
-    if shown.iter().all(|(known, _)| known != topic) {
-        line("WARN", "streamrun", &message);
-        shown.push((topic.to_owned(), message.to_string()));
+    let mut log = log();
+    if log.takes_notices && log.notices.iter().all(|(known, _)| known != topic) {
+        log.notices.push((topic.to_owned(), message.to_string()));
+        drop(log);
+        line("WARN", "streamrun", message);
     }
 }
 
 pub fn notices() -> Vec<String> {
-    let shown = NOTICES.lock().unwrap_or_else(PoisonError::into_inner);
-    shown.iter().map(|(_, message)| message.clone()).collect()
+    log().notices.iter().map(|(_, message)| message.clone()).collect()
 }
 
 /// Users' text without the control characters that would act on a terminal or end a line.

@@ -7,6 +7,8 @@ mod failure;
 
 mod log;
 
+mod shell;
+
 mod paths;
 
 mod java;
@@ -49,13 +51,13 @@ mod cache;
 
 mod spec;
 
-mod staging;
+mod traps;
 
-mod attempt;
-
-mod schedule;
+mod display;
 
 mod job;
+
+mod trial;
 
 mod submit;
 

@@ -12,6 +12,7 @@ pub use system::*;
 
 #[cfg(target_os = "linux")]
 mod system {
+    use bstr::ByteSlice;
     use memmap2::Advice;
     use rustix::fs::{CWD, FallocateFlags, RenameFlags};
     use rustix::io::Errno;
@@ -71,6 +72,48 @@ mod system {
         }
     }
 
+    /// Swaps two paths in one step.
+    pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+        match rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {
+            Err(Errno::INVAL | Errno::NOSYS) => exchange_in_steps(a, b),
+            result => Ok(result?),
+        }
+    }
+
+    fn about(pid: Pid, file: &str) -> Vec<u8> {
+        std::fs::read(format!("/proc/{}/{file}", pid.as_raw_pid())).unwrap_or_default()
+    }
+
+    /// The peak resident bytes of a process and its living descendants. `wait4` cannot say:
+    /// it credits a child of `vfork` with its parent's peak.
+    pub fn peak_memory(pid: Pid) -> u64 {
+        let status = about(pid, "status");
+        let line = status.lines().find_map(|line| line.strip_prefix(b"VmHWM:"));
+        let own =
+            line.and_then(|line| crate::parse::<u64>(line.trim_ascii().strip_suffix(b" kB")?).ok());
+        let children = about(pid, &format!("task/{}/children", pid.as_raw_pid()));
+        own.unwrap_or(0) * 1024
+            + children.split_str(" ").filter_map(parse_pid).map(peak_memory).sum::<u64>()
+    }
+
+    /// Whether a process is computing or waiting for a disk, and not asleep.
+    pub fn is_busy(pid: Pid) -> bool {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_pid()));
+        threads.into_iter().flatten().flatten().any(|thread| {
+            let stat = std::fs::read(thread.path().join("stat")).unwrap_or_default();
+            stat.rsplit_once_str(") ")
+                .is_some_and(|(_, rest)| matches!(rest.first(), Some(b'R' | b'D')))
+        })
+    }
+
+    /// The processes numbered above `after` that have a variable starting with `setting`.
+    pub fn processes_with(setting: &[u8], after: i32) -> Vec<Pid> {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let pids = entries.filter_map(|entry| parse_pid(entry.file_name().as_encoded_bytes()));
+        let has = |pid| about(pid, "environ").split_str("\0").any(|each| each.starts_with(setting));
+        pids.filter(|&pid| pid.as_raw_pid() > after && has(pid)).collect()
+    }
+
     /// The machine's memory in bytes, or the container's if that is less.
     pub fn memory() -> Option<u64> {
         let read = |path: &Path| std::fs::read_to_string(path).ok();
@@ -118,6 +161,22 @@ mod system {
         check_and_rename(from, to)
     }
 
+    pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+        exchange_in_steps(a, b)
+    }
+
+    pub fn peak_memory(_: Pid) -> u64 {
+        0
+    }
+
+    pub fn is_busy(_: Pid) -> bool {
+        false
+    }
+
+    pub fn processes_with(_: &[u8], _: i32) -> Vec<Pid> {
+        Vec::new()
+    }
+
     pub fn memory() -> Option<u64> {
         None
     }
@@ -128,4 +187,15 @@ fn check_and_rename(from: &Path, to: &Path) -> io::Result<()> {
         return Err(io::ErrorKind::AlreadyExists.into());
     }
     std::fs::rename(from, to)
+}
+
+fn exchange_in_steps(a: &Path, b: &Path) -> io::Result<()> {
+    let aside = a.with_added_extension("old");
+    std::fs::rename(b, &aside)?;
+    std::fs::rename(a, b).inspect_err(|_| _ = std::fs::rename(&aside, b))?;
+    std::fs::rename(aside, a)
+}
+
+pub fn parse_pid(digits: &[u8]) -> Option<Pid> {
+    Pid::from_raw(crate::parse::<i32>(digits).ok()?.max(0))
 }

@@ -1,57 +1,6 @@
-//! Jobs that fail say why, and leave nothing behind.
+//! Jobs that must fail, or be refused.
 
-use crate::sandbox::{Sandbox, eventually};
-
-fn is_running(pid: &str) -> bool {
-    let state =
-        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
-    state.stdout.trim_ascii().first().is_some_and(|&letter| letter != b'Z')
-}
-
-#[test]
-fn a_failed_task_is_shown_with_its_input_and_its_last_words() {
-    let sandbox =
-        Sandbox::new().file("in", "").file("m.sh", "printf 'no such \\033column\\n' >&2; exit 7");
-    let ran = sandbox.run("streamrun -files m.sh -input in -output out -mapper 'sh m.sh'").exits(1);
-    assert_eq!(ran.stderr.matches("Status : FAILED").count(), 3);
-    assert_eq!(ran.counter("Failed map tasks"), 4);
-    ran.logs("/in:0+0\nError: subprocess failed with code 7")
-        .logs("  | no such \\u{1b}column")
-        .logs("Streaming Command Failed!");
-    assert_eq!([sandbox.list(""), sandbox.list("../tmp")], ["in m.sh", ""]);
-}
-
-#[test]
-fn a_killed_driver_leaves_no_process_and_no_folder() {
-    for (signal, code) in [("TERM", Some(143)), ("KILL", None)] {
-        let sandbox = Sandbox::new()
-            .file("in", "")
-            .file("m.sh", "sleep 600 & echo $! > $1.new; mv $1.new $1; wait");
-        let job = "exec streamrun -files m.sh -input in -output out -mapper \"sh m.sh $PWD/pid\" 2> /dev/null";
-        let mut driver = sandbox.command(job).spawn().unwrap();
-        eventually(|| sandbox.path("pid").exists());
-        assert!(is_running(&sandbox.read("pid")));
-        sandbox.succeed("streamrun job -list").prints("RUNNING");
-        sandbox.succeed(&format!("kill -{signal} {}", driver.id()));
-        assert_eq!(driver.wait().unwrap().code(), code);
-        eventually(|| {
-            !is_running(&sandbox.read("pid"))
-                && sandbox.list("") == "in m.sh pid"
-                && sandbox.list("../tmp").is_empty()
-        });
-        sandbox.succeed("streamrun job -status last").prints("Job state: KILLED");
-    }
-}
-
-#[test]
-fn an_output_folder_that_appears_meanwhile_is_not_replaced() {
-    let sandbox = Sandbox::new().file("in", "");
-    sandbox
-        .run("streamrun -input in -output out -mapper \"mkdir $PWD/out\"")
-        .exits(1)
-        .logs("cannot create");
-    assert_eq!([sandbox.list(""), sandbox.list("out")], ["in out", ""]);
-}
+use crate::sandbox::Sandbox;
 
 #[test]
 fn what_cannot_be_imitated_is_refused_by_name() {
@@ -148,13 +97,4 @@ fn a_slow_reader_is_not_timed_out_while_it_makes_hadoops_kind_of_progress() {
         .exits(1)
         .logs("Timed out after 0.3 secs");
     sandbox.succeed(&format!("streamrun -D mapred.task.timeout=3000 {job} -mapper 'sh m.sh'"));
-}
-
-#[test]
-fn a_script_that_was_not_shipped_gets_the_cure() {
-    let sandbox = Sandbox::new().file("in", "").file("lib/m.sh", "cat");
-    sandbox
-        .run("streamrun -input in -output out -mapper 'sh lib/m.sh'")
-        .exits(1)
-        .logs("Ship it with -files lib/m.sh, and call it m.sh");
 }

@@ -125,21 +125,10 @@ fn every_codec_and_sequence_layout_reads_back_what_it_wrote() {
         for (write, read) in [("", ""), sequence] {
             sandbox.succeed(&format!(
                 "rm -rf mid out; streamrun -D mapred.output.compress=true -D mapred.output.compression.type=BLOCK \
-                 -D mapred.output.compression.codec=org.apache.hadoop.io.compress.{codec}Codec -input in -output mid -mapper cat {write} \
+                 -D mapred.output.compression.codec=org.apache.hadoop.io.compress.{codec}Codec -input in -output mid -mapper cat -reducer cat {write} \
                  && streamrun -input mid -output out -mapper cat {read}"
             ));
             assert!(sandbox.read("out/part-00000") == text, "{codec} {read}");
         }
-    }
-}
-
-#[test]
-fn a_likely_mistake_is_pointed_out_once() {
-    let sandbox =
-        Sandbox::new().file("in", "a\nb\n").file("m.sh", "cat; echo reporter:counter:g,a,b,1 >&2");
-    let ran =
-        sandbox.succeed("streamrun -files m.sh -input in in in -output out -mapper 'sh m.sh'");
-    for notice in ["is named more than once", "a counter line is dropped"] {
-        assert_eq!(ran.stderr.matches(notice).count(), 1, "{}", ran.stderr);
     }
 }

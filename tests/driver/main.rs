@@ -1,13 +1,18 @@
 //! The driver and the bundled tasks, as real programs.
 
+mod check;
 mod conformance;
 mod counters;
+mod diagnosis;
 mod exec;
 mod failures;
+mod faults;
 mod history;
 mod jobs;
+mod notices;
 mod recipes;
 mod report;
 mod sandbox;
 mod shipping;
 mod submit;
+mod terminal;

@@ -18,9 +18,9 @@ use super::{log, paths};
 const READ_AND_RUN: u32 = 0o555;
 
 pub struct Shipment {
-    source: PathBuf,
+    pub source: PathBuf,
     /// Its name in a task's folder.
-    name: String,
+    pub name: String,
     is_archive: bool,
 }
 

@@ -1,6 +1,8 @@
 //! Arguments in, exit code out.
 
 mod exec;
+mod help;
+mod jobs;
 mod options;
 mod past_jobs;
 mod submit;
@@ -15,10 +17,10 @@ use self::options::Options;
 use super::arguments::Arguments;
 use super::conf::Conf;
 use super::failure::Failure;
+use super::log;
 use super::process::{WATCHDOG_ARGUMENT, watch};
 use super::readback::{all_tables, client_log, print};
-use super::spec::{JobSpec, settings};
-use super::{job, log};
+use super::spec::settings;
 
 /// What `mapred job` and `hdfs getconf` exit with when they cannot answer.
 const NO_ANSWER: Failure = Failure::Exit(255);
@@ -42,44 +44,38 @@ fn dispatch() -> Result<u8> {
         watch();
         return Ok(0);
     } else if words.is_empty() {
-        log::bare(Options::usage());
+        log::bare(help::page(""));
         return Ok(1);
     }
     run(words)
 }
 
-fn run(mut words: Vec<String>) -> Result<u8> {
+fn run(line: Vec<String>) -> Result<u8> {
+    let at = Options::subcommand(&line);
+    let subcommand = at.map_or("", |at| &line[at]);
+    let others = at.map_or_else(Vec::new, |at| [&line[..at], &line[at + 1..]].concat());
     // These two have options of their own, and `exec` a command whose words are not ours.
-    match Options::subcommand(&words) {
-        Some(at) if words[at] == "exec" => return (words.remove(at), exec::run(words)).1,
-        Some(at) if words[at] == "submit" => return (words.remove(at), submit::run(words)).1,
+    match subcommand {
+        "exec" => return exec::run(others),
+        "submit" => return submit::run(others),
         _ => {}
     }
-    let (options, words) = Options::lift(words)?;
+    let (options, words) = Options::lift(line.clone())?;
     if options.help {
-        return print(&Options::usage()).map(|()| 0);
+        return print(&help::page(subcommand)).map(|()| 0);
     } else if options.version {
         return print(concat!("streamrun ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| 0);
     }
-    options.read_back.validate()?;
-    let site = Conf::of_site(&options.site)?;
-    match words.split_first() {
-        Some((first, rest)) if first == "counters" => counters(&options, rest, &site),
-        Some((first, rest)) if first == "job" => past_jobs::run(rest, &options, &site),
-        Some((first, rest)) if first == "getconf" => getconf(rest, &site),
-        _ => run_job(&options, &words, &site),
+    options.validate()?;
+    let (site, rest) = (|| Conf::of_site(&options.site), words.get(1..).unwrap_or_default());
+    match subcommand {
+        "check" => jobs::check(&others),
+        "completions" => help::completions(rest),
+        "counters" => counters(&options, rest, &site()?),
+        "getconf" => getconf(rest, &site()?),
+        "job" => past_jobs::run(rest, &options, &site()?),
+        _ => jobs::run(&line),
     }
-}
-
-fn run_job(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
-    let arguments = Arguments::parse(words)?;
-    if arguments.has("help") || arguments.has("info") {
-        return print(&Options::usage()).map(|()| 0);
-    }
-    let ended = job::run(&JobSpec::new(&arguments, site)?, &options.resources()?)?;
-    options.write_report(&ended.stats)?;
-    let code = options.read_back.apply(&ended.stats.totals())?;
-    Ok(ended.signal.map_or(code, |signal| 128 + signal))
 }
 
 /// Reads leading `-D` and `-conf` options.

@@ -1,5 +1,6 @@
 //! The driver's own options, which may stand anywhere among Hadoop's.
 
+use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -7,13 +8,19 @@ use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
 
 use crate::driver::conf::parse_size;
+use crate::driver::display::Style;
 use crate::driver::job::Resources;
-use crate::driver::readback::ReadBack;
+use crate::driver::readback::{ReadBack, check_writable};
+use crate::driver::shuffle::ValueOrder;
+use crate::driver::spec::{Course, TaskName};
 use crate::driver::stats::JobStats;
-use crate::driver::{arguments, os, paths, report};
+use crate::driver::{arguments, os, paths, report, shell};
 
 /// Assumed where the system does not say how much memory there is.
 const USUAL_MEMORY: u64 = 4 << 30;
+/// The most files that a running task makes the driver hold open, and that it needs besides.
+const FILES_FOR_A_TASK: u64 = 14;
+const FILES_FOR_THE_JOB: u64 = 10;
 
 #[derive(Parser)]
 #[command(
@@ -52,8 +59,16 @@ pub struct Options {
     pub overwrite: bool,
 
     /// Run one task and show its output; for a reducer the maps run first
-    #[arg(long, value_name = "TASK")]
-    pub only_task: Option<String>,
+    #[arg(long, value_name = "TASK", value_parser = TaskName::parse)]
+    pub only_task: Option<TaskName>,
+
+    /// Give each key's values in another order than the input's, as a cluster may
+    #[arg(long, value_name = "reversed|SEED", value_parser = ValueOrder::parse)]
+    pub value_order: Option<ValueOrder>,
+
+    /// Run the combiner this often, as a cluster may [default: 1]
+    #[arg(long, value_name = "N")]
+    pub combiner_runs: Option<u8>,
 
     /// Leave progress and the counters out of the log
     #[arg(long)]
@@ -69,8 +84,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// Takes our options out of `words`, except where one is the value of an option of Hadoop's.
-    pub fn lift(words: Vec<String>) -> Result<(Self, Vec<String>)> {
+    /// Our words and Hadoop's. What is the value of an option of Hadoop's is never ours.
+    pub fn separate(words: Vec<String>) -> (Vec<String>, Vec<String>) {
         let command = Self::command();
         let (mut ours, mut theirs, mut words) = (Vec::new(), Vec::new(), words.into_iter());
         while let Some(word) = words.next() {
@@ -87,6 +102,12 @@ impl Options {
             list.push(word);
             list.extend(takes_value.then(|| words.next()).flatten());
         }
+        (ours, theirs)
+    }
+
+    /// Takes our options out of `words`.
+    pub fn lift(words: Vec<String>) -> Result<(Self, Vec<String>)> {
+        let (ours, theirs) = Self::separate(words);
         let options = Self::try_parse_from(ours).map_err(|error| {
             let text = error.to_string();
             anyhow!(
@@ -113,21 +134,53 @@ impl Options {
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    pub fn usage() -> String {
-        format!("{}{}", include_str!("usage.txt"), Self::command().render_help())
+    /// Finds out before a long job that its counters or its report would have nowhere to go.
+    pub fn validate(&self) -> Result<()> {
+        self.report.as_ref().map_or(Ok(()), |path| check_writable("--report", path))?;
+        self.read_back.validate()
+    }
+
+    /// `words` are Hadoop's.
+    pub fn course(&self, words: &[String]) -> Course {
+        let order = self.value_order.map(|order| ("--value-order", order.to_string()));
+        let runs = self.combiner_runs.map(|runs| ("--combiner-runs", runs.to_string()));
+        let site = self.site.iter().map(|setting| ("--site", setting.clone()));
+        let ours =
+            site.chain(order).chain(runs).flat_map(|(option, value)| [option.to_owned(), value]);
+        Course {
+            overwrites: self.overwrite,
+            only_task: self.only_task,
+            value_order: self.value_order,
+            combiner_runs: self.combiner_runs.unwrap_or(1),
+            command: format!("streamrun {}", shell::join(words.iter().cloned().chain(ours))),
+        }
+    }
+
+    pub fn style(&self) -> Style {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|kind| kind == "dumb");
+        // Under `exec`, a program may be reading the log through a terminal.
+        let is_parsed = std::env::var_os("STREAMRUN_DFS_ROOT").is_some();
+        match (self.quiet, std::io::stderr().is_terminal() && !is_dumb && !is_parsed) {
+            (true, _) => Style::Quiet,
+            (false, true) => Style::Terminal,
+            (false, false) => Style::Hadoop,
+        }
     }
 
     pub fn resources(&self) -> Result<Resources> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let files = rustix::process::getrlimit(rustix::process::Resource::Nofile)
+            .current
+            .unwrap_or(u64::MAX);
+        let most_threads = files.saturating_sub(FILES_FOR_THE_JOB) / FILES_FOR_A_TASK;
         Ok(Resources {
             memory: self
                 .memory
                 .unwrap_or_else(|| os::memory().unwrap_or(USUAL_MEMORY) / 2)
                 .try_into()
                 .unwrap_or(usize::MAX),
-            threads: self.threads.map_or_else(cores, usize::from),
+            threads: self.threads.map_or_else(cores, usize::from).min(most_threads.max(1) as usize),
             temporary: paths::absolute(self.tmp_dir.clone().unwrap_or_else(std::env::temp_dir))?,
-            quiet: self.quiet,
         })
     }
 }

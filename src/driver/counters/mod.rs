@@ -1,6 +1,7 @@
 //! Counters: their values, Hadoop's limits on them, and the lines that tasks report them in.
 
 pub mod builtin;
+mod names;
 mod reports;
 mod task_log;
 
@@ -12,7 +13,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::reports::{ReportRules, Reports};
 use super::conf::Conf;
-use super::java;
+use super::{java, log};
+
+/// From this share of a limit on, a job gets a notice.
+const NEAR_PERCENT: usize = 85;
+const CURE: &str = "write names that come from the data as records, and count the largest with sum-reduce --counters GROUP --top N";
 
 /// Values by group id and counter id.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -25,7 +30,15 @@ impl Counters {
             Some(peak) if group == builtin::TASK && name.ends_with("_MAX") => {
                 *peak = amount.max(*peak)
             }
-            Some(total) => *total = total.wrapping_add(amount),
+            Some(total) => {
+                if total.checked_add(amount).is_none() {
+                    let message = format!(
+                        "the counter {name:?} passed 64 bits and wrapped round, as on Hadoop; count in larger units"
+                    );
+                    log::notice("wrapped counter", message);
+                }
+                *total = total.wrapping_add(amount)
+            }
             None => {
                 self.0.entry(group.to_owned()).or_default().insert(name.to_owned(), amount);
             }
@@ -66,24 +79,50 @@ impl Counters {
         groups
     }
 
+    /// The counters that tasks report in groups of their own.
+    pub fn users(&self) -> impl Iterator<Item = (&str, &str, i64)> {
+        self.iter().filter(|(group, ..)| builtin::group(group).is_none())
+    }
+
+    /// The groups that count toward the limits, and their sizes.
+    fn limited(&self) -> impl Iterator<Item = (&str, usize)> {
+        let groups = self.0.iter().filter(|(group, _)| builtin::framework_rank(group).is_none());
+        groups.map(|(group, names)| (&**group, names.len()))
+    }
+
+    fn largest_group(&self) -> (&str, usize) {
+        let users = self.limited().filter(|(group, _)| builtin::group(group).is_none());
+        users.max_by_key(|&(_, size)| size).unwrap_or_default()
+    }
+
+    pub fn mention_near_limit(&self, limits: &Limits) {
+        let (counters, groups) =
+            (self.limited().map(|(_, size)| size).sum(), self.limited().count());
+        let (group, size) = self.largest_group();
+        for (what, count, limit) in
+            [("counters", counters, limits.counters), ("counter groups", groups, limits.groups)]
+        {
+            if count * 100 >= limit.saturating_mul(NEAR_PERCENT) {
+                let message = format!(
+                    "the job has {count} {what} of the {limit} that a cluster allows, {size} counters in {group:?}, so more data may fail it; {CURE}"
+                );
+                log::notice("counter limit", message);
+            }
+        }
+    }
+
     /// Fails with Hadoop's words, the group at fault and the cure.
     pub fn check(&self, limits: &Limits) -> Result<()> {
-        let limited =
-            || self.0.iter().filter(|(group, _)| builtin::framework_rank(group).is_none());
-        if limited().map(|(_, names)| names.len()).sum::<usize>() > limits.counters {
-            let users = limited().filter(|(group, _)| builtin::group(group).is_none());
-            let (group, size) = users
-                .map(|(group, names)| (&**group, names.len()))
-                .max_by_key(|&(_, size)| size)
-                .unwrap_or_default();
+        if self.limited().map(|(_, size)| size).sum::<usize>() > limits.counters {
+            let (group, size) = self.largest_group();
             bail!(
                 "Too many counters: {} max={}\nThe group {group:?} had {size} of them, and up to 8 are Hadoop's own.\n\
-                 hint: write values that come from the data as records. Only the cluster's own setting raises the limit; \
+                 hint: {CURE}. Only the cluster's own setting raises the limit; \
                  imitate that with --site mapreduce.job.counters.max=N",
                 limits.counters + 1,
                 limits.counters
             );
-        } else if limited().count() > limits.groups {
+        } else if self.limited().count() > limits.groups {
             bail!(
                 "Too many counter groups: {} max={}\nhint: use fewer groups; up to 3 are Hadoop's own. To imitate a cluster \
                  with a higher limit, give --site mapreduce.job.counters.groups.max=N",
@@ -132,6 +171,10 @@ impl Limits {
             name_length: lowest("counter.name.max")?,
             group_length: lowest("group.name.max")?,
         })
+    }
+
+    pub fn passes(&self, other: &Self) -> bool {
+        self.counters > other.counters || self.groups > other.groups
     }
 
     pub fn with_counts(self, counters: usize, groups: usize) -> Self {

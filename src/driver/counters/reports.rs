@@ -3,8 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use bstr::ByteSlice;
 use hashbrown::HashMap;
+use memchr::memmem::Finder;
 
+use super::names::Names;
 use super::task_log::TaskLog;
 use super::{Counters, Limits, builtin};
 use crate::driver::conf::Conf;
@@ -18,17 +21,22 @@ const MOST_SHORT_CUTS: usize = 4096;
 
 pub struct ReportRules {
     prefix: String,
+    /// What a counter line starts with.
+    pub marker: Finder<'static>,
     pub limits: Limits,
     status_length: usize,
+    names: Names,
 }
 
 impl ReportRules {
     pub fn new(conf: &Conf, limits: Limits) -> Result<Self> {
+        let prefix =
+            conf.get(REPORTER_PREFIX_PROPERTY)?.unwrap_or_else(|| REPORTER_PREFIX.to_owned());
         Ok(Self {
-            prefix: conf
-                .get(REPORTER_PREFIX_PROPERTY)?
-                .unwrap_or_else(|| REPORTER_PREFIX.to_owned()),
+            marker: Finder::new(&format!("{prefix}counter:")).into_owned(),
+            prefix,
             limits,
+            names: Names::default(),
             status_length: conf.integer::<u32>("mapreduce.task.max.status.length")?.unwrap_or(512)
                 as usize,
         })
@@ -44,8 +52,12 @@ pub struct Reports<'a> {
     /// Group, name, and an amount that is not yet in `counters`.
     pending: Vec<(String, String, i64)>,
     last_plain_progress: Option<Instant>,
-    /// Reports go to the log and count for nothing, as those of a reducer with no input do.
+    /// Reports count for nothing, as those of a reducer with no input do.
     pub is_deaf: bool,
+    /// The first count that was lost so.
+    pub unheard: Option<String>,
+    /// Plain lines also go to the driver's standard error, as they come.
+    pub echoes: bool,
     pub status: Option<String>,
     pub log: TaskLog,
     /// The first line that looks like a counter's and that Hadoop drops.
@@ -58,9 +70,11 @@ impl<'a> Reports<'a> {
             rules,
             counters: Counters::default(),
             is_deaf: false,
+            unheard: None,
             short_cuts: HashMap::new(),
             pending: Vec::new(),
             last_plain_progress: None,
+            echoes: false,
             status: None,
             log: TaskLog::default(),
             dropped: None,
@@ -99,44 +113,55 @@ impl<'a> Reports<'a> {
     fn add_again(&mut self, line: &[u8]) -> Option<()> {
         let (label, amount) = split_plain_amount(line)?;
         let total = &mut self.pending[*self.short_cuts.get(label)?].2;
-        *total = total.wrapping_add(amount);
+        *total = total.checked_add(amount)?;
         Some(())
     }
 
     fn read_line(&mut self, line: &[u8]) -> Result<bool> {
-        let Some(report) =
-            line.strip_prefix(self.rules.prefix.as_bytes()).filter(|_| !self.is_deaf)
-        else {
-            self.log.push_line(line);
-            if self.dropped.is_none()
-                && memchr::memmem::find(line, b"reporter:counter:").is_some_and(|at| at > 1)
-            {
-                self.dropped = Some(format!("{} does not start its line", quote(line)));
-            }
-            let is_due = self
-                .last_plain_progress
-                .is_none_or(|last| last.elapsed() > PLAIN_PROGRESS_INTERVAL);
-            return Ok(is_due.then(|| self.last_plain_progress = Some(Instant::now())).is_some());
+        let Some(report) = line.strip_prefix(self.rules.prefix.as_bytes()) else {
+            return Ok(self.read_plain_line(line));
         };
         let report = java::decode(report);
         if let Some(status) = report.strip_prefix("status:") {
+            if self.is_deaf {
+                return Ok(false);
+            }
             self.status = Some(java::cut(java::trim(status), self.rules.status_length));
             return Ok(true);
         }
         let parsed = report.strip_prefix("counter:").ok_or("Cannot parse reporter line".to_owned());
         match parsed.and_then(parse_counter) {
+            Ok((.., amount)) if self.is_deaf => {
+                self.unheard = self.unheard.take().or((amount != 0).then(|| quote(line)));
+                Ok(false)
+            }
             Ok((group, name, amount)) => self.add(line, group, name, amount).map(|()| true),
             Err(complaint) => {
                 self.log.push_line(&[complaint.as_bytes(), b": ", line].concat());
                 self.dropped.get_or_insert_with(|| {
-                    format!("{} is not counter:GROUP,NAME,INTEGER", quote(line))
+                    format!("{}; write {}counter:GROUP,NAME,INTEGER with two commas, no space and a newline", quote(line), self.rules.prefix)
                 });
                 Ok(false)
             }
         }
     }
 
+    fn read_plain_line(&mut self, line: &[u8]) -> bool {
+        self.log.push_line(line);
+        if self.echoes {
+            log::bare(line.as_bstr());
+        }
+        if self.dropped.is_none() && self.rules.marker.find(line).is_some() {
+            self.dropped =
+                Some(format!("{}; start the line with {}", quote(line), self.rules.prefix));
+        }
+        let is_due =
+            self.last_plain_progress.is_none_or(|last| last.elapsed() > PLAIN_PROGRESS_INTERVAL);
+        is_due.then(|| self.last_plain_progress = Some(Instant::now())).is_some()
+    }
+
     fn add(&mut self, line: &[u8], group: &str, name: &str, amount: i64) -> Result<()> {
+        let given = (group, name);
         let (group, name) = match name {
             TAKEN_COUNTER_NAME => (builtin::INPUT.to_owned(), "BYTES_READ".to_owned()),
             _ => self.rules.limits.ids(group, name),
@@ -145,6 +170,7 @@ impl<'a> Reports<'a> {
             builtin::allows(&group, &name),
             "Hadoop's group {group} has no counter {name:?}\nhint: use a group of your own"
         );
+        self.rules.names.inspect(line, given, (&group, &name));
         let is_summed = builtin::framework_rank(&group).is_none();
         if let Some((label, _)) =
             split_plain_amount(line).filter(|_| is_summed && self.pending.len() < MOST_SHORT_CUTS)

@@ -26,11 +26,13 @@ impl TaskLog {
         self.left_out += excess;
     }
 
-    pub fn into_text(mut self) -> String {
-        if self.left_out > 0 {
-            self.head.extend(format!("[{} bytes left out]\n", self.left_out).bytes());
-        }
-        self.head.extend(self.tail);
-        String::from_utf8_lossy(&self.head).into_owned()
+    pub fn text(&self) -> String {
+        let gap = if self.left_out > 0 {
+            format!("[{} bytes left out]\n", self.left_out)
+        } else {
+            String::new()
+        };
+        let (older, newer) = self.tail.as_slices();
+        String::from_utf8_lossy(&[&self.head, gap.as_bytes(), older, newer].concat()).into_owned()
     }
 }

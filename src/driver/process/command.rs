@@ -9,11 +9,10 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use rustix::io::Errno;
 
-use crate::driver::failure::Failure;
-use crate::driver::log;
+use crate::driver::shell;
 
 /// The tasks that are installed beside the driver.
-pub const BUNDLED: [&str; 7] = [
+pub const BUNDLED: [&str; 9] = [
     "wordcount-map",
     "sum-reduce",
     "records-map",
@@ -21,6 +20,8 @@ pub const BUNDLED: [&str; 7] = [
     "accesslog-map",
     "badges-map",
     "orders-map",
+    "count-map",
+    "stats-reduce",
 ];
 
 pub fn bundled_task(name: &str) -> Option<PathBuf> {
@@ -46,57 +47,77 @@ impl Command {
         let words: Vec<_> =
             text.split(ends_word).filter(|word| !word.is_empty()).map(str::to_owned).collect();
         ensure!(!words.is_empty(), "the command {text:?} names no program");
-        let is_shell_syntax = |word: &&str| matches!(*word, "|" | "&&" | ">" | "<" | "2>&1");
-        if let Some(word) =
-            text.split(['\'', '"']).next().and_then(|bare| bare.split(' ').find(is_shell_syntax))
-        {
-            log::notice(
-                "no shell",
-                format!(
-                    "no shell reads {text:?}, so {word} is a plain argument, as on Hadoop; write sh -c '...'"
-                ),
-            );
-        }
         Ok(Self { text: text.to_owned(), words })
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    pub fn program(&self) -> &str {
+        &self.words[0]
     }
 
     pub fn arguments(&self) -> &[String] {
         &self.words[1..]
     }
 
+    /// Whether `name` stands anywhere in the command as a file's name, inside `sh -c '...'` too.
+    pub fn mentions(&self, name: &str) -> bool {
+        has_word(self.text.as_bytes(), name)
+    }
+
+    /// What is wrong and its cure, if the command was written for a shell.
+    pub fn shell_mistake(&self) -> Option<String> {
+        let is_syntax = |word: &&str| {
+            matches!(*word, "|" | "||" | "&&" | "<")
+                || word.trim_start_matches(['1', '2', '&']).starts_with('>')
+        };
+        let word = self.words.iter().map(String::as_str).filter(is_syntax).find(|word| {
+            ['\'', '"'].iter().all(|mark| !self.text.contains(&format!("{mark}{word}{mark}")))
+        })?;
+        let cure = match ['\'', '"'].into_iter().find(|&mark| !self.text.contains(mark)) {
+            Some(mark) => {
+                format!("write {}", shell::quote(&format!("sh -c {mark}{}{mark}", self.text)))
+            }
+            None => "put it in a script, and ship that with -files".to_owned(),
+        };
+        Some(format!(
+            "no shell reads the command, so {word} is a plain argument, as on Hadoop; {cure}"
+        ))
+    }
+
     /// Looks in the working folder, among the bundled tasks, and then along `search_path`.
-    pub fn locate(&self, folder: &Path, search_path: Option<&OsStr>) -> Result<PathBuf> {
-        let name = &self.words[0];
+    pub fn locate(&self, folder: &Path, search_path: Option<&OsStr>) -> Option<PathBuf> {
+        let name = self.program();
         let along_path = std::env::split_paths(search_path.unwrap_or_default())
             .map(|entry| folder.join(entry).join(name));
         let mut places =
             [folder.join(name)].into_iter().chain(bundled_task(name)).chain(along_path);
-        places.find(|place| place.is_file()).ok_or_else(|| {
-            let hint = self.unshipped_hint(folder).unwrap_or_else(|| {
-                "hint: ship a script with -files, or put the program on PATH. streamrun cannot run your own Java classes".to_owned()
-            });
-            Failure::Lasting.because(format!("cannot find the program {name:?} among shipped files, bundled tasks or PATH\n{hint}"))
-        })
-    }
-
-    /// Points at a word that names a file where the job was started, but not in the task's folder.
-    pub fn unshipped_hint(&self, folder: &Path) -> Option<String> {
-        let word = self
-            .words
-            .iter()
-            .find(|word| Path::new(word).is_file() && !folder.join(word).exists())?;
-        let name = Path::new(word).file_name()?.display();
-        Some(format!(
-            "hint: {word} is not in the task's own folder. Ship it with -files {word}, and call it {name}"
-        ))
+        places.find(|place| place.is_file())
     }
 }
 
-/// The first line of a file, if it starts with `#!`.
-fn shebang(program: &Path) -> Option<Vec<u8>> {
+pub fn has_word(text: &[u8], word: &str) -> bool {
+    let joins = |byte: Option<&u8>| {
+        byte.is_some_and(|byte| b"_-".contains(byte) || byte.is_ascii_alphanumeric())
+    };
+    text.find_iter(word).any(|at| !joins(text[..at].last()) && !joins(text.get(at + word.len())))
+}
+
+/// A file's first bytes: none if it cannot be read.
+pub fn head(path: &Path, most: u64) -> Vec<u8> {
     let mut head = Vec::new();
-    File::open(program).ok()?.take(256).read_to_end(&mut head).ok()?;
-    Some(head.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?.to_vec())
+    // Opening a named pipe would block.
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.take(most).read_to_end(&mut head));
+    }
+    head
+}
+
+/// The first line of a file, if it starts with `#!`.
+pub(super) fn shebang(program: &Path) -> Option<Vec<u8>> {
+    Some(head(program, 256).strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?.to_vec())
 }
 
 /// What runs a script that the system would not: one with no `#!` line, or a user's own that
@@ -116,21 +137,4 @@ pub fn interpreter(program: &Path, folder: &Path, error: &io::Error) -> Option<V
             .filter(|word| !word.is_empty())
             .collect(),
     )
-}
-
-pub fn cannot_start(program: &Path, error: &io::Error) -> anyhow::Error {
-    let hint = match (error.kind(), shebang(program)) {
-        (io::ErrorKind::ArgumentListTooLong, _) => {
-            "a property is too long for the environment; set -D stream.jobconf.truncate.limit=20000"
-                .to_owned()
-        }
-        (_, Some(line)) if line.ends_with(b"\r") => {
-            "its #! line ends in CRLF; save the script with LF line endings".to_owned()
-        }
-        (io::ErrorKind::NotFound, Some(line)) => {
-            format!("its #! line names {:?}, which is not here", line.as_bstr())
-        }
-        _ => "check that it is a program for this machine, and executable".to_owned(),
-    };
-    anyhow::anyhow!("cannot start {}: {error}\nhint: {hint}", program.display())
 }

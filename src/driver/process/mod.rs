@@ -2,12 +2,16 @@
 
 mod child;
 mod command;
+mod diagnosis;
 mod environment;
+mod monitor;
 mod stdin;
 mod supervisor;
 
-pub use self::child::{Drain, Drained, Launch};
-pub use self::command::{BUNDLED, Command, bundled_task};
+pub use self::child::{Drain, Drained};
+pub use self::command::{BUNDLED, Command, bundled_task, has_word, head};
+pub use self::diagnosis::{Exited, explain};
 pub use self::environment::{TaskEnvironment, World};
+pub use self::monitor::{Container, Launch};
 pub use self::stdin::Stdin;
 pub use self::supervisor::{Stopped, Supervisor, WATCHDOG_ARGUMENT, remove, watch};

@@ -44,7 +44,7 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
         log::notice("limits", format!("a cluster would fail this job: {error}"));
     }
     // The pipe's other lines may be a task's last words.
-    reports.log.into_text().lines().for_each(|line| log::bare(log::printable(line)));
+    reports.log.text().lines().for_each(|line| log::bare(log::printable(line)));
     Ok(Totals { total, ..Totals::default() })
 }
 

@@ -8,13 +8,13 @@ pub mod pages;
 pub mod rest;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use self::check::Check;
-pub use self::names::{counter_id, group_id};
+pub use self::names::{counter_id, group_id, near_miss};
 use super::counters::{Counters, builtin};
 use super::log;
 use super::stats::{State, Totals};
@@ -43,14 +43,12 @@ impl ReadBack {
 
     /// Finds out before a long job that its counters would have nowhere to go.
     pub fn validate(&self) -> Result<()> {
-        let Some(path) = &self.counters_json else { return Ok(()) };
-        let folder = std::path::absolute(path)?.with_file_name("");
-        anyhow::ensure!(
-            folder.is_dir() && !path.is_dir(),
-            "--counters-json cannot write {}\nhint: name a file in a folder that exists",
-            path.display()
-        );
-        Ok(())
+        self.counters_json.as_ref().map_or(Ok(()), |path| check_writable("--counters-json", path))
+    }
+
+    /// A check that cannot be made does not pass.
+    pub fn passes(&self, totals: &Totals) -> bool {
+        self.fail_if.iter().all(|check| matches!(check.failure(&totals.total), Ok(None)))
     }
 
     /// Returns the exit code. A failed job's comes first, and its partial counters are not checked.
@@ -80,6 +78,16 @@ impl ReadBack {
     }
 }
 
+pub fn check_writable(option: &str, path: &Path) -> Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    anyhow::ensure!(
+        folder.is_dir() && !path.is_dir(),
+        "{option} cannot write {}\nhint: name a file in a folder that exists",
+        path.display()
+    );
+    Ok(())
+}
+
 /// Writes to standard output. A reader that has gone (`| head`) is no error.
 pub fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
@@ -98,6 +106,11 @@ pub fn all_tables(counters: &Counters) -> String {
         .collect()
 }
 
+pub fn user_tables(counters: &Counters) -> String {
+    let groups = counters.in_order().into_iter().filter(|(id, _)| builtin::group(id).is_none());
+    groups.map(|(id, _)| table(id, id, counters)).collect()
+}
+
 fn table(heading: &str, id: &str, counters: &Counters) -> String {
     let group =
         counters.in_order().into_iter().find(|(group, _)| *group == id).map(|(_, names)| names);
@@ -111,7 +124,7 @@ fn table(heading: &str, id: &str, counters: &Counters) -> String {
     [format!("[{}]\n", log::printable(heading))].into_iter().chain(lines).collect()
 }
 
-fn with_commas(number: i128) -> String {
+pub fn with_commas(number: i128) -> String {
     let digits = number.unsigned_abs().to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{}{}", if number < 0 { "-" } else { "" }, groups.join(","))

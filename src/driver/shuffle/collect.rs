@@ -8,7 +8,7 @@ use super::fold::Folder;
 use super::item::{self, LONG_HEADER};
 use super::run::{Run, Segment, Storage};
 use super::sort::Entry;
-use super::{MapOutput, Shuffle};
+use super::{MapOutput, Shuffle, ValueOrder};
 use crate::driver::key::{Order, Partitioner};
 use crate::driver::record::{Sink, vint};
 
@@ -57,6 +57,11 @@ impl<'a> Collector<'a> {
     /// A sink for a combiner's output, which stays in its partition and in its order.
     pub fn combined(&mut self, partition: u32) -> Combined<'_, 'a> {
         Combined { collector: self, partition, greatest: Vec::new() }
+    }
+
+    /// A sink that breaks the comparator's ties in another way than by input order.
+    pub fn scrambled(&mut self, order: ValueOrder, map: usize) -> Scrambled<'_, 'a> {
+        Scrambled { collector: self, order, map, records: 0 }
     }
 
     /// Ends the output. It stays in memory if the budget has room, and otherwise spills.
@@ -211,5 +216,29 @@ impl Sink for Combined<'_, '_> {
             item::close(bytes, start, 0, key, value, false);
         }
         self.collector.place(self.partition, start)
+    }
+}
+
+pub struct Scrambled<'c, 'a> {
+    collector: &'c mut Collector<'a>,
+    order: ValueOrder,
+    map: usize,
+    records: u64,
+}
+
+impl Sink for Scrambled<'_, '_> {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        let partition = self.collector.partitioner.partition(key)?;
+        let bytes = &mut self.collector.chunk.batch.bytes;
+        let start = item::open(bytes);
+        self.collector.order.write_prefix(key, bytes);
+        if matches!(self.collector.order, Order::Bytes) {
+            // Spelt so that no key starts another, since the rank follows.
+            bytes.extend(key.iter().flat_map(|&byte| [1, byte]).chain([0]));
+        }
+        bytes.extend(self.order.rank(self.map, self.records).to_be_bytes());
+        self.records += 1;
+        item::close(bytes, start, 0, key, value, false);
+        self.collector.place(partition, start)
     }
 }

@@ -14,6 +14,7 @@ mod memory;
 mod merge;
 mod radix;
 mod run;
+mod scramble;
 mod sort;
 #[cfg(test)]
 mod tests;
@@ -32,6 +33,7 @@ use self::item::Item;
 use self::memory::Pages;
 use self::merge::{Merge, narrowest_window};
 use self::run::{Run, Segment, SpillFiles, Storage};
+pub use self::scramble::ValueOrder;
 use super::key::{Order, Partitioner};
 use super::record::{Sink, Types};
 

@@ -1,35 +1,42 @@
 //! The job, validated once before any work and not changed after.
 
+mod course;
+mod output;
 pub mod settings;
 mod stages;
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+pub use self::course::{Course, TaskName};
+pub use self::output::Output;
 use self::settings::{OUTPUT, REDUCES};
 pub use self::stages::{Stage, Stages};
 use super::arguments::Arguments;
 use super::cache::{self, Shipment};
 use super::conf::{Conf, user_name};
 use super::counters::{Limits, ReportRules};
-use super::failure::IO_AT_SUBMISSION;
 use super::input::{self, Format, Input, Split};
 use super::key::{Order, Partitioner};
-use super::output::OutputFormat;
 use super::paths;
-use super::process::TaskEnvironment;
+use super::process::{Container, TaskEnvironment};
 use super::shuffle::Keys;
 use super::stats::Phase;
 
 const MOST_REDUCERS: i32 = 100_000;
+const USUAL_CONTAINER_MB: usize = 1024;
 
 pub struct JobSpec {
     /// As tasks see it.
     pub conf: Conf,
     pub name: String,
     pub input: Input,
+    /// Each input file's length when the splits were planned.
+    pub lengths: HashMap<Arc<Path>, u64>,
     /// By task number.
     pub splits: Vec<Split>,
     pub stages: Stages,
@@ -45,16 +52,8 @@ pub struct JobSpec {
     pub report_rules: ReportRules,
     /// On the job's total, where `-D` has no say.
     pub site_limits: Limits,
+    pub course: Course,
     rules: [PhaseRules; 2],
-}
-
-pub struct Output {
-    /// As the user wrote it.
-    pub given: String,
-    pub folder: PathBuf,
-    pub format: OutputFormat,
-    pub is_lazy: bool,
-    pub marks_success: bool,
 }
 
 pub struct PhaseRules {
@@ -62,10 +61,11 @@ pub struct PhaseRules {
     pub tolerated_percent: usize,
     pub may_leave_input: bool,
     pub environment: TaskEnvironment,
+    pub container: Container,
 }
 
 impl JobSpec {
-    pub fn new(arguments: &Arguments, site: &Conf) -> Result<Self> {
+    pub fn new(arguments: &Arguments, site: &Conf, course: Course) -> Result<Self> {
         let mut conf = settings::generic(arguments, site)?;
         settings::streaming(arguments, &mut conf)?;
         let reducers = reducers(&conf)?;
@@ -76,18 +76,27 @@ impl JobSpec {
             Stages::new(arguments, &conf, matches!(input.format, Format::Text), reducers > 0)?;
         stages.call_shipped_files_by_name(arguments)?;
         let keys = (reducers > 0).then(|| keys(&stages, &conf, reducers)).transpose()?;
-        let output = Output::new(arguments, &conf, &stages)?;
+        let output = Output::new(arguments, &conf, &stages, course.overwrites)?;
         let (files, uris) = input::list(&conf)?;
         let splits = input::plan(&input.format, &files, &conf, site)?;
+        course.validate([splits.len(), reducers])?;
+        if course.overwrites {
+            let sources = shipments.iter().map(|shipment| &*shipment.source);
+            output.check_replaceable(files.iter().map(|file| &*file.path).chain(sources))?;
+        }
 
         let is_local = arguments.has("jt") || conf.text("mapreduce.framework.name")? == "local";
         let name = conf.get("mapreduce.job.name")?.unwrap_or_else(|| "streamjob.jar".to_owned());
-        conf.set(input::INPUTS, &uris)?;
-        conf.set(OUTPUT, &paths::uri(&output.folder))?;
-        conf.set("mapreduce.job.maps", &splits.len().to_string())?;
-        conf.set("mapreduce.job.name", &name)?;
-        conf.set("mapreduce.job.user.name", &user_name())?;
-        conf.set("mapreduce.job.working.dir", &paths::uri(&std::env::current_dir()?))?;
+        for (property, value) in [
+            (input::INPUTS, uris),
+            (OUTPUT, paths::uri(&output.folder)),
+            ("mapreduce.job.maps", splits.len().to_string()),
+            ("mapreduce.job.name", name.clone()),
+            ("mapreduce.job.user.name", user_name()),
+            ("mapreduce.job.working.dir", paths::uri(&std::env::current_dir()?)),
+        ] {
+            conf.set(property, &value)?;
+        }
         let timeout = conf.integer::<i64>("mapreduce.task.timeout")?.filter(|&timeout| timeout > 0);
         Ok(Self {
             exit_code_counts: conf.flag("stream.non.zero.exit.is.failure", true)?,
@@ -98,6 +107,8 @@ impl JobSpec {
                 PhaseRules::new(Phase::Map, &conf, is_local)?,
                 PhaseRules::new(Phase::Reduce, &conf, is_local)?,
             ],
+            lengths: files.into_iter().map(|file| (file.path, file.length)).collect(),
+            course,
             conf,
             name,
             input,
@@ -109,6 +120,11 @@ impl JobSpec {
             shipments,
             is_local,
         })
+    }
+
+    /// Whether the number of reducers is anyone's choice, and not Hadoop's default.
+    pub fn sets_reducers(&self) -> bool {
+        self.conf.all().filter(|&(name, _)| name == REDUCES).count() > 1
     }
 
     pub fn rules(&self, phase: Phase) -> &PhaseRules {
@@ -134,23 +150,6 @@ fn keys(stages: &Stages, conf: &Conf, reducers: usize) -> Result<Keys> {
     })
 }
 
-impl Output {
-    fn new(arguments: &Arguments, conf: &Conf, stages: &Stages) -> Result<Self> {
-        let format =
-            OutputFormat::new(arguments.first("outputformat"), conf, || stages.output_types(conf))?;
-        let given = conf.text(OUTPUT)?;
-        let folder = paths::local(&given).context("-output")?;
-        if folder.symlink_metadata().is_ok() {
-            let uri = paths::uri(&folder);
-            return Err(IO_AT_SUBMISSION.because(format!(
-                "Output directory {uri} already exists\nhint: remove it, or give -output a new path"
-            )));
-        }
-        let marks_success = conf.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?;
-        Ok(Self { given, folder, format, is_lazy: arguments.has("lazyOutput"), marks_success })
-    }
-}
-
 impl PhaseRules {
     fn new(phase: Phase, conf: &Conf, is_local: bool) -> Result<Self> {
         const SKIP: &str = "stream.minRecWrittenToEnableSkip_";
@@ -160,10 +159,14 @@ impl PhaseRules {
             "with {SKIP} above 0, Hadoop's result depends on timing\nhint: set it to 0"
         );
         let side = phase.name();
+        let property = format!("mapreduce.{side}.memory.mb");
+        let megabytes =
+            Some(conf.count(&property)?).filter(|&size| size > 0).unwrap_or(USUAL_CONTAINER_MB);
         Ok(Self {
             attempts: conf.count(&format!("mapreduce.{side}.maxattempts"))?.max(1),
             tolerated_percent: conf.count(&format!("mapreduce.{side}.failures.maxpercent"))?,
             may_leave_input: phase == Phase::Map && skip_after.is_some(),
+            container: Container { bytes: (megabytes as u64) << 20, property },
             environment: TaskEnvironment::new(conf, side, is_local)?,
         })
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::failure::{Failure, IO_AT_SUBMISSION};
-use super::os;
-use super::process::{Supervisor, remove};
-use super::spec::Output;
+use crate::driver::failure::{Failure, IO_AT_SUBMISSION};
+use crate::driver::os;
+use crate::driver::process::{Supervisor, remove};
+use crate::driver::spec::Output;
 
 const ATTEMPTS: &str = "_temporary/1/_temporary";
 
@@ -50,13 +50,27 @@ impl<'a> Staging<'a> {
         })
     }
 
-    pub fn publish(&self) -> Result<()> {
+    /// If `replaces`, an earlier output changes places with this one, and goes with the staging folder.
+    pub fn publish(&self, replaces: bool) -> Result<()> {
         remove(&self.folder.join("_temporary"));
         if self.output.marks_success {
             File::create(self.folder.join("_SUCCESS")).context("cannot write _SUCCESS")?;
         }
-        os::rename_new(&self.folder, &self.output.folder)
-            .with_context(|| format!("cannot create {}", self.output.folder.display()))
+        let target = &self.output.folder;
+        match os::rename_new(&self.folder, target) {
+            Err(_) if self.output.exists() && !replaces => {
+                return Err(self
+                    .output
+                    .is_taken()
+                    .context("another program made the output while this job ran"));
+            }
+            Err(_) if self.output.exists() => {
+                self.output.check_replaceable(std::iter::empty())?;
+                os::exchange(&self.folder, target)
+            }
+            result => result,
+        }
+        .with_context(|| format!("cannot create {}", target.display()))
     }
 }
 

@@ -5,17 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::cache::Links;
-use super::counters::{Reports, builtin};
-use super::input::Split;
-use super::pipe::ReportReader;
-use super::process::{Launch, Supervisor, World, remove};
-use super::record::{Discard, Reject, Sink, Types};
-use super::shuffle::{MapOutput, Shuffle};
-use super::spec::{JobSpec, Stage};
 use super::staging::Staging;
-use super::stats::{AttemptStats, Phase, State, TaskStats, now};
-use super::{log, paths};
+use crate::driver::cache::Links;
+use crate::driver::counters::{Reports, builtin};
+use crate::driver::display::Display;
+use crate::driver::failure::Failure;
+use crate::driver::input::Split;
+use crate::driver::pipe::ReportReader;
+use crate::driver::process::{Exited, Launch, Supervisor, World, explain, remove};
+use crate::driver::record::{Discard, Reject, Sink, Types};
+use crate::driver::shuffle::{MapOutput, Shuffle};
+use crate::driver::spec::{JobSpec, Stage};
+use crate::driver::stats::{AttemptStats, Phase, State, TaskStats, now};
+use crate::driver::{log, paths};
 
 /// In Hadoop's map output file, each partition ends in two marks and a checksum.
 const SEGMENT_TRAILER: u64 = 6;
@@ -30,6 +32,7 @@ pub struct Job<'a> {
     pub staging: &'a Staging<'a>,
     pub workspace: &'a Path,
     pub links: &'a Links,
+    pub display: &'a Display,
     pub pipe_size: usize,
 }
 
@@ -62,7 +65,8 @@ impl<'a> Attempt<'a> {
             ("mapreduce.task.ismap", (task.phase == Phase::Map).to_string()),
             ("mapreduce.task.output.dir", paths::uri(&job.staging.attempt_folder(&id))),
         ];
-        let reports = Reports::new(&job.spec.report_rules);
+        let mut reports = Reports::new(&job.spec.report_rules);
+        reports.echoes = job.spec.course.only_task.is_some_and(|only| only.phase == task.phase);
         Self {
             job,
             id,
@@ -96,35 +100,71 @@ impl<'a> Attempt<'a> {
         ]);
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
         let source = |sink: &mut dyn Sink| spec.input.read(split, sink, reached);
-        let Some(shuffle) = shuffle else {
-            let (read, written) = self.run_to_part(mapper, types, source)?;
-            self.count([("MAP_INPUT_RECORDS", read), ("MAP_OUTPUT_RECORDS", written)]);
-            return Ok(MapOutput::default());
-        };
-        let mut collector = shuffle.collector();
-        let (read, written) =
-            self.run_to_shuffle(mapper, types, source, shuffle, &mut collector)?;
-        let mut output = collector.close()?;
-        self.count([
-            ("MAP_INPUT_RECORDS", read),
-            ("MAP_OUTPUT_RECORDS", written),
-            ("MAP_OUTPUT_BYTES", output.stored_bytes),
-        ]);
-        let combined = spec
-            .stages
-            .combiner
-            .as_ref()
-            .map(|combiner| self.combine(combiner, shuffle, &mut output))
-            .transpose()?;
-        self.count([
-            ("COMBINE_INPUT_RECORDS", combined.map_or(0, |_| written)),
-            ("COMBINE_OUTPUT_RECORDS", combined.unwrap_or(0)),
-            ("SPILLED_RECORDS", combined.unwrap_or(written)),
-            (
-                "MAP_OUTPUT_MATERIALIZED_BYTES",
-                output.partitions().values().sum::<u64>() + SEGMENT_TRAILER * spec.reducers as u64,
+        let mut collector = shuffle.map(Shuffle::collector);
+        let flow = match (&mut collector, spec.course.value_order) {
+            (None, _) => self.run_to_part(mapper, types, source),
+            (Some(collector), None) => self.run_to_shuffle(mapper, types, source, collector),
+            (Some(collector), Some(order)) => self.run_to_shuffle(
+                mapper,
+                types,
+                source,
+                &mut collector.scrambled(order, split.order),
             ),
+        };
+        self.check_lengths(split)?;
+        let (read, written) = flow?;
+        self.count([("MAP_INPUT_RECORDS", read), ("MAP_OUTPUT_RECORDS", written)]);
+        match shuffle.zip(collector) {
+            Some((shuffle, collector)) => self.finish_map(shuffle, collector.close()?, written),
+            None => Ok(MapOutput::default()),
+        }
+    }
+
+    /// A file that was cut short reads like one that ends, so this comes before any other verdict.
+    fn check_lengths(&self, split: &Split) -> Result<()> {
+        for piece in &split.pieces {
+            let planned = self.job.spec.lengths[&piece.path];
+            if let Some(now) =
+                piece.path.metadata().ok().map(|facts| facts.len()).filter(|&now| now < planned)
+            {
+                return Err(Failure::Refusal.because(format!(
+                    "{} shrank from {planned} to {now} bytes during the job\nhint: run on a copy, or when nothing writes to it",
+                    piece.path.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn finish_map(
+        &mut self,
+        shuffle: &Shuffle,
+        mut output: MapOutput,
+        mut records: u64,
+    ) -> Result<MapOutput> {
+        let spec = self.job.spec;
+        self.count([
+            ("MAP_OUTPUT_BYTES", output.stored_bytes),
+            ("COMBINE_INPUT_RECORDS", 0),
+            ("COMBINE_OUTPUT_RECORDS", 0),
         ]);
+        for combiner in spec.stages.combiner.iter().cycle().take(spec.course.combiner_runs.into()) {
+            let before = self.reports.counters().clone();
+            let written = self.combine(combiner, shuffle, &mut output)?;
+            let is_new =
+                |&(group, name, value): &(_, _, _)| value != before.get(group, name).unwrap_or(0);
+            if let Some((group, name, _)) = self.reports.counters().users().find(is_new) {
+                let message = format!(
+                    "the combiner counts {group:?}/{name:?}, and a cluster runs it any number of times; count in the mapper or the reducer"
+                );
+                log::notice("combiner's counter", message);
+            }
+            self.count([("COMBINE_INPUT_RECORDS", records), ("COMBINE_OUTPUT_RECORDS", written)]);
+            records = written;
+        }
+        let materialized =
+            output.partitions().values().sum::<u64>() + SEGMENT_TRAILER * spec.reducers as u64;
+        self.count([("SPILLED_RECORDS", records), ("MAP_OUTPUT_MATERIALIZED_BYTES", materialized)]);
         Ok(output)
     }
 
@@ -146,7 +186,6 @@ impl<'a> Attempt<'a> {
                 combiner,
                 shuffle.types(),
                 source,
-                shuffle,
                 &mut collector.combined(partition),
             );
             written += run.context("the combiner")?.1;
@@ -198,14 +237,15 @@ impl<'a> Attempt<'a> {
     fn run_without_input(&mut self, reducer: &Stage, types: Types) -> Result<Flow> {
         let flow = self.run_to_part(&Stage::IDENTITY, reducer.output_types(types), |_| Ok(0))?;
         self.reports.is_deaf = true;
-        if self.run(reducer, types, |_| Ok(0), &mut Discard)?.1 > 0 {
-            log::notice(
-                "empty reducer",
-                format!(
-                    "reducer {} got no record, so what it printed is thrown away, as by Hadoop; do not count on a total or header from it",
-                    self.task
-                ),
+        let printed = self.run(reducer, types, |_| Ok(0), &mut Discard)?.1 > 0;
+        let lost =
+            if printed { Some("what it printed".to_owned()) } else { self.reports.unheard.take() };
+        if let Some(lost) = lost {
+            let message = format!(
+                "reducer {} got no record, so {lost} is thrown away, as by Hadoop; do not count on a total or header from it",
+                self.task
             );
+            log::notice("empty reducer", message);
         }
         Ok(flow)
     }
@@ -215,10 +255,10 @@ impl<'a> Attempt<'a> {
         stage: &Stage,
         input: Types,
         source: impl Source,
-        shuffle: &Shuffle,
         sink: &mut dyn Sink,
     ) -> Result<Flow> {
-        let (given, expected) = (stage.output_types(input), shuffle.types());
+        let given = stage.output_types(input);
+        let expected = self.job.spec.keys.as_ref().map_or(given, |keys| keys.types);
         if given == expected {
             return self.run(stage, input, source, sink);
         }
@@ -265,27 +305,36 @@ impl<'a> Attempt<'a> {
             Stage::Class(class) => return class.run(input, source, sink),
             Stage::Command(command, pipes) => (command, pipes),
         };
-        let Job { spec, supervisor, pipe_size, .. } = *self.job;
+        let Job { spec, supervisor, pipe_size, display, .. } = *self.job;
+        let (rules, private_folder) = (spec.rules(self.phase), &self.private_folder());
         let world = self.world.take().map_or_else(|| self.make_world(), Ok)?;
+        let world = &*self.world.insert(world);
         let launch = Launch {
             command,
-            world: self.world.insert(world),
+            world,
+            private_folder,
             supervisor,
             timeout: spec.timeout,
+            container: &rules.container,
             exit_code_counts: spec.exit_code_counts,
-            may_leave_input: spec.rules(self.phase).may_leave_input
-                && std::ptr::eq(stage, &spec.stages.mapper),
+            may_leave_input: rules.may_leave_input && std::ptr::eq(stage, &spec.stages.mapper),
             pipe_size,
         };
-        let mut reader = pipes.reader(sink);
+        let mut reader = pipes.reader(sink, &spec.report_rules, rules.container.bytes / 4);
+        let heard = |reports: &mut Reports| display.hear(&self.id, reports);
         let read = launch.run(
             |stdin| {
                 let mut writer = pipes.writer(input, stdin);
                 source(&mut writer).and_then(|read| writer.finish().map(|()| read))
             },
-            [&mut reader, &mut ReportReader::new(&mut self.reports)],
-        )?;
-        Ok((read, reader.records))
+            [&mut reader, &mut ReportReader::new(&mut self.reports, &heard)],
+        );
+        read.map(|read| (read, reader.records)).map_err(|error| {
+            match error.downcast_ref::<Exited>() {
+                Some(exited) => explain(exited, command, world, &self.reports.log.text()),
+                None => error,
+            }
+        })
     }
 
     fn private_folder(&self) -> PathBuf {
@@ -337,7 +386,7 @@ impl<'a> Attempt<'a> {
             finish: now(),
             status: self.reports.status.unwrap_or_default(),
             diagnostics,
-            log: self.reports.log.into_text(),
+            log: self.reports.log.text(),
         }
     }
 }

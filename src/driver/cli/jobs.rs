@@ -1,0 +1,79 @@
+//! The commands that take a job's command line and run it here.
+
+use anyhow::{Error, Result, ensure};
+
+use super::help;
+use super::options::Options;
+use crate::driver::arguments::{self, Arguments};
+use crate::driver::conf::Conf;
+use crate::driver::failure::Failure;
+use crate::driver::readback::print;
+use crate::driver::spec::JobSpec;
+use crate::driver::trial::{check, replay};
+use crate::driver::{job, shell, traps};
+
+/// `line` is the whole command line, our options included.
+pub fn run(line: &[String]) -> Result<u8> {
+    let (options, words) = Options::lift(line.to_vec())?;
+    if Arguments::parse(&words).is_ok_and(|given| given.has("help") || given.has("info")) {
+        return print(&help::page("")).map(|()| 0);
+    }
+    let resources = options.resources()?;
+    let corrected = |error| with_correction(error, "streamrun", line);
+    if let Some(task) = options.only_task {
+        ensure!(
+            options.read_back.is_empty() && options.report.is_none(),
+            "--only-task has no job's counters to give\nhint: leave out --print-counters, --counters-json, --fail-if and --report"
+        );
+        return replay::run(
+            task,
+            &|output| spec(line, Some(output)).map_err(corrected),
+            &resources,
+        );
+    }
+    let spec = spec(line, None).map_err(corrected)?;
+    let ended =
+        job::run(&spec, &resources, options.style(), &|totals| options.read_back.passes(totals))?;
+    options.write_report(&ended.stats)?;
+    let code = options.read_back.apply(&ended.stats.totals())?;
+    Ok(ended.signal.map_or(code, |signal| 128 + signal))
+}
+
+pub fn check(line: &[String]) -> Result<u8> {
+    let (options, words) = Options::lift(line.to_vec())?;
+    ensure!(options.only_task.is_none(), "check runs whole jobs\nhint: leave out --only-task");
+    let corrected = |error| with_correction(error, "streamrun check", line);
+    let given = Arguments::parse(&words).map_err(corrected)?;
+    // The commands that it prints need an output, though it writes none.
+    let output = if given.has("output") { "" } else { "-output out " };
+    let spec_for = |more: &str, temporary| {
+        let more = format!("{output}{more}");
+        let line = [line, &Vec::from_iter(more.split_whitespace().map(str::to_owned))].concat();
+        spec(&line, Some(temporary)).map_err(corrected)
+    };
+    let (stats, passed) = check::run(&spec_for, &options.resources()?)?;
+    options.write_report(&stats)?;
+    let code = options.read_back.apply(&stats.totals())?;
+    Ok(if passed { code } else { 1 })
+}
+
+/// `output` replaces the job's own.
+fn spec(line: &[String], output: Option<String>) -> Result<JobSpec> {
+    let (options, words) = Options::lift(line.to_vec())?;
+    let mut arguments = Arguments::parse(&words)?;
+    output.into_iter().for_each(|output| arguments.set("output", output));
+    let spec = JobSpec::new(&arguments, &Conf::of_site(&options.site)?, options.course(&words))?;
+    traps::point_out(&arguments, &spec)?;
+    Ok(spec)
+}
+
+/// A generic option after a streaming one is an unknown option, or is taken for a path.
+fn with_correction(error: Error, program: &str, line: &[String]) -> Error {
+    let (ours, theirs) = Options::separate(line.to_vec());
+    let Some(ordered) = arguments::reordered(&theirs) else { return error };
+    let message = format!(
+        "{error:#}\nhint: -D, -files and the other generic options come before the streaming ones:\n  {program} {}",
+        shell::join(ours.iter().chain(&ordered))
+    );
+    Failure::of(&error).unwrap_or(Failure::Exit(1)).because(message)
+}

@@ -1,0 +1,124 @@
+//! A job from submission to its output.
+
+// Each module uses only those above it.
+mod staging;
+
+mod attempt;
+
+mod schedule;
+
+mod phases;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use self::attempt::Job;
+use self::schedule::Scheduler;
+use self::staging::Staging;
+use super::cache::Links;
+use super::conf::user_name;
+use super::display::{Display, Style, tell};
+use super::failure::blame_shortage;
+use super::process::Supervisor;
+use super::spec::JobSpec;
+use super::stats::{JobStats, JobSummary, State, Totals, now};
+use super::{history, log, paths};
+
+/// Linux shrinks a user's new pipes once they hold 64 MiB in all.
+const ALL_PIPES: usize = 32 << 20;
+
+/// What the machine gives a job. Results do not depend on it.
+pub struct Resources {
+    pub memory: usize,
+    pub threads: usize,
+    pub temporary: PathBuf,
+}
+
+pub struct Ended {
+    pub stats: JobStats,
+    /// The signal that interrupted the job.
+    pub signal: Option<u8>,
+}
+
+/// An error means that the job could not be submitted. One that ran and failed has its totals.
+/// Only output whose totals are `acceptable` replaces an older one.
+pub fn run(
+    spec: &JobSpec,
+    resources: &Resources,
+    style: Style,
+    acceptable: &dyn Fn(&Totals) -> bool,
+) -> Result<Ended> {
+    let supervisor = &Supervisor::start().map_err(blame_shortage)?;
+    let workspace = supervisor.make_workspace(&resources.temporary)?;
+    let links = &Links::prepare(&spec.shipments, spec.stages.commands(), workspace)
+        .map_err(blame_shortage)?;
+    if spec.is_local {
+        links.lend_to(&std::env::current_dir()?, supervisor)?;
+    }
+    let staging = &Staging::new(&spec.output, supervisor)?;
+    let mut summary = new_summary(spec);
+    let entry = (!matches!(style, Style::Trial | Style::Unseen))
+        .then(|| history::Entry::start(&mut summary));
+    let display = &Display::start(style, &summary);
+
+    let pipe_size = 1 << (ALL_PIPES / (3 * resources.threads)).clamp(64 << 10, 1 << 20).ilog2();
+    let job =
+        Job { id: &summary.id, spec, supervisor, staging, workspace, links, display, pipe_size };
+    let mut scheduler = Scheduler::new(&job, &summary, resources.threads);
+    let result = phases::run(spec, resources, &mut scheduler);
+    let Scheduler { tasks, culprit, .. } = scheduler;
+    let mut stats = JobStats { summary, tasks };
+
+    let result = result.and_then(|()| publish(staging, spec, &stats.totals(), acceptable));
+    let signal = supervisor.signal().filter(|_| result.is_err());
+    let (state, cause) = match (result, signal) {
+        (Ok(()), _) => (State::Succeeded, String::new()),
+        (Err(_), Some(signal)) => (State::Killed, format!("the driver received signal {signal}")),
+        (Err(error), None) => (State::Failed, format!("{:#}", blame_shortage(error))),
+    };
+    let culprit = stats.tasks.iter().find(|task| Some(&task.id) == culprit.as_ref());
+    let story = culprit.map(|task| tell(task, &spec.course));
+    let summary = &mut stats.summary;
+    summary.diagnostics =
+        story.iter().fold(cause.clone(), |cause, story| format!("{cause}\n{story}"));
+    (summary.state, summary.finish, summary.notices) = (state, now(), log::notices());
+    entry.into_iter().for_each(|entry| entry.finish(&stats));
+    display.conclude(&stats, &spec.output.given, &cause, story.as_deref());
+    Ok(Ended { stats, signal })
+}
+
+fn publish(
+    staging: &Staging,
+    spec: &JobSpec,
+    totals: &Totals,
+    acceptable: &dyn Fn(&Totals) -> bool,
+) -> Result<()> {
+    totals.total.mention_near_limit(&spec.site_limits);
+    if spec.course.overwrites && spec.output.exists() && !acceptable(totals) {
+        let message = format!(
+            "{} keeps the older output, since this one does not pass --fail-if",
+            spec.output.given
+        );
+        log::notice("not replaced", message);
+        return Ok(());
+    }
+    staging.publish(spec.course.overwrites)
+}
+
+fn new_summary(spec: &JobSpec) -> JobSummary {
+    let start = now();
+    JobSummary {
+        id: format!("job_{start}_0001"),
+        name: spec.name.clone(),
+        user: user_name(),
+        output: paths::uri(&spec.output.folder),
+        maps: spec.splits.len(),
+        reduces: spec.reducers,
+        state: State::Running,
+        start,
+        finish: 0,
+        diagnostics: String::new(),
+        notices: Vec::new(),
+    }
+}

@@ -1,0 +1,107 @@
+//! The maps, and then the reducers.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::Resources;
+use super::attempt::{Attempt, Reached};
+use super::schedule::{Scheduler, Tasks};
+use crate::driver::paths;
+use crate::driver::shuffle::{MapOutput, Shuffle};
+use crate::driver::spec::{JobSpec, Stage};
+use crate::driver::stats::Phase;
+
+pub fn run(spec: &JobSpec, resources: &Resources, scheduler: &mut Scheduler) -> Result<()> {
+    let shuffle = spec.keys.clone().map(|keys| {
+        Shuffle::new(keys, resources.memory, resources.threads, resources.temporary.clone())
+    });
+    let outputs = scheduler.run(&Maps { spec, shuffle: shuffle.as_ref() })?;
+    let (Some(shuffle), Some(reducer)) = (&shuffle, &spec.stages.reducer) else { return Ok(()) };
+
+    // What combiners wrote under one key comes in the order of its maps.
+    let rank = |map: usize| spec.course.value_order.map_or(map as u64, |order| order.rank(map, 0));
+    let mut outputs: Vec<_> = spec.splits.iter().zip(outputs).collect();
+    outputs.sort_by_key(|(split, _)| rank(split.order));
+    let input = shuffle.join(outputs.into_iter().filter_map(|(_, output)| output))?;
+    scheduler.run(&Reduces {
+        count: spec.reducers,
+        reducer,
+        shuffle,
+        sizes: input.partitions(),
+        input,
+    })?;
+    Ok(())
+}
+
+struct Maps<'a> {
+    spec: &'a JobSpec,
+    shuffle: Option<&'a Shuffle>,
+}
+
+impl Tasks for Maps<'_> {
+    type Output = MapOutput;
+    const PHASE: Phase = Phase::Map;
+
+    fn count(&self) -> usize {
+        self.spec.splits.len()
+    }
+
+    fn size(&self, task: usize) -> u64 {
+        self.spec.splits[task].length()
+    }
+
+    fn describe(&self, task: usize) -> Option<String> {
+        let (piece, others) = self.spec.splits[task].pieces.split_first()?;
+        let more =
+            if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        Some(format!("{}:{}+{}{more}", paths::uri(&piece.path), piece.start, piece.length))
+    }
+
+    fn attempt(&self, attempt: &mut Attempt, task: usize, reached: Reached) -> Result<MapOutput> {
+        attempt.map(&self.spec.splits[task], self.shuffle, reached)
+    }
+
+    fn set_left(&self, tasks: usize) {
+        self.shuffle.inspect(|shuffle| shuffle.set_tasks_left(tasks));
+    }
+}
+
+struct Reduces<'a> {
+    count: usize,
+    reducer: &'a Stage,
+    shuffle: &'a Shuffle,
+    input: MapOutput,
+    sizes: BTreeMap<u32, u64>,
+}
+
+impl Tasks for Reduces<'_> {
+    type Output = ();
+    const PHASE: Phase = Phase::Reduce;
+
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn size(&self, task: usize) -> u64 {
+        self.sizes.get(&(task as u32)).copied().unwrap_or(0)
+    }
+
+    fn describe(&self, _: usize) -> Option<String> {
+        None
+    }
+
+    fn attempt(&self, attempt: &mut Attempt, task: usize, reached: Reached) -> Result<()> {
+        attempt.reduce(
+            self.reducer,
+            self.shuffle,
+            &self.input,
+            self.sizes.get(&(task as u32)).copied(),
+            reached,
+        )
+    }
+
+    fn set_left(&self, tasks: usize) {
+        self.shuffle.set_tasks_left(tasks);
+    }
+}

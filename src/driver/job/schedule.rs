@@ -1,0 +1,247 @@
+//! Runs the tasks of one phase side by side, with retries.
+//!
+//! Each worker thread takes the next task and sees it through its attempts. The calling thread
+//! prints progress. The first failure that ends the job stops every other attempt.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Instant;
+
+use anyhow::{Error, Result, anyhow};
+
+use super::attempt::{Attempt, Job, Reached};
+use crate::driver::counters::Counters;
+use crate::driver::display::{Progress, tell};
+use crate::driver::failure::{Failure, blame_shortage};
+use crate::driver::log;
+use crate::driver::process::Stopped;
+use crate::driver::stats::{JobSummary, Phase, State, TaskStats};
+
+/// A whole task's progress, in the units in which it is shared.
+const WHOLE: u32 = 10_000;
+/// Past this much in all, the logs of attempts that succeeded are dropped.
+const KEPT_LOGS: usize = 16 << 20;
+
+/// The work of one phase.
+pub trait Tasks: Sync {
+    type Output: Send;
+    const PHASE: Phase;
+
+    fn count(&self) -> usize;
+    /// The bytes that a task reads.
+    fn size(&self, task: usize) -> u64;
+    fn describe(&self, task: usize) -> Option<String>;
+    fn attempt(&self, attempt: &mut Attempt, task: usize, reached: Reached)
+    -> Result<Self::Output>;
+    /// Hears how many tasks have yet to finish.
+    fn set_left(&self, tasks: usize);
+}
+
+pub struct Scheduler<'a> {
+    job: &'a Job<'a>,
+    summary: &'a JobSummary,
+    threads: usize,
+    pub tasks: Vec<TaskStats>,
+    /// The id of the task whose failure ended the job.
+    pub culprit: Option<String>,
+    /// Of the successful attempts so far.
+    total: Counters,
+    log_bytes: usize,
+    /// In the present phase.
+    failed: usize,
+}
+
+type Finished<T> = (usize, TaskStats, Result<T>);
+
+impl<'a> Scheduler<'a> {
+    pub fn new(job: &'a Job<'a>, summary: &'a JobSummary, threads: usize) -> Self {
+        let total = Counters::default();
+        Self {
+            job,
+            summary,
+            threads,
+            tasks: Vec::new(),
+            culprit: None,
+            total,
+            log_bytes: 0,
+            failed: 0,
+        }
+    }
+
+    /// The outputs by task number: none for a task that is left out, or whose failure is tolerated.
+    pub fn run<T: Tasks>(&mut self, tasks: &T) -> Result<Vec<Option<T::Output>>> {
+        let (job, summary) = (self.job, self.summary);
+        let numbers = job.spec.course.tasks(T::PHASE, tasks.count());
+        let shares: Vec<_> = (0..tasks.count()).map(|_| AtomicU32::new(0)).collect();
+        let next = AtomicUsize::new(numbers.start);
+        let claim = || {
+            Some(next.fetch_add(1, Relaxed))
+                .filter(|task| numbers.contains(task) && job.supervisor.check().is_ok())
+        };
+        self.failed = 0;
+        tasks.set_left(numbers.len());
+        let outputs = std::thread::scope(|scope| {
+            let (sender, finished) = channel();
+            for sender in std::iter::repeat_n(sender, self.threads.min(numbers.len())) {
+                let (claim, shares) = (&claim, &shares);
+                let run =
+                    move |task| sender.send(run_task(job, summary, tasks, task, &shares[task]));
+                scope.spawn(move || std::iter::from_fn(claim).try_for_each(run).ok());
+            }
+            self.collect(tasks, numbers.clone(), &finished, &shares)
+        });
+        self.tasks.sort_by(|a, b| a.id.cmp(&b.id));
+        let outputs = outputs?;
+        job.supervisor.check()?;
+        job.display.end_phase(T::PHASE);
+        Ok(outputs)
+    }
+
+    /// Takes the workers' results until they have all ended. The error is the first cause.
+    fn collect<T: Tasks>(
+        &mut self,
+        tasks: &T,
+        numbers: Range<usize>,
+        finished: &Receiver<Finished<T::Output>>,
+        shares: &[AtomicU32],
+    ) -> Result<Vec<Option<T::Output>>> {
+        let mut outputs: Vec<_> = shares.iter().map(|_| None).collect();
+        let (display, started) = (self.job.display, Instant::now());
+        let (mut left, mut cause, mut shown) = (numbers.len(), None, started);
+        loop {
+            match finished.recv_timeout(display.interval()) {
+                Ok((task, stats, result)) => {
+                    left -= 1;
+                    tasks.set_left(left);
+                    display.forget(&stats);
+                    match self.accept(stats, result, numbers.len()) {
+                        Ok(output) => outputs[task] = output,
+                        Err(error) if cause.is_some() || error.is::<Stopped>() => {}
+                        Err(error) => {
+                            cause = Some(error);
+                            self.job.supervisor.stop();
+                        }
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return cause.map_or(Ok(outputs), Err),
+            }
+            if shown.elapsed() >= display.interval() {
+                let share = |task: usize| f64::from(shares[task].load(Relaxed)) / f64::from(WHOLE);
+                display.show(&Progress {
+                    phase: T::PHASE,
+                    share: numbers.clone().map(share).sum::<f64>() / numbers.len() as f64,
+                    finished: numbers.len() - left,
+                    bytes: numbers.clone().map(|task| share(task) * tasks.size(task) as f64).sum(),
+                    elapsed: started.elapsed(),
+                    counters: &self.total,
+                });
+                shown = Instant::now();
+            }
+        }
+    }
+
+    /// Records a finished task. An error ends the job.
+    fn accept<T>(
+        &mut self,
+        mut stats: TaskStats,
+        result: Result<T>,
+        count: usize,
+    ) -> Result<Option<T>> {
+        let accepted = match result {
+            Ok(output) => self.add_success(&mut stats).map(|()| Some(output)),
+            Err(error) if error.is::<Stopped>() => Err(error),
+            Err(error) => self.judge_failure(&stats, &error, count).map(|()| None),
+        };
+        self.tasks.push(stats);
+        accepted
+    }
+
+    fn add_success(&mut self, stats: &mut TaskStats) -> Result<()> {
+        let [earlier @ .., attempt] = &mut stats.attempts[..] else { return Ok(()) };
+        if let Some(failed) = earlier.first() {
+            let message = format!(
+                "{} failed and a retry succeeded, so the task is flaky; see why with streamrun job -logs {} {0}",
+                failed.id, self.summary.id
+            );
+            log::notice("flaky", message);
+        }
+        self.log_bytes += attempt.log.len();
+        if self.log_bytes > KEPT_LOGS && !attempt.log.is_empty() {
+            attempt.log = "[left out: the job's logs passed 16 MiB]\n".to_owned();
+        }
+        self.total.add_all(&attempt.counters);
+        let over = |error| {
+            anyhow!(
+                "{error}\nEach task fits the limit, but not the job's total. Hadoop would report no counter at all."
+            )
+        };
+        self.total.check(&self.job.spec.site_limits).map_err(over)
+    }
+
+    fn judge_failure(&mut self, stats: &TaskStats, error: &Error, count: usize) -> Result<()> {
+        let (id, side, spec) = (&stats.id, stats.phase.name(), self.job.spec);
+        self.failed += 1;
+        if self.failed * 100 <= spec.rules(stats.phase).tolerated_percent * count
+            && Failure::of(error) != Some(Failure::Refusal)
+            && spec.course.only_task.is_none_or(|only| only.phase != stats.phase)
+        {
+            let message = format!(
+                "{id} failed, so the output lacks its records; mapreduce.{side}.failures.maxpercent allows that\n{}",
+                tell(stats, &spec.course)
+            );
+            log::notice(side, message);
+            return Ok(());
+        }
+        if self.job.supervisor.check().is_ok() {
+            self.culprit = Some(id.clone());
+        }
+        let [maps, reduces] = [Phase::Map, Phase::Reduce]
+            .map(|phase| if phase == stats.phase { self.failed } else { 0 });
+        Err(anyhow!(
+            "Task failed {id}\nJob failed as tasks failed. failedMaps:{maps} failedReduces:{reduces} killedMaps:0 killedReduces: 0"
+        ))
+    }
+}
+
+fn run_task<T: Tasks>(
+    job: &Job,
+    summary: &JobSummary,
+    tasks: &T,
+    task: usize,
+    share: &AtomicU32,
+) -> Finished<T::Output> {
+    let (id, input) = (summary.task_id(T::PHASE, task), tasks.describe(task));
+    let mut stats =
+        TaskStats { id, phase: T::PHASE, state: State::Running, input, attempts: Vec::new() };
+    let reached = |part: f64| {
+        share.store((part * f64::from(WHOLE)) as u32, Relaxed);
+        job.supervisor.check()
+    };
+    let is_replayed = job.spec.course.only_task.is_some_and(|only| only.phase == T::PHASE);
+    let attempts = if is_replayed { 1 } else { job.spec.rules(T::PHASE).attempts };
+    loop {
+        let mut attempt = Attempt::new(job, &stats, task);
+        let result = tasks.attempt(&mut attempt, task, &reached);
+        let result =
+            result.and_then(|output| attempt.commit().map(|()| output)).map_err(blame_shortage);
+        let (state, diagnostics, is_worth_retrying) = match &result {
+            Ok(_) => (State::Succeeded, String::new(), false),
+            Err(error) if error.is::<Stopped>() => {
+                (State::Killed, format!("Error: {error}"), false)
+            }
+            Err(error) => {
+                (State::Failed, format!("Error: {error:#}"), Failure::of(error).is_none())
+            }
+        };
+        stats.state = state;
+        stats.attempts.push(attempt.end(state, diagnostics));
+        if !is_worth_retrying || stats.attempts.len() >= attempts || job.supervisor.check().is_err()
+        {
+            share.store(WHOLE, Relaxed);
+            return (task, stats, result);
+        }
+        job.display.retry(&stats);
+    }
+}

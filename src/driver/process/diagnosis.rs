@@ -1,0 +1,231 @@
+//! Why a program failed, and the cure, from what can be seen after it has ended.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::{fmt, io};
+
+use anyhow::Error;
+use bstr::ByteSlice;
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGILL, SIGKILL, SIGPIPE, SIGSEGV};
+
+use super::command::{Command, head, shebang};
+use super::environment::World;
+use crate::driver::failure::Failure;
+use crate::driver::shell;
+
+/// How shells and interpreters say that a file or a module is missing, in lower case.
+const NOT_FOUND: [&str; 8] = [
+    "no such file",
+    "not found",
+    "no module named",
+    "cannot find",
+    "cannot open",
+    "can't open",
+    "can't locate",
+    "cannot load",
+];
+/// Only this many of the last lines of standard error are searched for clues.
+const CLUE_LINES: usize = 30;
+
+/// A program ended with a status that fails its task. [`explain`] makes a message of it.
+#[derive(Debug)]
+pub struct Exited(pub(super) ExitStatus);
+
+impl Exited {
+    /// As Hadoop gives it.
+    fn code(&self) -> i32 {
+        self.0.code().unwrap_or_else(|| 128 + self.0.signal().unwrap_or(0))
+    }
+
+    fn meaning(&self) -> String {
+        let signal = self.code() - 128;
+        let name = signal_hook::low_level::signal_name(signal)
+            .map(|name| format!("it was ended by {name}"));
+        let usual = match (self.code(), signal) {
+            (1, _) => "the program reported an error, such as an uncaught exception",
+            (2, _) => "wrong arguments, a syntax error or a missing file, by convention",
+            (101, _) => "a panic, if the program is in Rust",
+            (126, _) => "a shell found a command and could not run it",
+            (127, _) => "a command or an interpreter was not found",
+            (_, SIGKILL) => "the system kills a process that way when memory runs out",
+            (_, SIGSEGV | SIGBUS) => "a crash, from a bad memory access or a stack overflow",
+            (_, SIGABRT) => "a failed assertion or allocation",
+            (_, SIGILL) => "it may be built for another processor",
+            (_, SIGPIPE) => "it wrote to a pipe whose reader had ended",
+            _ => return name.unwrap_or_else(|| "the program chose that code itself".to_owned()),
+        };
+        name.map_or(usual.to_owned(), |name| format!("{name}: {usual}"))
+    }
+}
+
+impl fmt::Display for Exited {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "subprocess failed with code {}", self.code())
+    }
+}
+
+impl std::error::Error for Exited {}
+
+/// `stderr` is what the attempt has logged.
+pub fn explain(exited: &Exited, command: &Command, world: &World, stderr: &str) -> Error {
+    let clues: Vec<_> = stderr.lines().rev().take(CLUE_LINES).collect();
+    let hint = (command.shell_mistake())
+        .or_else(|| unshipped_word(command, world))
+        .or_else(|| faulty_script(command, world, exited.code()))
+        .or_else(|| unshipped_clue(&clues, world))
+        .or_else(|| unset_variable(&clues, world))
+        .or_else(|| {
+            found_nothing(command, world).filter(|_| exited.code() == 1 && clues.is_empty())
+        });
+    let hint = hint.map_or(String::new(), |hint| format!("\nhint: {hint}"));
+    anyhow::anyhow!(
+        "{exited}: {}\nCode {}: {}{hint}",
+        command.text,
+        exited.code(),
+        exited.meaning()
+    )
+}
+
+pub(super) fn not_found(command: &Command, world: &World) -> Error {
+    let name = command.program();
+    let runs_a_script = command.arguments().iter().any(|word| world.folder.join(word).is_file());
+    let hint = if Path::new(name).is_file() {
+        ship(name)
+    } else if runs_a_script {
+        missing_interpreter(name)
+    } else {
+        "ship a script with -files, or put the program on PATH (not with -cmdenv). streamrun cannot run your own Java classes".to_owned()
+    };
+    Failure::Lasting.because(format!(
+        "cannot find the program {name:?} among shipped files, bundled tasks or PATH\nhint: {hint}"
+    ))
+}
+
+pub(super) fn cannot_start(program: &Path, error: io::Error) -> Error {
+    let hint = match (error.kind(), shebang(program)) {
+        (io::ErrorKind::ArgumentListTooLong, _) => {
+            "a property is too long for the environment; set -D stream.jobconf.truncate.limit=20000"
+                .to_owned()
+        }
+        (_, Some(line)) if line.ends_with(b"\r") => crlf(program),
+        (io::ErrorKind::NotFound, Some(line)) => {
+            missing_interpreter(&line.trim_ascii().to_str_lossy())
+        }
+        (io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied, _) => {
+            "check that it is a program for this machine, and executable".to_owned()
+        }
+        _ => return Error::from(error).context(format!("cannot start {}", program.display())),
+    };
+    anyhow::anyhow!("cannot start {}: {error}\nhint: {hint}", name_of(program))
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().display().to_string()
+}
+
+fn ship(path: &str) -> String {
+    format!(
+        "{path} is in your folder, but a task has only what is shipped. Ship it with -files {}, and call it {}",
+        shell::quote(path.trim_start_matches("./")),
+        name_of(Path::new(path))
+    )
+}
+
+fn crlf(script: &Path) -> String {
+    let name = shell::quote(&name_of(script));
+    format!(
+        "{name} has Windows line endings (CRLF); convert it with dos2unix, or sed -i 's/\\r$//' {name}"
+    )
+}
+
+fn missing_interpreter(name: &str) -> String {
+    format!(
+        "the interpreter {name} is not installed here; name one that every node has, such as python3, or ship it with -archives"
+    )
+}
+
+fn is_unshipped(path: &str, world: &World) -> bool {
+    Path::new(path).exists() && !world.folder.join(path).exists()
+}
+
+fn unshipped_word(command: &Command, world: &World) -> Option<String> {
+    let is_missing = |word: &&String| Path::new(word).is_file() && is_unshipped(word, world);
+    command.arguments().iter().find(is_missing).map(|word| ship(word))
+}
+
+/// A name in a complaint about something missing, which the user's folder has.
+fn unshipped_clue(clues: &[&str], world: &World) -> Option<String> {
+    let is_complaint =
+        |line: &&&str| NOT_FOUND.iter().any(|text| line.to_lowercase().contains(text));
+    let here = format!("{}/", world.folder.display());
+    let words = clues
+        .iter()
+        .filter(is_complaint)
+        .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`:,()‘’".contains(c)));
+    let names = words.map(|word| word.trim_start_matches(&here)).filter(|word| !word.is_empty());
+    let mut files =
+        names.flat_map(|name| ["", ".py", ".js", ".rb"].map(|suffix| format!("{name}{suffix}")));
+    // A folder is named by a complaint only as a package, and could be any word of its text.
+    let is_named = |file: &str| {
+        Path::new(file).is_file() || clues.iter().any(|line| line.contains(&format!("'{file}'")))
+    };
+    files.find(|file| is_unshipped(file, world) && is_named(file)).map(|file| ship(&file))
+}
+
+fn unset_variable(clues: &[&str], world: &World) -> Option<String> {
+    let words =
+        clues.iter().flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    let is_only_ours = |name: &&str| {
+        name.len() > 2
+            && !name.contains(|c: char| c.is_ascii_lowercase())
+            && std::env::var_os(name).is_some()
+            && !world.variables.contains_key(std::ffi::OsStr::new(name))
+    };
+    let name = words.into_iter().find(is_only_ours)?;
+    Some(format!(
+        "{name} is set in your shell, but a task has a container's environment; pass it with -cmdenv {name}=\"${name}\""
+    ))
+}
+
+fn faulty_script(command: &Command, world: &World, code: i32) -> Option<String> {
+    let first_line =
+        |script: &Path| head(script, 4096).lines_with_terminator().next().map(<[u8]>::to_vec);
+    if matches!(&*name_of(Path::new(command.program())), "sh" | "bash" | "dash") {
+        let script =
+            world.folder.join(command.arguments().iter().find(|word| !word.starts_with('-'))?);
+        return first_line(&script)?.ends_with(b"\r\n").then(|| crlf(&script));
+    }
+    let program = command.locate(&world.folder, world.search_path.as_deref())?;
+    let (line, name) = (first_line(&program)?, name_of(&program));
+    if line.starts_with(b"\x7fELF") {
+        return None;
+    } else if !line.starts_with(b"#!") && (!name.ends_with(".sh") || line.find("#!").is_some()) {
+        return Some(format!(
+            "{name} does not start with a #! line, so sh ran it; make its very first bytes #!/usr/bin/env python3 or the like, or name the interpreter in the command"
+        ));
+    } else if line.ends_with(b"\r\n") {
+        return Some(crlf(&program));
+    }
+    let interpreter = line.trim_ascii().split_once_str("/env ")?.1.trim_ascii().to_str_lossy();
+    let is_missing = Command::new(&interpreter)
+        .ok()?
+        .locate(&world.folder, world.search_path.as_deref())
+        .is_none();
+    (code == 127 && is_missing).then(|| missing_interpreter(&interpreter))
+}
+
+/// The command, or the script that it runs, ends in a `grep`.
+fn found_nothing(command: &Command, world: &World) -> Option<String> {
+    let script =
+        command.words().iter().take(2).map(|word| head(&world.folder.join(word), 64 << 10));
+    let text = script.rev().find(|text| !text.is_empty() && !text.contains(&0));
+    let last = text
+        .as_ref()
+        .map_or(Some(command.text.as_bytes()), |text| text.trim_ascii().lines().next_back())?;
+    let is_grep = |word: &[u8]| word.ends_with(b"grep") || word == b"rg";
+    last.split(|byte| !byte.is_ascii_alphanumeric()).any(is_grep).then(|| {
+        "grep exits 1 when no line matches, as in one split may well happen; write \"sh -c 'grep PATTERN || test \\$? = 1'\", \
+         or give -D stream.non.zero.exit.is.failure=false".to_owned()
+    })
+}

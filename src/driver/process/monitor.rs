@@ -1,0 +1,157 @@
+//! Watches a running program: its progress, its memory, and what it leaves running.
+
+use std::io::PipeReader;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+use super::command::Command;
+use super::environment::World;
+use super::stdin::Feeding;
+use super::supervisor::{Supervisor, kill_under, processes_under};
+use crate::driver::failure::Failure;
+use crate::driver::{log, os};
+
+/// Hadoop hands input over through a buffer of this size.
+pub const HADOOP_BUFFER: u64 = 128 << 10;
+pub const TICK: Duration = Duration::from_millis(50);
+/// How long the processes that outlive a program may sleep on its pipes.
+const IDLE_ORPHANS: Duration = Duration::from_secs(5);
+
+/// A program, and the terms on which it runs.
+pub struct Launch<'a> {
+    pub command: &'a Command,
+    pub world: &'a World,
+    /// The attempt's own folder, which holds its `TMPDIR`.
+    pub private_folder: &'a Path,
+    pub supervisor: &'a Supervisor,
+    pub timeout: Option<Duration>,
+    pub container: &'a Container,
+    pub exit_code_counts: bool,
+    pub may_leave_input: bool,
+    pub pipe_size: usize,
+}
+
+/// The memory that a cluster gives a task and Hadoop's Java process together.
+pub struct Container {
+    pub bytes: u64,
+    pub property: String,
+}
+
+pub struct Monitor<'a> {
+    launch: &'a Launch<'a>,
+    pid: Pid,
+    input: &'a PipeReader,
+    feeding: &'a Feeding,
+    /// Hadoop sees a program read only when its buffer needs filling again.
+    buffers_read: u64,
+    pub progress: Instant,
+    /// The last time that the program was running, or something that it left was busy.
+    alive: Instant,
+    looked: Instant,
+    peak_memory: u64,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn new(
+        launch: &'a Launch<'a>,
+        pid: Pid,
+        input: &'a PipeReader,
+        feeding: &'a Feeding,
+    ) -> Self {
+        let now = Instant::now();
+        Self {
+            launch,
+            pid,
+            input,
+            feeding,
+            buffers_read: 0,
+            progress: now,
+            alive: now,
+            looked: now,
+            peak_memory: 0,
+        }
+    }
+
+    /// Whether the program succeeded, once it has ended. It is not reaped.
+    pub fn exit(&self) -> Result<Option<bool>> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        Ok(waitid(WaitId::Pid(self.pid), options)?.map(|status| status.exit_status() == Some(0)))
+    }
+
+    /// An error ends the wait for the program.
+    pub fn check(&mut self) -> Result<()> {
+        self.launch.supervisor.check()?;
+        if self.looked.elapsed() < TICK {
+            return Ok(());
+        }
+        self.looked = Instant::now();
+        match self.exit()? {
+            None => {
+                self.alive = self.looked;
+                self.peak_memory = self.peak_memory.max(os::peak_memory(self.pid));
+            }
+            Some(succeeded) => self.check_orphans(succeeded)?,
+        }
+        self.check_progress()
+    }
+
+    /// The program has ended, and its pipes are still open.
+    fn check_orphans(&mut self, succeeded: bool) -> Result<()> {
+        let Launch { command, private_folder, exit_code_counts, .. } = *self.launch;
+        if !succeeded && exit_code_counts {
+            // The pipes then end, and the exit is reported as the cause.
+            let _ = rustix::process::kill_process_group(self.pid, rustix::process::Signal::KILL);
+            kill_under(private_folder, 0);
+        } else if processes_under(private_folder, 0).into_iter().any(os::is_busy) {
+            self.alive = self.looked;
+        }
+        if self.alive.max(self.progress).elapsed() > IDLE_ORPHANS {
+            return Err(Failure::Lasting.because(format!(
+                "{:?} ended, but a process that it started has kept its output open for {} idle seconds\n\
+                 hint: Hadoop would wait for it until the task times out. End the script with `wait`, or start it as COMMAND > /dev/null 2>&1 &",
+                command.text,
+                IDLE_ORPHANS.as_secs()
+            )));
+        }
+        Ok(())
+    }
+
+    fn check_progress(&mut self) -> Result<()> {
+        let Some(timeout) = self.launch.timeout else { return Ok(()) };
+        let waiting = rustix::io::ioctl_fionread(self.input)?;
+        let buffers_read =
+            self.feeding.written.load(Ordering::Relaxed).saturating_sub(waiting) / HADOOP_BUFFER;
+        if buffers_read > self.buffers_read {
+            (self.buffers_read, self.progress) = (buffers_read, Instant::now());
+        } else if self.progress.elapsed() > timeout {
+            bail!(
+                "Timed out after {} secs: {} neither read, wrote nor reported\n\
+                 hint: print reporter:status:TEXT on stderr during slow work, or raise mapreduce.task.timeout",
+                timeout.as_secs_f64(),
+                self.launch.command.text
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Monitor<'_> {
+    fn drop(&mut self) {
+        let Container { bytes, property } = self.launch.container;
+        // The Java process takes about a quarter of the usual container.
+        if self.peak_memory > bytes / 4 * 3 {
+            let message = format!(
+                "{:?} used {} MB of memory, and a cluster kills a container that passes {} MB, Java included; give -D {property}={}",
+                self.launch.command.text,
+                self.peak_memory >> 20,
+                bytes >> 20,
+                ((self.peak_memory >> 20) + 512).next_multiple_of(512)
+            );
+            log::notice(property, message);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! `streamrun check`: what a job's result depends on that a cluster does not promise.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::compare::{Difference, compare};
+use super::outcome::{Bench, Outcome};
+use super::variations::{self, Cause, NO_COMBINER, Variation};
+use crate::driver::display::Style;
+use crate::driver::job::Resources;
+use crate::driver::log;
+use crate::driver::process::BUNDLED;
+use crate::driver::readback::print;
+use crate::driver::spec::JobSpec;
+use crate::driver::stats::JobStats;
+use crate::quote;
+
+const SHOWN: usize = 3;
+
+/// Gives the job with more options and an `-output`.
+pub type SpecFor<'a> = &'a dyn Fn(&str, String) -> Result<JobSpec>;
+
+struct Check<'a> {
+    bench: &'a Bench<'a>,
+    spec_for: SpecFor<'a>,
+    spec: &'a JobSpec,
+    base: &'a Outcome<'a>,
+    /// The job without its combiner, if it has one and that works.
+    uncombined: Option<Outcome<'a>>,
+    /// The splits that have been tried.
+    plans: HashSet<Vec<(u64, u64)>>,
+    blamed: Vec<Cause>,
+}
+
+/// Prints the verdict. Returns the job as given, and whether it passed.
+pub fn run(spec_for: SpecFor, resources: &Resources) -> Result<(JobStats, bool)> {
+    let bench = &Bench::new(resources)?;
+    let spec = &spec_for("", bench.output())?;
+    let mut base = bench.run(spec, Style::Trial)?;
+    log::end_notices();
+    let mut passed = false;
+    if base.succeeded() {
+        let plans = HashSet::from([plan(spec)]);
+        let mut check = Check {
+            bench,
+            spec_for,
+            spec,
+            base: &base,
+            uncombined: None,
+            plans,
+            blamed: Vec::new(),
+        };
+        for variation in variations::of(spec) {
+            check.vary(&variation)?;
+        }
+        passed = check.blamed.is_empty();
+        print(&conclusion(spec, passed))?;
+    }
+    let stats = JobStats {
+        summary: base.stats.summary.clone(),
+        tasks: std::mem::take(&mut base.stats.tasks),
+    };
+    Ok((stats, passed))
+}
+
+fn plan(spec: &JobSpec) -> Vec<(u64, u64)> {
+    spec.splits.iter().map(|split| (split.pieces[0].start, split.length())).collect()
+}
+
+impl Check<'_> {
+    fn vary(&mut self, Variation { cause, options }: &Variation) -> Result<()> {
+        // Against a result that changes by itself, no other run shows anything.
+        if self.blamed.contains(cause) || self.blamed.contains(&Cause::Chance) {
+            return Ok(());
+        }
+        let spec = (self.spec_for)(options, self.bench.output())?;
+        if *cause == Cause::Splits && !self.plans.insert(plan(&spec)) {
+            return Ok(());
+        }
+        let change = match cause {
+            Cause::Chance => "the same run again".to_owned(),
+            Cause::Splits => {
+                format!("{} instead of {} splits", spec.splits.len(), self.spec.splits.len())
+            }
+            _ => options.clone(),
+        };
+        let outcome = self.bench.run(&spec, Style::Unseen)?;
+        let difference =
+            outcome.succeeded().then(|| compare([self.base, &outcome], self.bench)).transpose()?;
+        match difference {
+            Some(same) if !same.matters() => {
+                print(&format!("same     {change}{}\n", last_digits(&same)))?
+            }
+            _ => {
+                print(&format!("DIFFERS  {change}\n"))?;
+                let cause = if self.combiner_explains(options)? { Cause::Combiner } else { *cause };
+                let evidence =
+                    difference.map_or_else(|| failure(&outcome), |found| evidence(&found));
+                self.blame(cause, &evidence, &spec)?;
+            }
+        }
+        if options == NO_COMBINER && outcome.succeeded() {
+            self.uncombined = Some(outcome);
+        }
+        Ok(())
+    }
+
+    /// A faulty combiner also makes other splits or orders matter. Without it they do not.
+    fn combiner_explains(&self, options: &str) -> Result<bool> {
+        let Some(uncombined) = self.uncombined.as_ref() else { return Ok(false) };
+        let spec = (self.spec_for)(&format!("{options} {NO_COMBINER}"), self.bench.output())?;
+        let outcome = self.bench.run(&spec, Style::Unseen)?;
+        Ok(outcome.succeeded() && !compare([uncombined, &outcome], self.bench)?.matters())
+    }
+
+    fn blame(&mut self, cause: Cause, evidence: &str, varied: &JobSpec) -> Result<()> {
+        if self.blamed.contains(&cause) {
+            return print("         (the combiner again)\n");
+        }
+        self.blamed.push(cause);
+        print(&format!(
+            "\nThe result depends on {}.\n{evidence}{}\nTo see it:\n  {}\n\n",
+            cause.name(),
+            cause.cure(self.spec),
+            varied.course.command
+        ))
+    }
+}
+
+fn last_digits(difference: &Difference) -> String {
+    difference.last_digits.as_ref().map_or(String::new(), |[first, second]| {
+        format!(", but for a float's last digits: {} and {}", quote(first), quote(second))
+    })
+}
+
+fn failure(outcome: &Outcome) -> String {
+    let lines =
+        outcome.stats.summary.diagnostics.lines().take_while(|line| !line.starts_with("To run "));
+    let lines =
+        lines.filter(|line| !line.starts_with("Task failed") && !line.starts_with("Job failed"));
+    format!(
+        "  With that change the job fails:\n{}",
+        String::from_iter(lines.map(|line| format!("    {line}\n")))
+    )
+}
+
+fn evidence(difference: &Difference) -> String {
+    let mut text = String::new();
+    for (side, run) in ["as given", "with that change"].into_iter().enumerate() {
+        if let count @ 1.. = difference.counts[side] {
+            text += &format!("  Records only {run}: {count}\n");
+            text.extend(
+                difference.only[side]
+                    .iter()
+                    .take(SHOWN)
+                    .map(|record| format!("    {}\n", quote(record))),
+            );
+        }
+    }
+    text.extend(difference.counters.iter().take(SHOWN).map(|(name, [first, second])| {
+        format!("  Counter {}: {first} as given, {second} with that change\n", log::printable(name))
+    }));
+    text
+}
+
+fn conclusion(spec: &JobSpec, passed: bool) -> String {
+    let mut text = String::new();
+    if spec.sets_reducers() && spec.reducers > 0 {
+        text += &format!(
+            "The job sets its number of reducers ({}), so no other was tried.\n",
+            spec.reducers
+        );
+    }
+    let is_unshipped = |task: &&str| {
+        spec.stages.commands().any(|command| command.mentions(task))
+            && spec.shipments.iter().all(|shipment| shipment.name != *task)
+    };
+    let tasks = Vec::from_iter(BUNDLED.into_iter().filter(is_unshipped)).join(",");
+    if !tasks.is_empty() {
+        text += &format!(
+            "Plain `hadoop jar` would need these in -files: {tasks}. `streamrun submit` ships them.\n"
+        );
+    }
+    text + if passed {
+        "Passed: every run gave the same records and counters.\n"
+    } else {
+        "Failed: a cluster may give another result.\n"
+    }
+}

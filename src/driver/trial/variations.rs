@@ -1,0 +1,97 @@
+//! The ways in which a cluster may run a job otherwise, each as options to add to its command.
+
+use crate::driver::spec::{JobSpec, Stage};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Chance,
+    Combiner,
+    ValueOrder,
+    Splits,
+    Reducers,
+}
+
+pub struct Variation {
+    pub cause: Cause,
+    pub options: String,
+}
+
+pub const NO_COMBINER: &str = "--combiner-runs 0";
+
+pub fn of(spec: &JobSpec) -> Vec<Variation> {
+    let mut all = Vec::new();
+    let mut add = |cause, applies: bool, options: &str| {
+        all.extend(applies.then(|| Variation { cause, options: options.to_owned() }));
+    };
+    add(Cause::Chance, true, "");
+    for options in [NO_COMBINER, "--combiner-runs 2"] {
+        add(Cause::Combiner, spec.stages.combiner.is_some(), options);
+    }
+    for order in ["reversed", "1", "2"] {
+        add(Cause::ValueOrder, spec.reducers > 0, &format!("--value-order {order}"));
+    }
+    add(Cause::Splits, true, "-jobconf mapreduce.job.maps=1 --site dfs.blocksize=1000T");
+    let largest = spec.lengths.values().copied().max().unwrap_or(0);
+    // Cut finer than the job's own splits too, unless that would make very many tasks.
+    for pieces in [5, 23].into_iter().filter(|&pieces| pieces == 5 || spec.lengths.len() <= 20) {
+        add(
+            Cause::Splits,
+            true,
+            &format!("--site dfs.blocksize={}", (largest / pieces).clamp(1, 100 << 20)),
+        );
+    }
+    for reducers in [2, 7] {
+        add(Cause::Reducers, !spec.sets_reducers(), &format!("-numReduceTasks {reducers}"));
+    }
+    all
+}
+
+impl Cause {
+    /// Follows "The result depends on".
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Chance => "chance: the same run twice gives two results",
+            Self::Combiner => "how often the combiner runs",
+            Self::ValueOrder => "the order of the values under a key",
+            Self::Splits => "where the input is split",
+            Self::Reducers => "the number of reducers",
+        }
+    }
+
+    pub fn cure(self, spec: &JobSpec) -> String {
+        match self {
+            Self::Chance => "Seed random numbers from the data, sort sets before printing them, and keep times, \
+                process numbers and task ids out of the output. A cluster reruns tasks at will."
+                .to_owned(),
+            Self::Combiner => "A cluster runs a combiner any number of times, so it must write what it reads, and change \
+                nothing that the reducer needs. For a mean, pass on the sum and the count, and divide in the reducer. \
+                Or leave -combiner out."
+                .to_owned(),
+            Self::ValueOrder => secondary_sort(spec),
+            Self::Splits => "Each split has a mapper of its own, and most start in the middle of a file. Know a header by \
+                its text, or skip a line only where $mapreduce_map_input_start is 0, and leave totals to a reducer. \
+                To keep files whole, give -D mapreduce.input.fileinputformat.split.minsize above their size."
+                .to_owned(),
+            Self::Reducers => "Each reducer sees only some of the keys. For a total, a top list or one sorted file, \
+                give -numReduceTasks 1. If keys that share a first field must meet, partition on that field."
+                .to_owned(),
+        }
+    }
+}
+
+fn secondary_sort(spec: &JobSpec) -> String {
+    let fields = match &spec.stages.mapper {
+        Stage::Command(_, pipes) => pipes.output_split.fields,
+        Stage::Class(_) => 1,
+    };
+    let next = fields + 1;
+    format!(
+        "Hadoop sorts keys, and gives their values in any order. Print what should decide the order as field {next}, \
+         and make it part of the key (-k{next},{next}n for a number):\n  \
+         -D stream.num.map.output.key.fields={next} \\\n  \
+         -D mapreduce.partition.keypartitioner.options=-k1,{fields} \\\n  \
+         -D mapreduce.job.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator \\\n  \
+         -D mapreduce.partition.keycomparator.options='-k1,{fields} -k{next},{next}' \\\n  \
+         -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
+    )
+}
