@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# What the recipes share. Each is `NAME [-D k=v]... INPUT [OUTPUT]`, and uses $STREAMRUN, or else
-# the streamrun on PATH, or else builds the checkout's.
+# What the recipes share. Each is `NAME [-D k=v]... [--submit] INPUT [OUTPUT]`, and uses
+# $STREAMRUN, or else the streamrun on PATH, or else builds the checkout's.
 
 checkout=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
@@ -11,19 +11,21 @@ build() {
 }
 
 usage() {
-    echo "usage: ${0##*/} [-D k=v]... ${extra_usage:-}INPUT [OUTPUT]" >&2
+    echo "usage: ${0##*/} [-D k=v]... ${extra_usage:-}[--submit] INPUT [OUTPUT]" >&2
+    echo "With --submit the job runs on your cluster. Both paths are then the cluster's, and needed." >&2
     exit 2
 }
 
 # Sets `settings`, `input` and `output`, and puts the recipe's own options in `task_options`.
 # `extra_usage` lists those.
 read_arguments() {
-    settings=() task_options=
+    settings=() subcommand=() task_options=
     local paths=()
     while (($#)); do
         case $1 in
             -D) [[ ${2:-} == ?*=* ]] || usage; settings+=(-D "$2"); shift ;;
             -D?*=*) settings+=("$1") ;;
+            --submit) subcommand=(submit) ;;
             --java-split) [[ ${extra_usage:-} == *"$1"* ]] || usage; task_options+=" $1" ;;
             --keyword) [[ ${extra_usage:-} == *"$1"* && -n ${2:-} ]] || usage; add_quoted "$1=$2"; shift ;;
             -* | '') usage ;;
@@ -31,10 +33,10 @@ read_arguments() {
         esac
         shift
     done
-    ((${#paths[@]} == 1 || ${#paths[@]} == 2)) || usage
+    ((${#paths[@]} == 2 || (${#paths[@]} == 1 && ${#subcommand[@]} == 0))) || usage
     input=${paths[0]} output=${paths[1]:-}
     # A name that exists is meant literally, though -input reads it as a list of globs.
-    [[ ! -e $input ]] || input=$(sed 's/[][{}*?\\]/\\&/g; s/,/{\\,}/g' <<< "$input")
+    [[ ! -e $input || -n ${subcommand[*]} ]] || input=$(sed 's/[][{}*?\\]/\\&/g; s/,/{\\,}/g' <<< "$input")
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
 }
@@ -52,7 +54,7 @@ add_quoted() {
 # to a folder that is removed.
 job() {
     local driver=${STREAMRUN:-$(command -v streamrun || build)}
-    tables=$("$driver" "${settings[@]}" -input "$input" -output "${output:-$scratch/out}" "$@")
+    tables=$("$driver" "${subcommand[@]}" "${settings[@]}" -input "$input" -output "${output:-$scratch/out}" "$@")
 }
 
 table() {

@@ -8,6 +8,9 @@
 //! task                              one line for each
 //! ```
 //!
+//! Names sort by the time of the start. A local job's id holds that time, so it is the name. A
+//! cluster's id does not, so the name is `job_START_0001@ID`.
+//!
 //! The driver holds a lock on the file until it is whole, so a reader can tell a running job
 //! from one whose driver was killed, and pruning passes it by.
 
@@ -43,18 +46,31 @@ fn folder() -> Result<PathBuf> {
     Ok(state.context("neither XDG_STATE_HOME nor HOME is set")?.join("streamrun/history"))
 }
 
-fn path_of(folder: &Path, id: &str) -> PathBuf {
-    folder.join(format!("{id}{SUFFIX}"))
+fn path_of(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}{SUFFIX}"))
+}
+
+fn id_of(name: &str) -> &str {
+    name.split_once('@').map_or(name, |(_, id)| id)
 }
 
 /// A running job's place in the history. Trouble with it never fails the job.
 pub struct Entry(Option<File>);
 
 impl Entry {
-    /// Gives `summary` an id that no other job has.
+    /// Gives a local job an id that no other job has. A cluster's job keeps its own.
     pub fn start(summary: &mut JobSummary) -> Self {
-        summary.id = format!("job_{}_0001", summary.start);
+        Self::name(summary, 1);
         Self(Self::create(summary).inspect_err(not_recorded).ok())
+    }
+
+    fn name(summary: &mut JobSummary, number: u32) -> String {
+        let own = format!("job_{}_{number:04}", summary.start);
+        if summary.cluster.is_some() {
+            return format!("{own}@{}", summary.id);
+        }
+        summary.id.clone_from(&own);
+        own
     }
 
     fn create(summary: &mut JobSummary) -> Result<File> {
@@ -62,12 +78,11 @@ impl Entry {
         let mut create = || {
             DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
             for number in 1..=9999 {
-                summary.id = format!("job_{}_{number:04}", summary.start);
                 match File::options()
                     .append(true)
                     .create_new(true)
                     .mode(0o600)
-                    .open(path_of(&folder, &summary.id))
+                    .open(path_of(&folder, &Self::name(summary, number)))
                 {
                     Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                     opened => return opened,
@@ -116,13 +131,13 @@ fn is_running(file: &File) -> bool {
 
 /// Removes the oldest jobs.
 fn prune(after_large_job: bool) -> Result<()> {
-    let (folder, ids) = (folder()?, ids()?);
-    if ids.len() <= KEPT_JOBS * 5 / 4 && !after_large_job {
+    let (folder, names) = (folder()?, names()?);
+    if names.len() <= KEPT_JOBS * 5 / 4 && !after_large_job {
         return Ok(());
     }
     let mut bytes = 0;
-    for (age, id) in ids.iter().rev().enumerate() {
-        let path = path_of(&folder, id);
+    for (age, name) in names.iter().rev().enumerate() {
+        let path = path_of(&folder, name);
         bytes += path.metadata().map_or(0, |facts| facts.len());
         if (age >= KEPT_JOBS || bytes > KEPT_BYTES && age > 0)
             && File::open(&path).is_ok_and(|file| !is_running(&file))
@@ -135,18 +150,23 @@ fn prune(after_large_job: bool) -> Result<()> {
 }
 
 /// Oldest first.
-pub fn ids() -> Result<Vec<String>> {
+fn names() -> Result<Vec<String>> {
     let folder = folder()?;
     let entries = match folder.read_dir() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         listed => listed.with_context(|| format!("cannot list {}", folder.display()))?,
     };
-    let id =
+    let name =
         |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(SUFFIX)?.to_owned());
-    let mut ids: Vec<_> =
-        entries.flatten().filter_map(id).filter(|id| id.starts_with("job_")).collect();
-    ids.sort();
-    Ok(ids)
+    let mut names: Vec<_> =
+        entries.flatten().filter_map(name).filter(|name| name.starts_with("job_")).collect();
+    names.sort();
+    Ok(names)
+}
+
+/// Oldest first.
+pub fn ids() -> Result<Vec<String>> {
+    Ok(names()?.iter().map(|name| id_of(name).to_owned()).collect())
 }
 
 /// The id of the job that a job id, an application id or `last` stands for.
@@ -156,8 +176,18 @@ pub fn find(name: &str) -> Result<Option<String>> {
 }
 
 pub fn read(id: &str, with_tasks: bool) -> Result<JobStats> {
-    let path = path_of(&folder()?, id);
-    read_file(&path, with_tasks).with_context(|| format!("cannot read {}", path.display()))
+    let name = names()?.into_iter().rfind(|name| id_of(name) == id);
+    let path = path_of(&folder()?, name.as_deref().unwrap_or(id));
+    let job =
+        read_file(&path, with_tasks).with_context(|| format!("cannot read {}", path.display()))?;
+    // Its counters would all read as 0, and pass any check.
+    let lost_counters = job.summary.state == State::Succeeded
+        && job.summary.cluster.as_ref().is_some_and(|cluster| cluster.counters.is_none());
+    ensure!(
+        !(with_tasks && lost_counters),
+        "{id} succeeded on a cluster, but Hadoop's log gave no counters\nhint: ask the cluster, with mapred job -status {id}"
+    );
+    Ok(job)
 }
 
 fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {

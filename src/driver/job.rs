@@ -88,6 +88,7 @@ fn new_summary(spec: &JobSpec) -> JobSummary {
         finish: 0,
         diagnostics: String::new(),
         notices: Vec::new(),
+        cluster: None,
     }
 }
 

@@ -37,6 +37,16 @@ pub struct JobSummary {
     pub finish: i64,
     pub diagnostics: String,
     pub notices: Vec<String>,
+    /// Set if `submit` ran the job. It then has no tasks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterStats>,
+}
+
+/// What the client's log tells of a job on a real cluster.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct ClusterStats {
+    /// Missing if the log had none.
+    pub counters: Option<Counters>,
 }
 
 pub struct JobStats {
@@ -128,12 +138,14 @@ impl JobStats {
                 }
             }
         }
-        by_phase.iter().for_each(|counters| total.add_all(counters));
+        let cluster = self.summary.cluster.as_ref();
+        let from_log = cluster.and_then(|cluster| cluster.counters.as_ref());
+        by_phase.iter().chain(from_log).for_each(|counters| total.add_all(counters));
         Totals {
             id: Some(self.summary.id.clone()),
             state: Some(self.summary.state),
             total,
-            by_phase: Some(by_phase),
+            by_phase: cluster.is_none().then_some(by_phase),
         }
     }
 }

@@ -1,8 +1,145 @@
 //! `streamrun submit`.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail};
+use clap::{CommandFactory, Parser};
+
+use super::options::Options;
+use crate::driver::failure::Failure;
+use crate::driver::readback::{FAILED_CHECK, print};
+use crate::driver::submit::{Ended, Submission};
+use crate::driver::{arguments, log};
+
+/// The driver's options that mean the same on a cluster.
+const SHARED: [&str; 6] = ["print-counters", "counters-json", "fail-if", "report", "quiet", "help"];
+
+const EXAMPLES: &str = "\
+JOB is what follows `hadoop jar hadoop-streaming.jar`; streamrun --help lists those options. Its
+paths are the cluster's. Bundled tasks that it names are shipped. Ctrl-C kills the job.
+
+Examples:
+  streamrun submit -input books -output counts -mapper wordcount-map -reducer sum-reduce
+  streamrun submit -input orders.csv -output out -mapper orders-map -reducer NONE \\
+      --print-counters Category --fail-if 'Category/UNKNOWN > 0'
+  streamrun submit --dry-run --tasks target/aarch64-unknown-linux-gnu/release \\
+      -input logs -output out -mapper accesslog-map -reducer sum-reduce";
+
+/// Runs a job on a real cluster, through the hadoop in $HADOOP_HOME/bin or on PATH
+#[derive(Parser)]
+#[command(
+    name = "submit",
+    no_binary_name = true,
+    disable_help_flag = true,
+    args_override_self = true,
+    override_usage = "streamrun submit [OPTIONS] JOB",
+    after_help = EXAMPLES
+)]
+struct SubmitOptions {
+    /// Take the bundled tasks from a build for the cluster's platform [default: beside streamrun]
+    #[arg(long, value_name = "DIR")]
+    tasks: Option<PathBuf>,
+
+    /// Hadoop's streaming jar [default: sought in Hadoop's folders]
+    #[arg(long, value_name = "JAR")]
+    streaming_jar: Option<PathBuf>,
+
+    /// Print the hadoop command, quoted for a shell, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// Every option that `submit` takes besides Hadoop's.
+pub fn command() -> clap::Command {
+    let driver = Options::command();
+    let is_shared = |option: &&clap::Arg| SHARED.contains(&option.get_long().unwrap_or_default());
+    let shared = driver.get_arguments().filter(is_shared);
+    SubmitOptions::command().args(shared.map(|option| option.clone().display_order(usize::MAX)))
+}
 
 /// `words` is the whole command line less the word `submit`.
-pub fn run(_words: Vec<String>) -> Result<u8> {
-    unimplemented!()
+pub fn run(words: Vec<String>) -> Result<u8> {
+    let (options, words) = Options::lift(words)?;
+    let (own, words) = lift(words)?;
+    let help = command().render_help().to_string();
+    if options.help {
+        return print(&help).map(|()| 0);
+    } else if words.is_empty() {
+        log::bare(help);
+        return Ok(1);
+    }
+    refuse_local_options(&options)?;
+    options.read_back.validate()?;
+    let submission = Submission::new(&words, own.tasks.as_deref(), own.streaming_jar.as_deref())?;
+    if own.dry_run {
+        return print(&format!("{}\n", submission.shell_line())).map(|()| 0);
+    }
+    read_back(submission.run(options.quiet)?, &options)
+}
+
+/// Takes our options out of `words`, except where one is the value of an option of Hadoop's.
+fn lift(words: Vec<String>) -> Result<(SubmitOptions, Vec<String>)> {
+    let (mut ours, mut theirs, mut words) = (Vec::new(), Vec::new(), words.into_iter());
+    while let Some(word) = words.next() {
+        let (list, takes_value) = match word.split('=').next() {
+            Some("--dry-run") => (&mut ours, false),
+            Some("--tasks" | "--streaming-jar") => (&mut ours, !word.contains('=')),
+            _ => (&mut theirs, arguments::takes_value(&word)),
+        };
+        list.push(word);
+        list.extend(takes_value.then(|| words.next()).flatten());
+    }
+    let own = SubmitOptions::try_parse_from(ours).map_err(|error| {
+        let text = error.to_string();
+        anyhow!("{}", text.trim_start_matches("error: ").lines().next().unwrap_or_default())
+    })?;
+    Ok((own, theirs))
+}
+
+fn refuse_local_options(options: &Options) -> Result<()> {
+    let local = [
+        (
+            options.memory.is_some(),
+            "--memory",
+            "size the containers with -D mapreduce.map.memory.mb=N",
+        ),
+        (
+            options.threads.is_some(),
+            "--threads",
+            "limit the tasks with -D mapreduce.job.running.map.limit=N",
+        ),
+        (
+            options.tmp_dir.is_some(),
+            "--tmp-dir",
+            "leave it out, since each node has its own folders",
+        ),
+        (
+            !options.site.is_empty(),
+            "--site",
+            "the cluster has its own settings; give the job's with -D",
+        ),
+        (options.only_task.is_some(), "--only-task", "run that task here, without submit"),
+        (options.overwrite, "--overwrite", "remove the old output first, with hadoop fs -rm -r"),
+        (options.version, "--version", "run streamrun --version, or hadoop version"),
+    ];
+    if let Some((_, name, cure)) = local.into_iter().find(|(is_given, ..)| *is_given) {
+        bail!("submit cannot honour {name} on a cluster\nhint: {cure}");
+    }
+    Ok(())
+}
+
+/// Hadoop's exit status comes first.
+fn read_back(ended: Ended, options: &Options) -> Result<u8> {
+    if let Some(job) = &ended.job {
+        options.write_report(job)?;
+    }
+    match (ended.totals, ended.status) {
+        (Ok(totals), 0) => options.read_back.apply(&totals),
+        (Ok(totals), status) if ended.job.is_some() => {
+            options.read_back.apply(&totals).map(|_| status)
+        }
+        (Err(error), 0) if !options.read_back.is_empty() => Err(Failure::Exit(FAILED_CHECK)
+            .because(format!("the job succeeded, but its counters cannot be read: {error:#}"))),
+        (_, status) => Ok(status),
+    }
 }

@@ -12,7 +12,7 @@ use crate::driver::record::LineStream;
 use crate::driver::stats::{State, Totals};
 use crate::protocol::BOM;
 
-const LONGEST_LINE: usize = 1 << 20;
+pub const LONGEST_LINE: usize = 1 << 20;
 
 pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
     // A pipe has no limits of Hadoop's. These only bound the memory.
@@ -50,7 +50,7 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
 
 /// The last job in a log.
 #[derive(Default)]
-struct ClientLog {
+pub struct ClientLog {
     totals: Totals,
     line: usize,
     block: Option<Block>,
@@ -62,8 +62,16 @@ struct Block {
 }
 
 impl ClientLog {
-    fn read_line(&mut self, line: &str) -> Result<()> {
-        if self.block.as_ref().is_some_and(|block| block.left > 0) {
+    pub fn state(&self) -> Option<State> {
+        self.totals.state
+    }
+
+    pub fn is_in_block(&self) -> bool {
+        self.block.as_ref().is_some_and(|block| block.left > 0)
+    }
+
+    pub fn read_line(&mut self, line: &str) -> Result<()> {
+        if self.is_in_block() {
             return self.read_block_line(line);
         }
         let words: Vec<_> = line.split_ascii_whitespace().collect();
@@ -141,7 +149,7 @@ impl ClientLog {
         Ok(())
     }
 
-    fn finish(self) -> Result<Totals> {
+    pub fn finish(self) -> Result<Totals> {
         match (self.block, self.totals.state) {
             (Some(Block { left: 0, .. }), _) | (None, Some(State::Failed | State::Killed)) => {
                 Ok(self.totals)

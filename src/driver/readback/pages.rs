@@ -86,6 +86,12 @@ fn counters(counters: &Counters) -> String {
 
 /// The standard error of each attempt that has any. `only` is a task's or an attempt's id.
 pub fn logs(job: &JobStats, only: Option<&str>) -> Option<String> {
+    if job.summary.cluster.is_some() {
+        let application = job.summary.id.replacen("job", "application", 1);
+        return Some(format!(
+            "The cluster has this job's logs: yarn logs -applicationId {application}\n"
+        ));
+    }
     let attempts =
         job.tasks.iter().flat_map(|task| task.attempts.iter().map(move |attempt| (task, attempt)));
     let chosen: Vec<_> = attempts

@@ -8,15 +8,14 @@ use crate::driver::stats::{AttemptStats, JobStats, Phase, State, TaskStats};
 
 pub fn job(job: &JobStats) -> Value {
     let (summary, totals) = (&job.summary, job.totals());
-    let [map, reduce] = totals.by_phase.unwrap_or_default();
+    // What a cluster's log does not tell is null.
     let completed = |phase| {
-        job.tasks
-            .iter()
-            .filter(|task| task.phase == phase && task.state == State::Succeeded)
-            .count()
+        let is_done = |task: &&TaskStats| task.phase == phase && task.state == State::Succeeded;
+        summary.cluster.is_none().then(|| job.tasks.iter().filter(is_done).count())
     };
     let counter = |group: &str, name: &str, total| {
-        let [map, reduce] = [&map, &reduce].map(|part| part.get(group, name).unwrap_or(0));
+        let [map, reduce] = [0, 1]
+            .map(|phase| Some(totals.by_phase.as_ref()?[phase].get(group, name).unwrap_or(0)));
         json!({ "name": name, "totalCounterValue": total, "mapCounterValue": map, "reduceCounterValue": reduce })
     };
     json!({

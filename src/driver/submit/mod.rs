@@ -1,1 +1,133 @@
-//! A job sent to a real cluster, through the user's own `hadoop`.
+//! A job on a real cluster, through the user's own Hadoop client.
+
+mod elf;
+mod hadoop;
+mod logs;
+mod shipping;
+mod transcript;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use self::hadoop::Call;
+use self::transcript::Transcript;
+use super::arguments::Arguments;
+use super::conf::{Conf, user_name};
+use super::process::Supervisor;
+use super::spec::settings;
+use super::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
+use super::{history, log};
+
+pub struct Submission {
+    client: Call,
+    /// What the command line tells of the job.
+    summary: JobSummary,
+}
+
+pub struct Ended {
+    /// Hadoop's exit status, or 128 plus the signal that interrupted it.
+    pub status: u8,
+    /// Missing if the log named no job.
+    pub job: Option<JobStats>,
+    pub totals: Result<Totals>,
+}
+
+impl Submission {
+    pub fn new(words: &[String], tasks: Option<&Path>, jar: Option<&Path>) -> Result<Self> {
+        let arguments = Arguments::parse(words)?;
+        if let Some(name) = ["background", "help", "info"].iter().find(|name| arguments.has(name)) {
+            bail!(
+                "submit follows a job to its end, so it does not take -{name}\n\
+                 hint: see streamrun submit --help, or add it to the command that --dry-run prints"
+            );
+        }
+        // Hadoop is the judge of a -conf file, and reads some that the driver refuses.
+        let mut conf = settings::generic(&arguments, &Conf::default()).unwrap_or_default();
+        settings::streaming(&arguments, &mut conf)?;
+        let job = shipping::with_bundled_tasks(words, &arguments, &conf, tasks)?;
+        let client = Call::streaming(jar, &job)?;
+        Ok(Self { client, summary: new_summary(&conf) })
+    }
+
+    pub fn shell_line(&self) -> String {
+        self.client.to_string()
+    }
+
+    pub fn run(self, quiet: bool) -> Result<Ended> {
+        let Self { client, mut summary } = self;
+        let supervisor = Supervisor::start()?;
+        let is_interrupted = || supervisor.signal().is_some();
+        let (mut transcript, mut entry) = (Transcript::new(quiet), None);
+        let status = client.follow(is_interrupted, |line| {
+            transcript.pass_on(line);
+            if let (Some(id), None) = (&transcript.id, &entry) {
+                (summary.id, summary.maps) = (id.clone(), transcript.splits);
+                entry = Some(history::Entry::start(&mut summary));
+            }
+        })?;
+        let signal = supervisor.signal().filter(|_| status != 0);
+        if entry.is_some() {
+            (summary.state, summary.diagnostics) =
+                outcome(&transcript, &summary.id, status, signal);
+            summary.finish = now();
+        }
+        if let Some(attempt) = transcript.failed_attempt() {
+            let story = logs::tell(&summary.id, &attempt, is_interrupted);
+            log::line("ERROR", "streamrun", &story);
+            summary.diagnostics += &format!("\n{story}");
+        }
+        let totals =
+            transcript.totals().map(|totals| Totals { state: Some(summary.state), ..totals });
+        let counters = totals.as_ref().ok().map(|totals| totals.total.clone());
+        (summary.cluster, summary.notices) = (Some(ClusterStats { counters }), log::notices());
+        let job = entry.map(|entry| {
+            let job = JobStats { summary, tasks: Vec::new() };
+            entry.finish(&job);
+            job
+        });
+        Ok(Ended { status: signal.map_or(status, |signal| 128 + signal), job, totals })
+    }
+}
+
+fn new_summary(conf: &Conf) -> JobSummary {
+    let text = |name| conf.get(name).ok().flatten();
+    JobSummary {
+        id: String::new(),
+        name: text("mapreduce.job.name").unwrap_or_else(|| "streamjob.jar".to_owned()),
+        user: user_name(),
+        output: text(settings::OUTPUT).unwrap_or_default(),
+        maps: 0,
+        reduces: conf.count(settings::REDUCES).unwrap_or(1),
+        state: State::Running,
+        start: now(),
+        finish: 0,
+        diagnostics: String::new(),
+        notices: Vec::new(),
+        cluster: Some(ClusterStats::default()),
+    }
+}
+
+/// The job's state and its cause. A job outlives its client, so an interrupted one is killed.
+fn outcome(transcript: &Transcript, id: &str, status: u8, signal: Option<u8>) -> (State, String) {
+    let kill = Call::new("mapred", ["job", "-kill", id]);
+    let cause = match (transcript.state(), signal) {
+        (Some(state), _) => return (state, transcript.cause.clone()),
+        (None, _) if status == 0 => return (State::Succeeded, String::new()),
+        (None, None) if !transcript.was_accepted => {
+            return (State::Failed, "the cluster did not accept the job".to_owned());
+        }
+        (None, None) => format!("hadoop exited with status {status} before the job ended"),
+        (None, Some(signal)) => {
+            log::line("INFO", "streamrun", format_args!("Killing {id}"));
+            // The jobs of Hadoop's local runner end with the client.
+            if id.starts_with("job_local") || kill.ask(|| false, log::bare).is_ok_and(|s| s == 0) {
+                return (State::Killed, format!("submit received signal {signal}"));
+            }
+            format!("submit received signal {signal}, but could not kill the job")
+        }
+    };
+    let cause = format!("{cause}, so it may still be running\nhint: {kill}");
+    log::line("ERROR", "streamrun", &cause);
+    (State::Failed, cause)
+}

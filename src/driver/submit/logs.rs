@@ -1,0 +1,98 @@
+//! A failed attempt's standard error, which Hadoop's client never prints.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::hadoop::Call;
+use crate::driver::log;
+
+const SHOWN_LINES: usize = 20;
+/// Seconds before each try. YARN gathers the logs only once the application master has left,
+/// which is five seconds after the job.
+const PAUSES: [u64; 7] = [0, 1, 2, 2, 3, 4, 6];
+
+/// The end of the attempt's standard error, or else the commands that get it.
+pub fn tell(job: &str, attempt: &str, is_interrupted: impl Fn() -> bool + Sync) -> String {
+    let fetch = Call::new("mapred", ["job", "-logs", job, attempt]);
+    log::line("INFO", "streamrun", format_args!("Fetching the log of {attempt}; Ctrl-C skips it"));
+    let mut last_words = String::new();
+    for pause in PAUSES {
+        let tenths = (0..pause * 10).take_while(|_| !is_interrupted());
+        tenths.for_each(|_| std::thread::sleep(Duration::from_millis(100)));
+        if is_interrupted() {
+            break;
+        }
+        let mut container = ContainerLog::default();
+        let status = fetch.ask(&is_interrupted, |line| container.read_line(line));
+        if container.has_logs {
+            return format!("{attempt} failed\n{}", container.show());
+        }
+        last_words = container.last_words;
+        // It did not start, or was stopped for taking too long.
+        if !status.is_ok_and(|status| !(129..255).contains(&status)) {
+            break;
+        }
+    }
+    let application = job.replacen("job", "application", 1);
+    let all = Call::new("yarn", ["logs", "-applicationId", &application, "-log_files", "stderr"]);
+    let reason = if last_words.is_empty() { "" } else { ": " };
+    format!(
+        "{attempt} failed, and its log cannot be had now{reason}{}\nhint: {fetch}\nhint: {all}",
+        log::printable(&last_words)
+    )
+}
+
+/// Reads a container's files as `mapred job -logs` prints them:
+///
+/// ```text
+/// LogType:stderr
+/// LogLength:6
+/// LogContents:
+/// oops
+///
+/// End of LogType:stderr
+/// ```
+#[derive(Default)]
+struct ContainerLog {
+    place: Place,
+    has_logs: bool,
+    /// One more than is shown, since Hadoop adds an empty line.
+    tail: VecDeque<String>,
+    last_words: String,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Place {
+    #[default]
+    Outside,
+    Header,
+    Contents,
+}
+
+impl ContainerLog {
+    fn read_line(&mut self, line: String) {
+        self.has_logs |= line.starts_with("End of LogType:");
+        match (self.place, &*line) {
+            (Place::Outside, "LogType:stderr") => self.place = Place::Header,
+            (Place::Header, "LogContents:") => self.place = Place::Contents,
+            (_, "End of LogType:stderr") => self.place = Place::Outside,
+            (Place::Contents, _) => {
+                if self.tail.len() > SHOWN_LINES {
+                    self.tail.pop_front();
+                }
+                self.tail.push_back(line);
+            }
+            _ if line.starts_with(|first: char| first.is_alphabetic()) => self.last_words = line,
+            _ => {}
+        }
+    }
+
+    fn show(mut self) -> String {
+        self.tail.pop_back_if(|last| last.is_empty());
+        if self.tail.is_empty() {
+            return "It wrote nothing on its standard error".to_owned();
+        }
+        let lines = self.tail.iter().map(|line| format!("\n  | {}", log::printable(line)));
+        format!("The end of its standard error:{}", lines.collect::<String>())
+    }
+}

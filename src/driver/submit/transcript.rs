@@ -1,0 +1,103 @@
+//! The client's log as it arrives: passed on to the user, and read for what happened.
+
+use std::collections::HashMap;
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+
+use super::hadoop::text_of;
+use crate::driver::readback::client_log::ClientLog;
+use crate::driver::stats::{State, Totals};
+
+#[derive(Default)]
+pub struct Transcript {
+    /// Known from just before the cluster has the job, so that an interrupt cannot miss it.
+    pub id: Option<String>,
+    pub was_accepted: bool,
+    pub splits: usize,
+    /// Why the job failed, in Hadoop's words.
+    pub cause: String,
+    /// The last failed attempt that the log showed for each task.
+    attempts: HashMap<String, String>,
+    log: ClientLog,
+    damage: Option<anyhow::Error>,
+    quiet: bool,
+}
+
+impl Transcript {
+    pub fn new(quiet: bool) -> Self {
+        Self { quiet, ..Self::default() }
+    }
+
+    pub fn pass_on(&mut self, line: &[u8]) {
+        let (text, was_in_block) = (text_of(line), self.log.is_in_block());
+        if let Err(error) = self.log.read_line(&text) {
+            self.damage.get_or_insert(error);
+        }
+        let is_block = self.damage.is_none() && (was_in_block || self.log.is_in_block());
+        let words: Vec<_> = text.split_ascii_whitespace().collect();
+        let is_progress =
+            matches!(words[..], [.., "map", _, "reduce", last] if last.ends_with('%'));
+        if !(self.quiet && (is_block || is_progress)) {
+            // A job goes on even if nobody reads its log.
+            let _ = std::io::stderr().write_all(line);
+        }
+        if !is_block {
+            self.note(&words);
+        }
+    }
+
+    fn note(&mut self, words: &[&str]) {
+        match words {
+            [.., "number", "of", splits] if let Some(count) = splits.strip_prefix("splits:") => {
+                self.splits = count.parse().unwrap_or_default();
+            }
+            [.., "Submitting", "tokens", "for", "job:", id] | [.., "Running", "job:", id]
+                if is_id("job_", id) =>
+            {
+                self.id.get_or_insert_with(|| id.to_string());
+                self.was_accepted |= words.contains(&"Running");
+            }
+            [.., "Submitted", "application", _] => self.was_accepted = true,
+            [.., "Task", "Id", ":", attempt, "Status", ":", "FAILED"] => {
+                let attempt = attempt.trim_end_matches(',');
+                if let Some((task, _)) =
+                    attempt.rsplit_once('_').filter(|_| is_id("attempt_", attempt))
+                {
+                    self.attempts.insert(task.replacen("attempt", "task", 1), attempt.to_owned());
+                }
+            }
+            _ => {
+                let is_end = |part: &[&str]| matches!(part, ["with", "state", _, "due", "to:"]);
+                if let Some(at) = words.windows(5).position(is_end) {
+                    self.cause = words[at + 5..].join(" ");
+                }
+            }
+        }
+    }
+
+    pub fn state(&self) -> Option<State> {
+        self.log.state()
+    }
+
+    /// An attempt of the task that failed the job. The log shows only those that were retried.
+    pub fn failed_attempt(&self) -> Option<String> {
+        let task = self.cause.strip_prefix("Task failed ")?.split(' ').next()?;
+        let first = || format!("{}_0", task.replacen("task", "attempt", 1));
+        is_id("task_", task).then(|| self.attempts.get(task).cloned().unwrap_or_else(first))
+    }
+
+    pub fn totals(self) -> Result<Totals> {
+        ensure!(
+            self.id.is_some(),
+            "the log names no job\nhint: let Hadoop log at level INFO, with HADOOP_ROOT_LOGGER=INFO,console"
+        );
+        self.damage.map_or_else(|| self.log.finish(), Err)
+    }
+}
+
+/// An id becomes a file's name and a command's argument.
+fn is_id(prefix: &str, word: &str) -> bool {
+    word.starts_with(prefix)
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
