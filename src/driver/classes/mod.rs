@@ -5,11 +5,10 @@ mod selection;
 mod simple;
 
 use anyhow::{Result, bail, ensure};
-use regex::Regex;
 
 use self::aggregate::Aggregate;
 use self::selection::Selection;
-use self::simple::{LongSum, find_all};
+use self::simple::LongSum;
 use super::conf::Conf;
 use super::java;
 use super::record::{Kind, Reject, Sink, Types};
@@ -33,7 +32,7 @@ pub enum Class {
     Inverse,
     TokenCount,
     /// With the number of the group to emit.
-    Regex(Regex, usize),
+    Regex(java::Pattern, usize),
     LongSum,
     /// With the most distinct values to count.
     AggregateReducer(usize),
@@ -57,10 +56,12 @@ impl Class {
                 let Some(pattern) = conf.get("mapreduce.mapper.regex")? else {
                     bail!("RegexMapper needs -D mapreduce.mapper.regex=PATTERN")
                 };
-                let (regex, group) =
-                    (java::compile(&pattern)?, conf.count("mapreduce.mapper.regexmapper..group")?);
+                let (regex, group) = (
+                    java::Pattern::new(&pattern)?,
+                    conf.count("mapreduce.mapper.regexmapper..group")?,
+                );
                 ensure!(
-                    group < regex.captures_len(),
+                    regex.has_group(group),
                     "the regular expression {pattern:?} has no group {group}"
                 );
                 Self::Regex(regex, group)
@@ -124,9 +125,9 @@ impl Class {
                     .try_for_each(|token| out.put(token.as_bytes(), &ONE))
             })),
             Self::Regex(regex, group) => {
-                let (mut groups, out) = (regex.capture_locations(), &mut out);
+                let (mut finder, out) = (regex.finder(), &mut out);
                 Box::new(Each(move |_: &[u8], line: &[u8]| {
-                    find_all(regex, *group, &mut groups, &java::decode(line), |found| {
+                    finder.find_all(*group, &java::decode(line), |found| {
                         out.put(found.as_bytes(), &ONE)
                     })
                 }))

@@ -1,7 +1,6 @@
 //! `FieldSelectionMapReduce`: a new key and value from listed fields.
 
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
 
 use super::Role;
 use crate::driver::conf::Conf;
@@ -14,7 +13,7 @@ const HIGHEST_FIELD: usize = 100_000;
 pub struct Selection {
     pub role: Role,
     /// The separator splits as a pattern, and joins as text.
-    pattern: Regex,
+    pattern: java::Pattern,
     separator: String,
     key: Option<List>,
     value: Option<List>,
@@ -30,7 +29,7 @@ struct List {
 impl Selection {
     pub fn new(role: Role, conf: &Conf) -> Result<Self> {
         let separator = conf.get(SEPARATOR)?.unwrap_or_else(|| "\t".to_owned());
-        let pattern = java::compile(&separator)?;
+        let pattern = java::Pattern::separator(&separator)?;
         ensure!(
             !(pattern.is_match("") || pattern.is_match("a") && pattern.is_match("1")),
             "{SEPARATOR} is a regular expression, and {separator:?} would split everywhere and lose the data\n\
@@ -71,7 +70,7 @@ impl Selection {
             Role::Mapper { on_text: false } => types.key.string(key)? + value,
             Role::Reducer => types.key.string(key)? + &*self.separator + value,
         };
-        let fields = java::split(&self.pattern, &text);
+        let fields = self.pattern.split(&text);
         let [key, value] = [&self.key, &self.value]
             .map(|list| list.as_ref().map(|list| list.join(&fields, &self.separator)));
         out.put(key.unwrap_or_default().as_bytes(), value.unwrap_or_default().as_bytes())

@@ -5,5 +5,5 @@ mod regex;
 mod text;
 
 pub use number::{parse_double, parse_long, print_float};
-pub use regex::{compile, split};
+pub use regex::Pattern;
 pub use text::{cut, decode, hash, trim, utf16_order};
