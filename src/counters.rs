@@ -182,6 +182,15 @@ impl CounterGroup {
         Self { dynamic, reporter: reporter.clone() }
     }
 
+    /// How a name is written for Hadoop.
+    ///
+    /// ```
+    /// assert_eq!(streamrun::CounterGroup::spelling("a,b"), "a%2Cb");
+    /// ```
+    pub fn spelling(name: impl AsRef<[u8]>) -> String {
+        sanitize(name.as_ref())
+    }
+
     /// Adds to a counter. An amount of 0 creates it.
     #[inline]
     pub fn add(&self, name: impl AsRef<[u8]>, amount: i64) -> io::Result<()> {

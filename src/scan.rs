@@ -120,8 +120,15 @@ pub fn positions(
 }
 
 /// Asks the processor to start loading `value`, which will be needed shortly.
+///
+/// ```
+/// let table = vec![7_u64; 1 << 16];
+/// let places = [40_000, 9, 65_000];
+/// places.iter().for_each(|&place| streamrun::scan::prefetch(&table[place]));
+/// assert_eq!(places.iter().map(|&place| table[place]).sum::<u64>(), 21);
+/// ```
 #[inline(always)]
-pub(crate) fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     safe_arch::prefetch_t0(value);
     #[cfg(not(target_arch = "x86_64"))]
@@ -129,8 +136,12 @@ pub(crate) fn prefetch<T>(value: &T) {
 }
 
 /// The 16 bytes of `bytes` from `at`, with zeros past its end.
+///
+/// ```
+/// assert_eq!(u128::from_le_bytes(streamrun::scan::sixteen(b"a\x01\x02", 1)), 0x0201);
+/// ```
 #[inline(always)]
-pub(crate) fn sixteen(bytes: &[u8], at: usize) -> [u8; 16] {
+pub fn sixteen(bytes: &[u8], at: usize) -> [u8; 16] {
     let rest = &bytes[at..];
     rest.first_chunk().copied().unwrap_or_else(|| {
         let mut padded = [0; 16];

@@ -42,6 +42,18 @@ impl Task {
         }
     }
 
+    /// A task that reads `input` as in a shell pipe, and whose records and counters go nowhere.
+    /// It lets code that is written for a task read a side file.
+    ///
+    /// ```
+    /// let mut side = streamrun::Task::aside(&b"fig\t3\r\n"[..]);
+    /// assert_eq!(side.input.next_pair()?, Some((&b"fig"[..], &b"3"[..])));
+    /// # streamrun::Result::Ok(())
+    /// ```
+    pub fn aside(input: impl Read + 'static) -> Self {
+        Self::new(Box::new(input), Box::new(io::sink()), Box::new(io::sink()), Config::default())
+    }
+
     /// The counters of an enum declared with [`counters!`](crate::counters!).
     pub fn counters<E: Counter>(&self) -> Counters<E> {
         Counters::new(&self.reporter)

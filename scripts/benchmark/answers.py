@@ -55,6 +55,11 @@ def totals(run: Run) -> Answer:
     return answer
 
 
+def cents(run: Run) -> Answer:
+    """Reads `key<TAB>sum` lines to two decimals, which drops the noise of a peer's floats."""
+    return Counter({key: round(100 * float(amount)) for key, amount in _rows(run)})
+
+
 def _counter_block(log: list[str]) -> Iterator[tuple[str, str, str]]:
     """Reads the last block: Hadoop's local runner prints one for each task before the job's."""
     starts = [index for index, line in enumerate(log) if re.search(r"Counters: \d+$", line)]

@@ -29,6 +29,9 @@ DUCKDB = {
             time: 'VARCHAR', zone: 'VARCHAR', request: 'VARCHAR', status: 'VARCHAR',
             size: 'VARCHAR', referrer: 'VARCHAR', agent: 'VARCHAR'})
         GROUP BY ALL""",
+    "regions": "SELECT region, sum(amount) FROM read_csv(@input) GROUP BY ALL",
+    "customers": "SELECT customer, sum(amount) FROM read_csv(@input) GROUP BY ALL",
+    "json-regions": "SELECT region, sum(amount) FROM read_ndjson(@input) GROUP BY ALL",
 }
 
 CLICKHOUSE_LINES = "file(@input, LineAsString)"
@@ -72,9 +75,13 @@ def on_clickhouse(query: str, source: str, output: str) -> Query:
 def on_polars(query: str, source: str, output: str) -> Query:
     import polars as pl
 
-    hour = pl.col("time").str.slice(11, 2)
-    orders = pl.scan_csv(source).group_by("item", hour).agg(pl.len(), pl.col("amount").sum())
-    plan = {"orders": orders}[query]
+    rows = pl.scan_ndjson(source) if query.startswith("json") else pl.scan_csv(source)
+    hour, amount = pl.col("time").str.slice(11, 2), pl.col("amount").sum()
+    plan = {
+        "orders": rows.group_by("item", hour).agg(pl.len(), amount),
+        "regions": rows.group_by("region").agg(amount),
+        "customers": rows.group_by("customer").agg(amount),
+    }[query.removeprefix("json-")]
     return lambda: plan.sink_csv(output, separator="\t", include_header=False)
 
 

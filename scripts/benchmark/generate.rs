@@ -159,6 +159,65 @@ fn orders() -> Rows {
     })
 }
 
+const REGIONS: &[&str] =
+    &["North", "South", "East", "West", "Central", "North East", "South West", "Islands"];
+
+/// What every spelling of a sale holds.
+struct Sale {
+    id: u64,
+    time: String,
+    region: &'static str,
+    /// One of a million, all equally likely.
+    customer: u64,
+    quantity: usize,
+    amount: String,
+}
+
+fn sales(spell: fn(&Sale, &mut Random, &mut Vec<u8>)) -> Rows {
+    let (mut id, mut clock) = (0, Clock(0));
+    Box::new(move |random, out| {
+        id += 1;
+        let (year, month, day, time) = clock.tick(random);
+        let cents = 99 + random.zipf(500_000);
+        let sale = Sale {
+            id,
+            time: format!("{year}-{month:02}-{day:02} {time}"),
+            region: random.any(REGIONS),
+            customer: random.below(1_000_000),
+            quantity: random.zipf(20),
+            amount: format!("{}.{:02}", cents / 100, cents % 100),
+        };
+        spell(&sale, random, out);
+    })
+}
+
+fn sale_as_csv(sale: &Sale, _: &mut Random, out: &mut Vec<u8>) {
+    let Sale { id, time, region, customer, quantity, amount } = sale;
+    put!(out, "{id},{time},{region},C{customer:07},{quantity},{amount}\n");
+}
+
+/// Every field is quoted, one holds commas and at times quotes, and a customer takes 48 bytes.
+fn sale_as_wide_csv(sale: &Sale, random: &mut Random, out: &mut Vec<u8>) {
+    let Sale { id, time, region, customer, quantity, amount } = sale;
+    let product = random.any(&["Desk, oak", r#"Monitor, 27"" wide"#, "Chair, folding, grey"]);
+    put!(out, r#""{id}","{time}","{region}","#);
+    put!(out, r#""https://www.example.com/accounts/profile/{customer:07}","{product}","#);
+    for _ in 0..12 {
+        put!(out, r#""{}","#, random.zipf(99_999_999));
+    }
+    put!(out, "\"{quantity}\",\"{amount}\"\n");
+}
+
+fn sale_as_json(sale: &Sale, random: &mut Random, out: &mut Vec<u8>) {
+    let Sale { id, time, region, customer, quantity, amount } = sale;
+    put!(out, r#"{{"id":{id},"time":"{time}","region":"{region}","#);
+    put!(out, r#""customer":{{"id":"C{customer:07}","member":{}}},"#, customer % 3 == 0);
+    if random.below(4) == 0 {
+        put!(out, r#""tags":["gift","say \"thanks\""],"#);
+    }
+    put!(out, "\"quantity\":{quantity},\"amount\":{amount}}}\n");
+}
+
 fn badges() -> Rows {
     const BADGES: &[(&str, u8, &str)] = &[
         ("Student", 3, "False"),
@@ -262,6 +321,9 @@ fn rows(kind: &str, bytes: u64, random: &mut Random) -> Option<Rows> {
         "pairs" => pairs(vocabulary(random), ""),
         "aggregates" => pairs(vocabulary(random), "LongValueSum:"),
         "orders" => orders(),
+        "sales" => sales(sale_as_csv),
+        "wide-sales" => sales(sale_as_wide_csv),
+        "json-sales" => sales(sale_as_json),
         "badges" => badges(),
         "accesslog" => access_log(vocabulary(random)),
         "counters" => Box::new(counter_line),
@@ -273,6 +335,10 @@ fn rows(kind: &str, bytes: u64, random: &mut Random) -> Option<Rows> {
 fn frame(kind: &str) -> (&str, &str) {
     match kind {
         "orders" => ("order_id,student_id,time,item,amount\n", ""),
+        "sales" => ("id,time,region,customer,quantity,amount\n", ""),
+        "wide-sales" => {
+            ("id,time,region,customer,product,a,b,c,d,e,f,g,h,i,j,k,l,quantity,amount\n", "")
+        }
         "badges" => {
             ("\u{feff}<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<badges>\n", "</badges>\n")
         }

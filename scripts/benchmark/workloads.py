@@ -235,6 +235,26 @@ COUNTING_TASKS = [
 ]
 
 
+def group_bys() -> list[Workload]:
+    def summed(name: str, about: str, source: Input, query: str, *floors: float | None) -> Workload:
+        form, _, field = query.removesuffix("s").rpartition("-")
+        mapper = f"count-map --format {'jsonl' if form else 'csv'} --by {field} --sum amount"
+        ours = job(f"-mapper '{mapper}' -reducer sum-reduce", answers.cents)
+        engines = zip(("Polars", "DuckDB"), floors, strict=True)
+        peers = tuple(engine(peer, query, answers.cents, floor) for peer, floor in engines)
+        return Workload(f"group-{name}", f"count-map sums {about}", source, ours, peers)
+
+    plain, wide = (Input(kind, suffix=".csv") for kind in ("sales", "wide-sales"))
+    json = Input("json-sales", suffix=".jsonl")
+    return [
+        summed("few", "CSV by 8 keys", plain, "regions", 1, 2),
+        summed("many", "CSV by a million keys", plain, "customers", 1, 2),
+        summed("json", "JSON Lines by 8 keys", json, "json-regions", None, 1),
+        summed("wide", "19 quoted columns by 8 keys", wide, "regions", None, None),
+        summed("long", "the same by a million keys of 48 bytes", wide, "customers", None, None),
+    ]
+
+
 def counter_lines() -> Workload:
     options = f"""-mapper "sh -c 'cat >&2'" {MAP_ONLY}"""
     read = answers.counters("Parsed", "Joined", "Stored")
@@ -345,6 +365,7 @@ GROUPS = {
         zipf(),
         *word_counts(),
         *(task.in_job() for task in COUNTING_TASKS),
+        *group_bys(),
         counter_lines(),
         compressed("gzip", ".gz", "zcat"),
         compressed("bzip2", ".bz2", "bzcat"),

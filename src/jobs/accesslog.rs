@@ -15,9 +15,14 @@ crate::counters!(enum Fault in "COUNTERS" { MissingFields = "MISSING_FIELDS_RECO
 
 impl Cause for Fault {
     fn hint(self) -> &'static str {
-        "a line starts: host identity user [time] \"request\" status size"
+        log::SHAPE
     }
 }
+
+const EXAMPLES: &str = "\
+Examples:
+  accesslog-map --keyword menu < access.log
+  streamrun -input access.log -output out -mapper accesslog-map -reducer sum-reduce";
 
 /// Counts the requests of an Apache or nginx access log on standard input, and writes
 /// `status<TAB>count`.
@@ -26,7 +31,7 @@ impl Cause for Fault {
 /// so on. A line that lacks its host, time, request, status or size is counted only in
 /// COUNTERS/MISSING_FIELDS_RECORD_COUNT.
 #[derive(clap::Parser)]
-#[command(name = "accesslog-map", version)]
+#[command(name = "accesslog-map", version, after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// Count the request lines that hold WORD, in Keywords/WORD (may be repeated)
     #[arg(long = "keyword", value_name = "WORD", value_parser = NonEmptyStringValueParser::new())]

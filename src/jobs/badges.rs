@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::program;
-use super::read::{Split, xml};
+use super::read::{BadRecords, Split, xml};
 use crate::{Result, Task};
 
 crate::counters!(enum Badge in "Badges" {
@@ -13,12 +13,17 @@ crate::counters!(enum Badge in "Badges" {
     Unknown = "UNKNOWN",
 });
 
+const EXAMPLES: &str = "\
+Examples:
+  badges-map < Badges.xml
+  streamrun -input Badges.xml -output out -mapper badges-map -numReduceTasks 0";
+
 /// Counts the <row> elements of a Stack Exchange Badges.xml on standard input by their Class.
 ///
 /// Classes 1, 2 and 3 are counted in Badges/GOLD, SILVER and BRONZE, and any other or none in
 /// Badges/UNKNOWN. What cannot be read is counted under "Bad records". It writes no records.
 #[derive(clap::Parser)]
-#[command(name = "badges-map", version)]
+#[command(name = "badges-map", version, after_help = EXAMPLES)]
 struct Arguments {}
 
 pub fn main() -> ExitCode {
@@ -29,9 +34,10 @@ pub(super) fn map(task: &mut Task) -> Result {
     const CLASSES: [Badge; 3] = [Badge::Gold, Badge::Silver, Badge::Bronze];
     let badges = task.counters::<Badge>();
     let split = Split::new(&task.config, "an XML file of <row> elements");
-    xml::read(task, &split, "row", &["Class"], |row| {
-        let badge = match row.get(0)?.as_deref().map(<[u8]>::trim_ascii) {
-            Some(&[class @ b'1'..=b'3']) => CLASSES[usize::from(class - b'1')],
+    let mut bad = BadRecords::new(task, &split);
+    xml::read(&mut task.input, &split, &mut bad, ("row", &["Class"]), |row| {
+        let badge = match *row.field(0).bytes().trim_ascii() {
+            [class @ b'1'..=b'3'] => CLASSES[usize::from(class - b'1')],
             _ => Badge::Unknown,
         };
         badges.add(badge, 1);

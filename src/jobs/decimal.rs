@@ -1,10 +1,22 @@
 //! Exact decimal numbers. A sum of floats would vary with the splits, and the usual decimal
 //! crate rounds a sum that needs more digits than it has.
 
+use std::cmp::Ordering;
+
 use crate::Field;
 
 /// The most digits after the point.
-const MAX_SCALE: u32 = 38;
+pub const MAX_SCALE: u32 = 38;
+
+pub const POWERS_OF_TEN: [i128; MAX_SCALE as usize + 1] = {
+    let mut powers = [1; MAX_SCALE as usize + 1];
+    let mut places = 1;
+    while places < powers.len() {
+        powers[places] = 10 * powers[places - 1];
+        places += 1;
+    }
+    powers
+};
 
 /// `units` × 10^-`scale`: any number of up to 38 digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,11 +35,23 @@ impl Decimal {
     /// Reads `-12`, `+0.50`, `.5`, `5.` or `1.5e-3`.
     #[inline]
     pub fn parse(text: &[u8]) -> Result<Self, Fault> {
-        if (1..=18).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
-            let units = text.iter().fold(0, |n, digit| n * 10 + u64::from(digit - b'0'));
-            return Ok(Self { units: units.into(), scale: 0 });
+        match Self::plain(text, text.len(), b'.') {
+            Some(number) => Ok(number),
+            None => Self::parse_any(std::str::from_utf8(text).map_err(|_| Fault::NotANumber)?),
         }
-        Self::parse_any(std::str::from_utf8(text).map_err(|_| Fault::NotANumber)?)
+    }
+
+    /// Reads the first `length` bytes of `onward`, if they are up to 18 digits with perhaps a
+    /// minus sign and one `mark`. That is nearly every number.
+    #[inline(always)]
+    pub fn plain(onward: &[u8], length: usize, mark: u8) -> Option<Self> {
+        let sign = usize::from(onward.first() == Some(&b'-'));
+        let (onward, length) = (&onward[sign..], length.checked_sub(sign)?);
+        let (units, scale) = match onward.first_chunk() {
+            Some(&word) if (1..=8).contains(&length) => in_one_word(word, length, mark)?,
+            _ => digit_by_digit(&onward[..length], mark)?,
+        };
+        Some(Self { units: (units as i64 * (1 - 2 * sign as i64)).into(), scale })
     }
 
     fn parse_any(text: &str) -> Result<Self, Fault> {
@@ -54,6 +78,39 @@ impl Decimal {
         }
     }
 
+    /// Appends numbers with tabs between.
+    #[inline]
+    pub fn write_columns(numbers: impl Iterator<Item = Self>, line: &mut Vec<u8>) {
+        for (column, number) in numbers.enumerate() {
+            if column > 0 {
+                line.push(b'\t');
+            }
+            number.write_to(line, b"");
+        }
+    }
+
+    /// Compares the values, so that 1.5 equals 1.50.
+    #[inline]
+    pub fn compare(self, other: Self) -> Ordering {
+        let scale = self.scale.max(other.scale);
+        match [self, other].map(|number| shift(number.units, scale - number.scale)) {
+            [Ok(ours), Ok(theirs)] => ours.cmp(&theirs),
+            [Err(_), _] => self.units.cmp(&0),
+            [_, Err(_)] => 0.cmp(&other.units),
+        }
+    }
+
+    /// The nearest whole number, halves away from zero, and whether that is the number itself.
+    #[inline]
+    pub fn rounded(self) -> (i128, bool) {
+        if self.scale == 0 {
+            return (self.units, true);
+        }
+        let one = POWERS_OF_TEN[self.scale as usize];
+        let rest = self.units % one;
+        (self.units / one + rest / (one / 2), rest == 0)
+    }
+
     #[inline]
     pub fn add(self, other: Self) -> Result<Self, Fault> {
         let scale = self.scale.max(other.scale);
@@ -63,27 +120,105 @@ impl Decimal {
     }
 }
 
+/// The units and the scale, with no branch on the length or on where the mark is.
+#[inline(always)]
+fn in_one_word(word: [u8; 8], length: usize, mark: u8) -> Option<(u64, u32)> {
+    const EACH: u64 = u64::MAX / 0xFF;
+    // A digit's value in each byte, the last digit in the highest, and zeros before the first.
+    let digits = (u64::from_le_bytes(word) ^ (EACH * 0x30)) << (64 - 8 * length);
+    // The lowest bit of each byte that is no digit.
+    let others = (digits.wrapping_add(EACH * 0x76) | digits) >> 7 & EACH;
+    let is_marked = others != 0;
+    let is_plain = (others & others.wrapping_sub(1) == 0)
+        & (digits & (others * 0xFF) == others * u64::from(mark ^ 0x30))
+        & (length > usize::from(is_marked));
+    let before_mark = others - u64::from(is_marked);
+    let digits = (digits & before_mark) << 8 | digits & !(before_mark | others.wrapping_mul(0xFF));
+    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
+    let units = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
+    is_plain.then_some((units, others.leading_zeros() / 8 % 8))
+}
+
+#[inline]
+fn digit_by_digit(text: &[u8], mark: u8) -> Option<(u64, u32)> {
+    let (mut units, mut scale) = (0_u64, None);
+    for (at, &byte) in text.iter().enumerate() {
+        if byte.is_ascii_digit() {
+            units = units.wrapping_mul(10).wrapping_add((byte - b'0').into());
+        } else if byte != mark || scale.replace(text.len() - at - 1).is_some() {
+            return None;
+        }
+    }
+    let digits = text.len() - usize::from(scale.is_some());
+    (1..=18).contains(&digits).then_some((units, scale.unwrap_or(0) as u32))
+}
+
 #[inline]
 fn shift(units: i128, places: u32) -> Result<i128, Fault> {
-    if places == 0 || units == 0 {
-        return Ok(units);
+    match (i64::try_from(units), POWERS_OF_TEN.get(places as usize)) {
+        (Ok(small), Some(&factor)) if places <= 18 => Ok(i128::from(small) * factor),
+        (Ok(0), _) => Ok(0),
+        (_, factor) => factor.and_then(|&factor| units.checked_mul(factor)).ok_or(Fault::Overflow),
     }
-    let factor = 10i128.checked_pow(places);
-    factor.and_then(|factor| units.checked_mul(factor)).ok_or(Fault::Overflow)
 }
 
 /// Plain digits, with no trailing zeros after the point.
 impl Field for Decimal {
-    fn write_to(&self, line: &mut Vec<u8>, separator: &[u8]) {
-        if self.scale == 0 {
-            return self.units.write_to(line, separator);
+    #[inline]
+    fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
+        if self.units < 0 {
+            line.push(b'-');
         }
+        let (mut buffer, magnitude) = (itoa::Buffer::new(), self.units.unsigned_abs());
+        let digits = match u64::try_from(magnitude) {
+            Ok(small) => buffer.format(small),
+            Err(_) => buffer.format(magnitude),
+        };
         let scale = self.scale as usize;
-        let digits = format!("{:0width$}", self.units.unsigned_abs(), width = scale + 1);
-        let (whole, fraction) = digits.split_at(digits.len() - scale);
-        let fraction = fraction.trim_end_matches('0');
-        let sign = if self.units < 0 { "-" } else { "" };
-        let point = if fraction.is_empty() { "" } else { "." };
-        (sign, whole, point, fraction).write_to(line, b"");
+        let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale));
+        line.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+        if let Some(last) = fraction.iter().rposition(|&digit| digit != b'0') {
+            line.push(b'.');
+            line.resize(line.len() + scale - fraction.len(), b'0');
+            line.extend_from_slice(&fraction[..=last]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_numbers_agree_with_the_general_parser_and_are_written_back() {
+        let (mut random, mut read) = (fastrand::Rng::with_seed(31), 0);
+        for _ in 0..100_000 {
+            let byte = |_| match random.u8(..8) {
+                0 => b"..-/:,\xB9\0"[random.usize(..8)],
+                _ => b"00159"[random.usize(..5)],
+            };
+            let onward: Vec<u8> = (0..24).map(byte).collect();
+            let text = &onward[..random.usize(..=18)];
+            let general = str::from_utf8(text).ok().and_then(|text| Decimal::parse_any(text).ok());
+            let plain = Decimal::plain(&onward, text.len(), b'.');
+            assert_eq!(plain.is_some(), general.is_some(), "{text:?}");
+            let Some((plain, general)) = plain.zip(general) else { continue };
+            assert!(plain.compare(general).is_eq(), "{text:?}");
+            let mut written = Vec::new();
+            plain.write_to(&mut written, b"");
+            assert_eq!(Decimal::parse_any(str::from_utf8(&written).unwrap()), Ok(general));
+            read += 1;
+        }
+        assert!(read > 30_000, "only {read} were numbers");
+    }
+
+    #[test]
+    fn numbers_of_far_scales_compare_and_halves_round_away_from_zero() {
+        let number = |text: &str| Decimal::parse(text.as_bytes()).unwrap();
+        assert!(number("-1e30").compare(number("1e-30")).is_lt());
+        assert!(number("1e-30").compare(number("1e30")).is_lt());
+        let rounded = ["2.5", "-2.5", "2.49", "3.00"].map(|text| number(text).rounded());
+        assert_eq!(rounded, [(3, false), (-3, false), (2, false), (3, true)]);
     }
 }

@@ -12,7 +12,10 @@ pub fn main<A: clap::Parser>(task: impl FnOnce(&mut Task, &A) -> Result) -> Exit
     let arguments = A::parse();
     if Config::from_env().in_job() {
         return crate::run(|running| {
-            refuse_utf16(running)?;
+            if running.config.input_start() == Some(0) {
+                let file = running.config.input_file().unwrap_or("the input");
+                refuse_utf16(running.input.fill_buf()?, file)?;
+            }
             task(running, &arguments)
         });
     }
@@ -21,10 +24,8 @@ pub fn main<A: clap::Parser>(task: impl FnOnce(&mut Task, &A) -> Result) -> Exit
 }
 
 /// The framework cuts UTF-16 into lines and splits as if it were UTF-8, past repair.
-fn refuse_utf16(task: &mut Task) -> Result {
-    let at_head = task.config.input_start() == Some(0);
-    if at_head && matches!(task.input.fill_buf()?, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
-        let file = task.config.input_file().unwrap_or("the input");
+pub fn refuse_utf16(head: &[u8], file: &str) -> Result {
+    if matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
         return Err(format!(
             "{file} is in UTF-16, which Hadoop cannot cut into lines\n\
              hint: convert it first: iconv -f UTF-16 -t UTF-8"

@@ -8,16 +8,21 @@ use crate::{Result, Task};
 crate::counters!(enum Mapped in "MapCounters" { Records = "MAP_RECORD_COUNTER" });
 crate::counters!(enum Reduced in "ReducerCounters" { Records = "REDUCER_RECORD_COUNTER" });
 
+const EXAMPLES: &str = "\
+Examples:
+  records-map < book.txt | records-reduce
+  streamrun -input book.txt -output out -mapper records-map -reducer records-reduce";
+
 /// Writes each line of standard input as the value of one empty key, and counts it in
 /// MapCounters/MAP_RECORD_COUNTER.
 #[derive(clap::Parser)]
-#[command(name = "records-map", version)]
+#[command(name = "records-map", version, after_help = EXAMPLES)]
 struct MapArguments {}
 
 /// Writes each value of standard input as a bare line, and counts it in
 /// ReducerCounters/REDUCER_RECORD_COUNTER.
 #[derive(clap::Parser)]
-#[command(name = "records-reduce", version)]
+#[command(name = "records-reduce", version, after_help = EXAMPLES)]
 struct ReduceArguments {}
 
 pub fn map_main() -> ExitCode {

@@ -1,10 +1,21 @@
 //! `sum-reduce`: adds each key's values exactly.
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use super::decimal::{Decimal, Fault};
+use clap::builder::NonEmptyStringValueParser;
+
+use super::decimal::Decimal;
 use super::program;
-use crate::{Config, Field, Result, Task, quote};
+use super::ranking::Ranking;
+use super::reducing::{KeyFields, explain, is_blank_line};
+use crate::{Field, Result, Task, quote};
+
+const EXAMPLES: &str = "\
+Examples:
+  wordcount-map < book.txt | LC_ALL=C sort | sum-reduce
+  count-map --by City < orders.csv | LC_ALL=C sort | sum-reduce --counters Cities --top 10
+  streamrun -input book.txt -output out -mapper wordcount-map -reducer sum-reduce";
 
 /// Adds the values of each key exactly, and writes `key<TAB>sum`.
 ///
@@ -12,11 +23,18 @@ use crate::{Config, Field, Result, Task, quote};
 /// decimal of up to 38 digits, or several of them with tabs between, which are added
 /// column by column. It also serves as a combiner.
 #[derive(clap::Parser)]
-#[command(name = "sum-reduce", version)]
+#[command(name = "sum-reduce", version, after_help = EXAMPLES)]
 struct Arguments {
-    /// How many fields make the key [default: stream.num.map.output.key.fields, or 1]
-    #[arg(long, value_name = "N")]
-    key_fields: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    key: KeyFields,
+
+    /// Report each key's first sum as a counter in GROUP too, rounded to a whole number
+    #[arg(long, value_name = "GROUP", value_parser = NonEmptyStringValueParser::new())]
+    counters: Option<String>,
+
+    /// Keep counters for the N largest sums, and fold the rest into "other" (needs one reducer)
+    #[arg(long, value_name = "N", requires = "counters")]
+    top: Option<NonZeroUsize>,
 }
 
 pub fn main() -> ExitCode {
@@ -24,36 +42,27 @@ pub fn main() -> ExitCode {
 }
 
 fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
-    let fields = match arguments.key_fields {
-        Some(fields) => fields.get(),
-        None => job_key_fields(&task.config)?,
-    };
+    let fields = arguments.key.count(&task.config)?;
+    let counters =
+        arguments.counters.as_ref().map(|group| Ranking::new(task, group, arguments.top));
+    let mut counters = counters.transpose()?;
     let mut sums = Sums::default();
     let mut groups = task.input.groups_by_fields(fields);
     while let Some((key, mut values)) = groups.next_group()? {
         sums.0.clear();
         while let Some(value) = values.next_value()? {
-            let is_blank_line = value.trim_ascii().is_empty() && key.trim_ascii().is_empty();
-            if !is_blank_line {
+            if !is_blank_line(key, value) {
                 let record = || quote(&[key, value].join(&b'\t'));
                 sums.add(value)
                     .map_err(|cause| format!("cannot add the record {}: {cause}", record()))?;
             }
         }
-        if !sums.0.is_empty() {
+        if let Some(&first) = sums.0.first() {
             task.output.emit(key, &sums)?;
+            counters.as_mut().map_or(Ok(()), |counters| counters.add(key, first))?;
         }
     }
-    Ok(())
-}
-
-/// A key keeps the mapper's separators inside it, so they count only if ours is the same.
-fn job_key_fields(config: &Config) -> Result<usize> {
-    let [theirs, ours] =
-        ["stream.map.output.field.separator", "stream.reduce.input.field.separator"]
-            .map(|name| config.get(name).unwrap_or("\t"));
-    let fields: Option<i32> = config.parse("stream.num.map.output.key.fields")?;
-    Ok(fields.filter(|_| theirs == ours).map_or(1, |fields| fields.max(1) as usize))
+    counters.map_or(Ok(()), Ranking::finish)
 }
 
 /// One sum for each column. Empty until the key's first value.
@@ -83,28 +92,9 @@ impl Sums {
     }
 }
 
-#[cold]
-fn explain(fault: &Fault, text: &[u8]) -> String {
-    match fault {
-        Fault::Overflow => "overflow: an exact sum needs more than 38 digits\nhint: round the values, or use a larger unit".to_owned(),
-        Fault::NotANumber if text.trim_ascii().is_empty() => {
-            "an empty value is not a number\nhint: each line must be a key, a tab and a number".to_owned()
-        }
-        Fault::NotANumber => format!(
-            "{} is not a number\nhint: write numbers like 1234.5; if the key has several fields, give --key-fields",
-            quote(text)
-        ),
-    }
-}
-
 impl Field for Sums {
     fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
-        for (column, sum) in self.0.iter().enumerate() {
-            if column > 0 {
-                line.push(b'\t');
-            }
-            sum.write_to(line, b"");
-        }
+        Decimal::write_columns(self.0.iter().copied(), line);
     }
 }
 
@@ -114,7 +104,7 @@ mod tests {
     use crate::testing::feed;
 
     fn sum(input: &str) -> Result<String> {
-        let outcome = feed(input).run(|task| reduce(task, &Arguments { key_fields: None }))?;
+        let outcome = feed(input).run(|task| reduce(task, &clap::Parser::parse_from([""])))?;
         Ok(outcome.output.to_string())
     }
 
@@ -150,7 +140,7 @@ mod tests {
     #[test]
     fn the_key_has_as_many_fields_as_the_job_says() -> Result {
         let job = feed("a\t1\t5\na\t1\t6\na\t2\t7\n").set("stream.num.map.output.key.fields", "2");
-        let outcome = job.run(|task| reduce(task, &Arguments { key_fields: None }))?;
+        let outcome = job.run(|task| reduce(task, &clap::Parser::parse_from([""])))?;
         assert_eq!(outcome.output, "a\t1\t11\na\t2\t7\n");
         Ok(())
     }

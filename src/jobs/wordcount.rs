@@ -8,12 +8,17 @@ use crate::{Escaped, Result, Tally, Task, scan};
 /// Text is counted in pieces small enough for their words to stay in the nearest cache.
 const PIECE: usize = 4096;
 
+const EXAMPLES: &str = "\
+Examples:
+  wordcount-map < book.txt | LC_ALL=C sort | sum-reduce
+  streamrun -input book.txt -output out -mapper wordcount-map -reducer sum-reduce";
+
 /// Counts the words of standard input, and writes `word<TAB>count`.
 ///
 /// Words are split at ASCII white space. Counts are combined within bounded memory, so a
 /// word may appear more than once: add them up with sum-reduce.
 #[derive(clap::Parser)]
-#[command(name = "wordcount-map", version)]
+#[command(name = "wordcount-map", version, after_help = EXAMPLES)]
 struct Arguments {
     /// Split as Java's line.split(" "): at spaces only, keeping all but trailing empty words
     #[arg(long)]

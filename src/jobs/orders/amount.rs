@@ -6,18 +6,12 @@ use bstr::ByteSlice;
 
 use super::reader::Fault;
 use crate::jobs::decimal::Decimal;
+use crate::jobs::number::{self, DecimalMark, Evidence};
 
 /// Where one begins with another, the longer comes first.
 const RUPEE_SIGNS: [&str; 6] = ["₹", "rs.", "rs", "inr", "rupees", "/-"];
 /// Ten lakh crore rupees, which leaves a 64-bit counter room for the sums.
 const LIMIT_IN_PAISE: i128 = 10_i128.pow(15);
-const LONGEST_NUMBER: usize = 40;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum DecimalMark {
-    Point,
-    Comma,
-}
 
 #[derive(Clone, Copy)]
 pub struct Notation {
@@ -31,30 +25,23 @@ pub fn paise(text: &[u8], notation: Notation) -> Result<i64, Fault> {
     if let Some(paise) = plain(text, notation) {
         return Ok(paise);
     }
-    let (is_negative, number) = undress(text.to_str().map_err(|_| Fault::Amount)?);
+    let text = text.to_str().map_err(|_| Fault::Amount)?;
+    let (is_negative, number) = number::undress(text, &RUPEE_SIGNS);
     let paise =
         plain(number.as_bytes(), notation).map_or_else(|| unsigned(number, notation), Ok)?;
     Ok(if is_negative { -paise } else { paise })
 }
 
 fn unsigned(number: &str, notation: Notation) -> Result<i64, Fault> {
-    let (digits, exponent) = number.split_at(number.find(['e', 'E']).unwrap_or(number.len()));
-    let mark = match notation.mark {
-        Some(DecimalMark::Point) => Some('.'),
-        Some(DecimalMark::Comma) => Some(','),
-        None => decimal_mark(digits, !exponent.is_empty(), notation.in_comma_row)?,
+    let mark = match (notation.mark, number::evidence(number)) {
+        (Some(mark), _) | (None, Evidence::For(mark)) => mark,
+        (None, Evidence::None) => DecimalMark::Point,
+        (None, Evidence::Ambiguous(DecimalMark::Comma)) if notation.in_comma_row => {
+            DecimalMark::Point
+        }
+        (None, Evidence::Ambiguous(_)) => return Err(Fault::AmbiguousAmount),
     };
-    let (whole, fraction) = mark.and_then(|mark| digits.rsplit_once(mark)).unwrap_or((digits, ""));
-    if number.len() > LONGEST_NUMBER || !is_well_grouped(whole, mark) {
-        return Err(Fault::Amount);
-    }
-    let mut bare = Vec::with_capacity(LONGEST_NUMBER + 1);
-    bare.extend(whole.bytes().filter(u8::is_ascii_digit));
-    bare.extend([b'.'].into_iter().chain(fraction.bytes()).chain(exponent.bytes()));
-    match plain(&bare, Notation { mark: Some(DecimalMark::Point), ..notation }) {
-        Some(paise) => Ok(paise),
-        None => in_paise(Decimal::parse(&bare).map_err(|_| Fault::Amount)?),
-    }
+    in_paise(number::unsigned(number, mark).ok_or(Fault::Amount)?)
 }
 
 /// Digits and perhaps one or two decimals, which is nearly every amount.
@@ -73,71 +60,6 @@ fn plain(text: &[u8], notation: Notation) -> Option<i64> {
     let append =
         |n: i64, &byte: &u8| byte.is_ascii_digit().then(|| n * 10 + i64::from(byte - b'0'));
     (1..=12).contains(&whole.len()).then(|| whole.iter().chain(&fraction).try_fold(0, append))?
-}
-
-/// Takes off padding, rupee signs, and one sign or pair of brackets. Says if it was negative.
-fn undress(text: &str) -> (bool, &str) {
-    let text = without_currency(text);
-    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    match bracketed.or(text.strip_prefix(['-', '−'])) {
-        Some(rest) => (true, without_currency(rest)),
-        None => (false, text.strip_prefix('+').map_or(text, without_currency)),
-    }
-}
-
-fn without_currency(text: &str) -> &str {
-    let mut text = text.trim();
-    let is_sign = |part: &str, sign: &str| part.eq_ignore_ascii_case(sign);
-    for sign in RUPEE_SIGNS {
-        if let [b'0'..=b'9', .., b'0'..=b'9'] = text.as_bytes() {
-            break;
-        }
-        let from_end = text.len().saturating_sub(sign.len());
-        match (text.split_at_checked(sign.len()), text.split_at_checked(from_end)) {
-            (Some((head, rest)), _) if is_sign(head, sign) => text = rest.trim_start(),
-            (_, Some((rest, tail))) if is_sign(tail, sign) => text = rest.trim_end(),
-            _ => {}
-        }
-    }
-    text
-}
-
-/// The last point or comma marks the decimals, unless it is repeated or could mark thousands.
-fn decimal_mark(
-    digits: &str,
-    has_exponent: bool,
-    in_comma_row: bool,
-) -> Result<Option<char>, Fault> {
-    let Some(at) = digits.rfind(['.', ',']) else { return Ok(None) };
-    let (before, mark, after) =
-        (&digits[..at], char::from(digits.as_bytes()[at]), &digits[at + 1..]);
-    let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let could_be_thousands = after.len() == 3
-        && (1..=3).contains(&before.len())
-        && is_number(before)
-        && is_number(after)
-        && !before.starts_with('0')
-        && !has_exponent;
-    match mark {
-        _ if before.contains(mark) => Ok(None),
-        ',' if could_be_thousands && in_comma_row => Ok(None),
-        _ if could_be_thousands => Err(Fault::AmbiguousAmount),
-        _ => Ok(Some(mark)),
-    }
-}
-
-/// Bare digits, or groups as in 1,234,567 or 12,34,567 with one kind of separator.
-fn is_well_grouped(whole: &str, decimal_mark: Option<char>) -> bool {
-    let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else { return true };
-    let is_separator = separator.is_whitespace() || ".,'’".contains(separator);
-    let last = whole.chars().filter(|&c| c == separator).count();
-    let fits = |(place, group): (usize, &str)| {
-        let least = if place == last { 3 } else { 1 + usize::from(place > 0) };
-        (least..=3).contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
-    };
-    is_separator
-        && Some(separator) != decimal_mark
-        && whole.split([separator]).enumerate().all(fits)
 }
 
 /// Only the noise of binary floats is rounded away, as in 12.300000000000001.

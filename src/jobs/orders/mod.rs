@@ -5,7 +5,6 @@ mod columns;
 mod reader;
 #[cfg(test)]
 mod tests;
-mod time;
 mod titles;
 
 use std::collections::BTreeSet;
@@ -15,9 +14,9 @@ use bstr::ByteSlice;
 
 use super::program;
 use super::read::Memo;
+use super::time::Hour;
 use crate::{Counter, Result, Task, quote};
 use reader::Options;
-use time::Hour;
 
 /// How many unknown items are named on standard error.
 const QUOTED_ITEMS: usize = 5;
@@ -43,6 +42,23 @@ impl<const IN_PAISE: bool> Counter for Revenue<IN_PAISE> {
     }
 }
 
+impl Counter for Hour {
+    const GROUP: &str = "Orders by hour";
+    const NAMES: &[&str] = &[
+        "00", "01", "02", "03", "04", "05", "06", "07", "08", "09", "10", "11", "12", "13", "14",
+        "15", "16", "17", "18", "19", "20", "21", "22", "23",
+    ];
+    fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  orders-map < orders.csv
+  counters_perStudent=true orders-map --decimal point < orders.csv
+  streamrun -input orders.csv -output out -mapper orders-map -numReduceTasks 0";
+
 /// Counts the orders on standard input, which are CSV rows of
 /// order_id,student_id,time,item,amount.
 ///
@@ -50,7 +66,7 @@ impl<const IN_PAISE: bool> Counter for Revenue<IN_PAISE> {
 /// "Bad records". With the property counters.perStudent=true (in a pipe, the variable
 /// counters_perStudent=true) there is "Orders by student" too. It writes no records.
 #[derive(clap::Parser)]
-#[command(name = "orders-map", version)]
+#[command(name = "orders-map", version, after_help = EXAMPLES)]
 pub(super) struct Arguments {
     #[command(flatten)]
     options: Options,

@@ -1,11 +1,12 @@
 //! Tells orders from headers, titles, blank rows and bad records.
 
-use super::amount::{self, DecimalMark, Notation};
+use super::amount::{self, Notation};
 use super::columns::Columns;
-use super::time::{Clock, Hour};
 use super::titles::Titles;
-use crate::jobs::read::csv::{self, Field, Row, USUAL_DELIMITERS};
-use crate::jobs::read::{BadRecords, Cause, Memo, ShapeMemo, Split};
+use crate::jobs::number::DecimalMark;
+use crate::jobs::read::csv::{self, Dialect, Row};
+use crate::jobs::read::{BadRecords, Cause, Field, Memo, ShapeMemo, Split};
+use crate::jobs::time::{Clock, Hour};
 use crate::{Progress, Result, Task, quote};
 
 /// Hadoop cuts a counter's name well before this, so the rest would only take memory.
@@ -74,7 +75,7 @@ pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> R
         clocks: ShapeMemo::default(),
         amounts: Default::default(),
     };
-    csv::read(&mut task.input, &split, USUAL_DELIMITERS, reader.columns.width, |row| {
+    csv::read(&mut task.input, &split, Dialect::USUAL, reader.columns.width, |row| {
         match reader.order(row) {
             Ok(order) => {
                 reader.bad.accept();

@@ -4,7 +4,7 @@ use super::{Excerpt, Split};
 use crate::{Counter, Counters, Progress, Result, Task, quote};
 
 /// How many records are quoted for each cause.
-const QUOTED: u8 = 3;
+pub const QUOTED: u8 = 3;
 /// A file that opens with this many non-blank lines and no record is of another kind.
 const PATIENCE: u32 = 20;
 
@@ -42,6 +42,12 @@ impl<C: Cause> BadRecords<C> {
     #[inline]
     pub fn accept(&mut self) {
         self.in_doubt = false;
+    }
+
+    /// Whether the head of a file has had faults, or more lines than frame an empty document,
+    /// and no record.
+    pub fn is_barren(&self) -> bool {
+        self.in_doubt && (self.barren.0 > 2 || self.quoted.iter().any(|&quoted| quoted > 0))
     }
 
     /// Counts a record that cannot be read.

@@ -8,30 +8,25 @@ use std::cmp::Reverse;
 use memchr::{memchr, memchr2};
 
 use super::window::{self, Stop};
-use super::{Excerpt, Split};
+use super::{Excerpt, Field, Split};
 use crate::scan::{Lanes, bits};
 use crate::{Input, Result, quote};
 
-/// In order of preference: text holds commas more often than it holds tabs.
-pub const USUAL_DELIMITERS: &[u8] = b"\t;,";
+#[derive(Clone, Copy)]
+pub struct Dialect<'a> {
+    /// Those that a row may have, in order of preference.
+    pub delimiters: &'a [u8],
+    /// Otherwise a quote is text like any other.
+    pub has_quotes: bool,
+}
+
+impl Dialect<'_> {
+    /// Text holds commas more often than it holds tabs.
+    pub const USUAL: Self = Self { delimiters: b"\t;,", has_quotes: true };
+}
 
 /// How far past its first line a row is tried. Under a wrong delimiter it may never end.
 const LOOKAHEAD: usize = 1024;
-
-/// A field without its quotes.
-#[derive(Clone, Copy)]
-pub struct Field<'a> {
-    /// The field and whatever follows it, so that a vector can be loaded from its start.
-    pub(super) onward: &'a [u8],
-    pub(super) length: usize,
-}
-
-impl<'a> Field<'a> {
-    #[inline]
-    pub fn bytes(self) -> &'a [u8] {
-        &self.onward[..self.length]
-    }
-}
 
 pub struct Row<'a> {
     text: &'a [u8],
@@ -50,7 +45,7 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn field(&self, column: usize) -> Option<Field<'a>> {
         let &[start, end] = self.spans.get(column)?;
-        Some(Field { onward: &self.text[start as usize..], length: (end - start) as usize })
+        Some(Field::within(self.text, start as usize..end as usize))
     }
 
     /// Every field, trimmed.
@@ -65,36 +60,40 @@ impl<'a> Row<'a> {
 }
 
 /// Calls `each` for every row, blank ones too. It returns how many fields the next rows should
-/// have, as `width` does for the first; that decides between `delimiters` where two occur.
+/// have, as `width` does for the first; that decides between delimiters where two occur.
 pub fn read(
     input: &mut Input,
     split: &Split,
-    delimiters: &[u8],
+    dialect: Dialect,
     mut width: usize,
     mut each: impl FnMut(&Row) -> Result<usize>,
 ) -> Result {
-    let mut cutter = Cutter::default();
+    let mut cutter = Cutter { ignores_quotes: !dialect.has_quotes, ..Cutter::default() };
+    let quote_mask = if dialect.has_quotes { u64::MAX } else { 0 };
     // The delimiter of the last row that was not short, and room for as many fields as it had.
     let (mut usual, mut room) = (b',', Vec::new());
     window::slide(input, split, |window| {
         let (lines, mut at) = (window.whole_lines(), 0);
         while at < lines.len() {
             let rest = &lines[at..];
-            let (text, spans, delimiter, length) = match cut_by_masks(rest, usual, &mut room) {
-                Some(length) => (rest, &room[..], usual, length),
-                None => {
-                    let cut = cutter.cut_by_best(rest, delimiters, width);
-                    let Some(length) = cut.length else { return Ok(Stop { at, inside: "quote" }) };
-                    if cut.has_swallowed_lines {
-                        return Err(runaway_quote(split, window.excerpt(at..at + length)));
+            let (text, spans, delimiter, length) =
+                match cut_by_masks(rest, usual, quote_mask, &mut room) {
+                    Some(length) => (rest, &room[..], usual, length),
+                    None => {
+                        let cut = cutter.cut_by_best(rest, dialect.delimiters, width);
+                        let Some(length) = cut.length else {
+                            return Ok(Stop { at, inside: "quote" });
+                        };
+                        if cut.has_swallowed_lines {
+                            return Err(runaway_quote(split, window.excerpt(at..at + length)));
+                        }
+                        if cutter.spans.len() >= width {
+                            usual = cut.delimiter;
+                            room.resize(cutter.spans.len(), [0; 2]);
+                        }
+                        (&cutter.decoded[..], &cutter.spans[..], cut.delimiter, length)
                     }
-                    if cutter.spans.len() >= width {
-                        usual = cut.delimiter;
-                        room.resize(cutter.spans.len(), [0; 2]);
-                    }
-                    (&cutter.decoded[..], &cutter.spans[..], cut.delimiter, length)
-                }
-            };
+                };
             width = each(&Row { text, spans, delimiter, source: window.excerpt(at..at + length) })?;
             at += length;
         }
@@ -105,13 +104,18 @@ pub fn read(
 /// Cuts a row that has a field for each of `spans` and quotes only right around fields, and
 /// returns its length.
 #[inline(always)]
-fn cut_by_masks(text: &[u8], delimiter: u8, spans: &mut [[u32; 2]]) -> Option<usize> {
+fn cut_by_masks(
+    text: &[u8],
+    delimiter: u8,
+    quote_mask: u64,
+    spans: &mut [[u32; 2]],
+) -> Option<usize> {
     let (mut spans, mut start, mut base) = (spans.iter_mut(), 0, 0);
     // What the last byte of the previous 64 was, in the lowest bit.
     let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
     loop {
         let lanes = Lanes::load(text.get(base..)?, b'\n');
-        let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"'));
+        let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"') & quote_mask);
         let in_line = feeds ^ feeds.wrapping_sub(1);
         let mut ends = (lanes.equal(delimiter) | feeds) & in_line;
         let mut cut = |ends: u64, after_closing: u64| {
@@ -167,8 +171,9 @@ struct Cut {
 
 #[derive(Default)]
 struct Cutter {
+    ignores_quotes: bool,
     spans: Vec<[u32; 2]>,
-    /// The fields of a row that was cut byte by byte, end to end.
+    /// The fields of a row that was cut byte by byte, each with a quote or a delimiter after it.
     decoded: Vec<u8>,
 }
 
@@ -176,6 +181,9 @@ impl Cutter {
     /// Cuts by the delimiter that explains the quotes, then gives `width` fields, then the most.
     #[inline(never)]
     fn cut_by_best(&mut self, text: &[u8], delimiters: &[u8], width: usize) -> Cut {
+        if let [only] = *delimiters {
+            return self.cut(text, only);
+        }
         let line = &text[..memchr(b'\n', text).unwrap_or(text.len())];
         let mut present = delimiters.iter().filter(|&&byte| memchr(byte, line).is_some());
         if let (Some(&only), None) = (present.next(), present.next()) {
@@ -201,7 +209,7 @@ impl Cutter {
             let start = self.decoded.len();
             let padding =
                 rest.iter().take_while(|&&byte| byte == b' ' && byte != delimiter).count();
-            let quoted = rest[padding..].strip_prefix(b"\"");
+            let quoted = rest[padding..].strip_prefix(b"\"").filter(|_| !self.ignores_quotes);
             let Some(after) = quoted.map_or(Some(rest), |quoted| self.unquote(quoted)) else {
                 self.spans.push([start as u32; 2]);
                 return cut;
@@ -217,6 +225,7 @@ impl Cutter {
                 self.decoded.extend_from_slice(bare);
             }
             self.spans.push([start as u32, self.decoded.len() as u32]);
+            self.decoded.push(if quoted.is_some() { b'"' } else { delimiter });
             rest = ending.get(1..).unwrap_or_default();
             if ending.first() != Some(&delimiter) {
                 // Room for a vector that is loaded from the last field.
@@ -258,7 +267,7 @@ mod tests {
         let mut found = String::new();
         feed(input).run(|task| {
             let split = Split::new(&task.config, "a table");
-            read(&mut task.input, &split, USUAL_DELIMITERS, 3, |row| {
+            read(&mut task.input, &split, Dialect::USUAL, 3, |row| {
                 found += &format!("{}/", Vec::from_iter(row.cells()).join(&b'|').as_bstr());
                 Ok(3)
             })
@@ -310,7 +319,9 @@ mod tests {
                 (0..random.usize(..50)).map(|_| pieces[random.usize(..kinds)]).collect();
             let cut = cutter.cut(text.as_bytes(), b',');
             let mut room = vec![[0; 2]; cutter.spans.len() + random.usize(..9) / 4 - 1];
-            let Some(length) = cut_by_masks(text.as_bytes(), b',', &mut room) else { continue };
+            let Some(length) = cut_by_masks(text.as_bytes(), b',', u64::MAX, &mut room) else {
+                continue;
+            };
             assert_eq!(cut.length, Some(length), "{text:?}");
             assert_eq!(fields(&cutter.decoded, &cutter.spans), fields(text.as_bytes(), &room));
             long_rows += usize::from(length > Lanes::WIDTH && text[..length].contains('"'));

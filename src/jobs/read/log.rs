@@ -5,17 +5,20 @@
 //! ```
 
 use bstr::ByteSlice;
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr, memchr2};
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take};
 use nom::character::complete::{char, digit1, space1};
-use nom::combinator::{eof, map_opt};
+use nom::combinator::{consumed, eof, map_opt};
 use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
-use super::window::{self, Stop};
+use super::window;
 use super::{Excerpt, Split};
 use crate::{Input, Result};
+
+/// A hint for a line that has no entry.
+pub const SHAPE: &str = "a line starts: host identity user [time] \"request\" status size";
 
 type Parsed<'a, T> = IResult<&'a [u8], T, ()>;
 
@@ -30,6 +33,7 @@ pub struct Entry<'a> {
     pub request: &'a [u8],
     /// Under 1000.
     pub status: u16,
+    pub status_digits: &'a [u8],
     /// Digits, or `-`.
     pub size: &'a [u8],
     /// Whatever follows the size. It may be cut short.
@@ -42,9 +46,10 @@ impl<'a> Entry<'a> {
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let size = terminated(alt((digit1, tag("-"))), alt((space1, eof)));
         let mut fields =
-            (client_and_time, quoted, preceded(space1, status), preceded(space1, size));
-        let (extras, ((client, time), request, status, size)) = fields.parse(line).ok()?;
-        Some(Self { client, time, request, status, size, extras })
+            (client_and_time, quoted, preceded(space1, consumed(status)), preceded(space1, size));
+        let (extras, ((client, time), request, (status_digits, status), size)) =
+            fields.parse(line).ok()?;
+        Some(Self { client, time, request, status, status_digits, size, extras })
     }
 
     /// The quoted fields after the size: in the combined format, the referrer and the user agent.
@@ -65,15 +70,8 @@ pub fn read(
     mut each: impl FnMut(Option<Entry>, Excerpt) -> Result,
 ) -> Result {
     window::slide(input, split, |window| {
-        let (lines, mut start) = (window.whole_lines(), 0);
-        for end in memchr_iter(b'\n', lines).chain([lines.len()]) {
-            let line = lines[start..end].trim_ascii();
-            if !line.is_empty() {
-                each(Entry::parse(line), window.excerpt(start..end))?;
-            }
-            start = end + 1;
-        }
-        Ok(Stop { at: lines.len(), inside: "line" })
+        window
+            .each_line(|line| each(Entry::parse(&window.text[line.clone()]), window.excerpt(line)))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use wide::u8x16;
 
-use super::csv::Field;
+use super::Field;
 
 const SLOT_BITS: u32 = 11;
 const LANE: usize = 16;

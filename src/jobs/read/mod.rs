@@ -1,19 +1,24 @@
-//! Readers of CSV, access logs and XML rows, for a mapper that sees one split of a file.
+//! Readers of CSV, JSON Lines, access logs and XML rows, for a mapper that sees one split of a file.
 //!
 //! Each calls a closure for every record, in bounded memory. A record that runs past the end
 //! of the split fails the task, because the next task cannot know that it starts inside one.
 
 mod bad_records;
+mod field;
+mod head;
 mod memo;
 mod split;
 mod window;
 mod xml_template;
 
 pub mod csv;
+pub mod json;
 pub mod log;
 pub mod xml;
 
-pub use bad_records::{BadRecords, Cause};
+pub use bad_records::{BadRecords, Cause, QUOTED};
+pub use field::{Field, Record};
+pub use head::Head;
 pub use memo::{Memo, ShapeMemo};
 pub use split::Split;
 pub use window::Excerpt;

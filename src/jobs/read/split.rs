@@ -9,7 +9,7 @@ const MIN_SIZE: &str = "mapreduce.input.fileinputformat.split.minsize";
 /// The part of a file that a task reads. In a shell pipe it is all of standard input.
 #[derive(Clone)]
 pub struct Split {
-    file: String,
+    pub file: String,
     /// What the file should be, such as "an access log".
     pub kind: &'static str,
     /// The offset in the file. The first line read is the first that starts after it.
@@ -45,6 +45,11 @@ impl Split {
 
     pub fn error(&self, line: u64, problem: &str, hint: &str) -> Error {
         format!("{}: {problem}\nhint: {hint}", self.place(line)).into()
+    }
+
+    /// An error about the head of the file, which reads alike from every split.
+    pub fn head_error(&self, problem: &str, hint: &str) -> Error {
+        format!("{}: {problem}\nhint: {hint}", self.file).into()
     }
 
     /// The cure for whatever a cut between two splits breaks.

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use memchr::{memchr_iter, memrchr};
 
-use super::Split;
+use super::{Field, Split};
 use crate::{Input, Result, quote};
 
 /// The longest line, row, tag or comment. It bounds the memory when one never closes.
-const LONGEST_RECORD: usize = 1 << 20;
+pub const LONGEST_RECORD: usize = 1 << 20;
 
 /// Input that starts at a record and may end inside one.
 pub struct Window<'a> {
@@ -37,6 +37,20 @@ impl<'a> Window<'a> {
         Excerpt { window: self, start: range.start, end: range.end }
     }
 
+    /// Calls `each` for every whole line that is not blank, with where it lies less its padding.
+    #[inline(always)]
+    pub fn each_line(&self, mut each: impl FnMut(Range<usize>) -> Result) -> Result<Stop> {
+        let (lines, mut start) = (self.whole_lines(), 0);
+        for end in memchr_iter(b'\n', lines).chain([lines.len()]) {
+            let line = lines[start..end].trim_ascii_start();
+            if !line.is_empty() {
+                each(end - line.len()..end - line.len() + line.trim_ascii_end().len())?;
+            }
+            start = end + 1;
+        }
+        Ok(Stop { at: lines.len(), inside: "line" })
+    }
+
     fn line_at(&self, offset: usize) -> u64 {
         let (from, feeds) = Some(self.counted.get()).filter(|c| c.0 <= offset).unwrap_or((0, 0));
         let feeds = feeds + memchr_iter(b'\n', &self.text[from..offset]).count() as u64;
@@ -56,6 +70,14 @@ pub struct Excerpt<'a> {
 impl<'a> Excerpt<'a> {
     pub fn text(self) -> &'a [u8] {
         self.window.text[self.start..self.end].trim_ascii_end()
+    }
+
+    /// A `part` of the text as a field.
+    #[inline]
+    pub fn field(self, part: &'a [u8]) -> Field<'a> {
+        let text = self.window.text;
+        let start = part.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
+        Field { onward: text.get(start..).unwrap_or(part), length: part.len() }
     }
 
     /// With any white space at its end.

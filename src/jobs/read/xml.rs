@@ -3,9 +3,6 @@
 //! A split is no document, so nesting is not checked. quick-xml reads each piece of markup,
 //! except for a row that has the template of one that it has read.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
 use bstr::ByteSlice;
 use memchr::{memchr, memchr2};
 use quick_xml::errors::SyntaxError;
@@ -15,10 +12,11 @@ use quick_xml::name::QName;
 use quick_xml::parser::{ElementParser, Parser as _};
 use quick_xml::{Error, Reader, XmlVersion};
 
+use super::field::Values;
 use super::window::{self, Stop, Window};
 use super::xml_template::Template;
-use super::{BadRecords, Cause, Split};
-use crate::{Result, Task};
+use super::{BadRecords, Cause, Field, Record, Split};
+use crate::{Input, Result};
 
 /// Rows with optional attributes come in a few shapes, each of which needs a template.
 const MOST_TEMPLATES: usize = 8;
@@ -43,47 +41,36 @@ impl Cause for Fault {
     }
 }
 
-/// The wanted attributes of one row.
-pub struct Row<'a> {
-    text: &'a [u8],
-    values: &'a [Option<Range<usize>>],
+#[inline(always)]
+fn is_plain(value: Field) -> bool {
+    value.bytes().iter().all(|&byte| byte != b'&' && byte >= b' ')
 }
 
-impl<'a> Row<'a> {
-    /// The decoded value of the attribute at `place` among those asked for, if the row has it.
-    #[inline]
-    pub fn get(&self, place: usize) -> std::result::Result<Option<Cow<'a, [u8]>>, Fault> {
-        let Some(range) = self.values[place].clone() else { return Ok(None) };
-        let raw = &self.text[range];
-        if raw.iter().all(|&byte| byte != b'&' && matches!(byte, b' '..=b'~')) {
-            return Ok(Some(raw.into()));
-        }
-        decode(raw).map(|value| Some(value.into()))
+/// Bytes that are not UTF-8 stay as they are, so that values in another encoding stay apart.
+fn decode(raw: &[u8], decoded: &mut Vec<u8>) -> std::result::Result<(), Fault> {
+    for chunk in raw.utf8_chunks() {
+        let attribute = Attribute { key: QName(""), value: chunk.valid().into() };
+        let value = attribute.normalized_value(XmlVersion::Implicit1_0);
+        decoded.extend_from_slice(value.map_err(|_| Fault::UnknownEntity)?.as_bytes());
+        decoded.extend_from_slice(chunk.invalid());
     }
+    Ok(())
 }
 
-fn decode(raw: &[u8]) -> std::result::Result<Vec<u8>, Fault> {
-    let attribute = Attribute { key: QName(""), value: raw.to_str_lossy() };
-    let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-    Ok(value.map_err(|_| Fault::UnknownEntity)?.into_owned().into())
-}
-
-/// Calls `each` for every `element`, with its `attributes`, which must all differ. What cannot
-/// be read, there or here, is counted under `Bad records`.
+/// Calls `each` for every `element`, with its `attributes`, which must all differ.
 pub fn read(
-    task: &mut Task,
+    input: &mut Input,
     split: &Split,
-    element: &str,
-    attributes: &[&str],
-    mut each: impl FnMut(Row) -> std::result::Result<(), Fault>,
+    bad: &mut BadRecords<Fault>,
+    (element, attributes): (&str, &[&str]),
+    mut each: impl FnMut(&Record) -> Result,
 ) -> Result {
-    let mut bad = BadRecords::new(task, split);
     let mut parser = Parser::new(element, attributes);
-    window::slide(&mut task.input, split, |window| {
-        let mut at = 0;
+    window::slide(input, split, |window| {
+        let (text, mut at) = (window.text, 0);
         loop {
-            at = window.text.len() - window.text[at..].trim_ascii_start().len();
-            let (piece, end) = match parser.by_template(window.text, at) {
+            at = text.len() - text[at..].trim_ascii_start().len();
+            let (piece, end) = match parser.by_template(text, at) {
                 Some(end) => (Piece::Row, end),
                 None => parser.next_piece(window, at),
             };
@@ -93,12 +80,12 @@ pub fn read(
                 Piece::Remark => {}
                 Piece::Structure => bad.pass_over(source)?,
                 Piece::Bad(fault) => bad.reject(fault, source)?,
-                Piece::Row | Piece::ParsedRow => {
-                    let text =
-                        if piece == Piece::Row { window.text } else { parser.tag.as_bytes() };
+                Piece::Row => {
                     bad.accept();
-                    each(Row { text, values: &parser.values })
-                        .or_else(|fault| bad.reject(fault, source))?;
+                    match parser.values.decode(text, is_plain, decode) {
+                        Ok(()) => each(&Record { text, values: &parser.values, source })?,
+                        Err(fault) => bad.reject(fault, source)?,
+                    }
                 }
             }
             at = end;
@@ -106,12 +93,19 @@ pub fn read(
     })
 }
 
+/// The names of the attributes of a row.
+pub fn names(row: &[u8]) -> Vec<String> {
+    let tag = row.to_str_lossy();
+    let Ok(Event::Start(start) | Event::Empty(start)) = Reader::from_str(&tag).read_event() else {
+        return Vec::new();
+    };
+    start.attributes().flatten().map(|attribute| attribute.key.into_inner().to_owned()).collect()
+}
+
 #[derive(Debug, PartialEq)]
 enum Piece {
-    /// A row whose values are in the window.
+    /// Its values are in `Parser::values`.
     Row,
-    /// A row whose values are in `Parser::tag`.
-    ParsedRow,
     /// A tag around the rows.
     Structure,
     /// A comment, a declaration or the like.
@@ -124,9 +118,9 @@ enum Piece {
 struct Parser<'a> {
     element: &'a str,
     attributes: &'a [&'a str],
-    /// For each of `attributes`, where the last row has its value.
-    values: Vec<Option<Range<usize>>>,
-    /// The last tag that quick-xml read, made valid UTF-8.
+    /// Those of the last row.
+    values: Values,
+    /// The last tag that quick-xml read, with `_` for each byte that is not UTF-8.
     tag: String,
     /// The newest comes first.
     templates: Vec<Template>,
@@ -136,13 +130,13 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(element: &'a str, attributes: &'a [&'a str]) -> Self {
-        let values = vec![None; attributes.len()];
+        let values = Values::new(attributes.len());
         Self { element, attributes, values, tag: String::new(), templates: Vec::new(), parsed: 0 }
     }
 
     #[inline(always)]
     fn by_template(&mut self, text: &[u8], at: usize) -> Option<usize> {
-        self.templates.iter().find_map(|template| template.read(text, at, &mut self.values))
+        self.templates.iter().find_map(|template| template.read(text, at, &mut self.values.ranges))
     }
 
     /// What starts at `at`, and where it ends.
@@ -152,7 +146,7 @@ impl<'a> Parser<'a> {
         let (piece, length) = match text {
             [] => (Piece::Open("line"), 0),
             [b'<', b'!' | b'?', ..] => remark(text),
-            [b'<', ..] => self.read_tag(text),
+            [b'<', ..] => self.read_tag(text, at),
             // Files that were joined end to end keep their byte-order marks.
             [0xEF, 0xBB, 0xBF, ..] => (Piece::Remark, 3),
             _ => match memchr2(b'<', b'\n', text) {
@@ -164,7 +158,7 @@ impl<'a> Parser<'a> {
     }
 
     /// No tag holds a `<`, so one that is cut short spoils nothing after it.
-    fn read_tag(&mut self, text: &[u8]) -> (Piece, usize) {
+    fn read_tag(&mut self, text: &[u8], offset: usize) -> (Piece, usize) {
         let next_tag = memchr(b'<', &text[1..]).map(|at| at + 1);
         let Some(end) = ElementParser::default().feed(&text[..next_tag.unwrap_or(text.len())])
         else {
@@ -173,14 +167,17 @@ impl<'a> Parser<'a> {
         };
         let mut tag = std::mem::take(&mut self.tag);
         tag.clear();
-        text[..=end].to_str_lossy_into(&mut tag);
+        for chunk in text[..=end].utf8_chunks() {
+            tag.push_str(chunk.valid());
+            tag.extend(chunk.invalid().iter().map(|_| '_'));
+        }
         let mut reader = Reader::from_str(&tag);
         reader.config_mut().allow_unmatched_ends = true;
         let piece = match reader.read_event() {
             Ok(Event::Start(start) | Event::Empty(start))
                 if start.local_name().into_inner() == self.element =>
             {
-                self.read_row(&tag, &start).unwrap_or(Piece::Bad(Fault::BrokenTag))
+                self.read_row(&tag, &start, offset).unwrap_or(Piece::Bad(Fault::BrokenTag))
             }
             Ok(Event::Empty(other)) if other.attributes().next().is_some() => {
                 Piece::Bad(Fault::NotARow)
@@ -192,16 +189,17 @@ impl<'a> Parser<'a> {
         (piece, end + 1)
     }
 
-    fn read_row(&mut self, tag: &str, start: &BytesStart) -> Option<Piece> {
-        self.values.fill(None);
+    /// The tag stands at `offset` in the window.
+    fn read_row(&mut self, tag: &str, start: &BytesStart, offset: usize) -> Option<Piece> {
+        self.values.ranges.fill(None);
         let mut found = Vec::with_capacity(8);
         for attribute in start.attributes() {
             let Attribute { key, value } = attribute.ok()?;
-            let offset = value.as_ptr().addr() - tag.as_ptr().addr();
-            let range = offset..offset + value.len();
+            let from = value.as_ptr().addr() - tag.as_ptr().addr();
+            let range = from..from + value.len();
             let place = self.attributes.iter().position(|&name| name == key.into_inner());
             if let Some(place) = place {
-                self.values[place] = Some(range.clone());
+                self.values.ranges[place] = Some(offset + range.start..offset + range.end);
             }
             found.push((range, place));
         }
@@ -212,7 +210,7 @@ impl<'a> Parser<'a> {
             self.templates.truncate(MOST_TEMPLATES - 1);
             self.templates.insert(0, Template::new(tag.as_bytes(), &found));
         }
-        Some(Piece::ParsedRow)
+        Some(Piece::Row)
     }
 }
 
@@ -254,19 +252,15 @@ mod tests {
 
     #[test]
     fn templates_agree_with_quick_xml() {
-        let decoded = |text: &[u8], values: &[Option<Range<usize>>]| {
-            [0, 1].map(|place| Row { text, values }.get(place).map(|v| v.map(Cow::into_owned)))
-        };
         let mut random = fastrand::Rng::with_seed(13);
         let (mut parser, mut matched) = (Parser::new("row", &["B", "A"]), 0);
         for _ in 0..40_000 {
             let text = random_tag(&mut random);
-            let quick =
-                parser.by_template(&text, 0).map(|end| (end, decoded(&text, &parser.values)));
-            let (piece, end) = parser.read_tag(&text);
+            let quick = parser.by_template(&text, 0).map(|end| (end, parser.values.ranges.clone()));
+            let (piece, end) = parser.read_tag(&text, 0);
             if let Some(quick) = quick {
-                assert_eq!(piece, Piece::ParsedRow, "{}", text.as_bstr());
-                assert_eq!(quick, (end, decoded(parser.tag.as_bytes(), &parser.values)));
+                assert_eq!(piece, Piece::Row, "{}", text.as_bstr());
+                assert_eq!(quick, (end, parser.values.ranges.clone()));
                 matched += 1;
             }
         }

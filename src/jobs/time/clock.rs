@@ -2,29 +2,11 @@
 
 use bstr::ByteSlice;
 
-use crate::Counter;
-
-const CALENDAR: &str = "january february march april may june july august september october \
-    november december monday tuesday wednesday thursday friday saturday sunday";
-/// Words that leave the hour as it is. The `m` is that of `p.m.`.
-const FILLERS: [&str; 15] =
-    ["m", "h", "hrs", "at", "on", "of", "st", "nd", "rd", "th", "z", "utc", "gmt", "ist", "msk"];
-const LONGEST_TIME: usize = 100;
+use super::tokens::Tokens;
 
 /// From 0 to 23.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hour(pub u8);
-
-impl Counter for Hour {
-    const GROUP: &str = "Orders by hour";
-    const NAMES: &[&str] = &[
-        "00", "01", "02", "03", "04", "05", "06", "07", "08", "09", "10", "11", "12", "13", "14",
-        "15", "16", "17", "18", "19", "20", "21", "22", "23",
-    ];
-    fn index(self) -> usize {
-        self.0.into()
-    }
-}
 
 /// Where a time's digits are. It is the same for all times that differ only in their digits.
 #[derive(Clone, Copy)]
@@ -58,7 +40,7 @@ const HOURS: [[u8; 24]; 3] = {
 impl Clock {
     #[inline(never)]
     pub fn find(text: &[u8]) -> Option<Self> {
-        let (kinds, offsets) = tokens(text.to_str().ok().filter(|_| text.len() <= LONGEST_TIME)?)?;
+        let Tokens { kinds, offsets } = Tokens::of(text.to_str().ok()?)?;
         if matches!(kinds.trim_ascii(), [b'5', b'.' | b',', b'1'..=b'9']) {
             return Some(Self::Serial);
         }
@@ -114,44 +96,6 @@ fn starts_time(before: &[u8], from: &[u8]) -> bool {
                     .is_some_and(|after| after.trim_ascii().is_empty() && before.contains(&b'4'))
         }
         _ => false,
-    }
-}
-
-/// A byte for the kind of each token, and its offset. A number's kind is its length in digits;
-/// a word's is `a` (AM), `p` (PM), `T` or `w`; a mark is its own. An unknown word could mean
-/// "evening", so it gives none.
-fn tokens(text: &str) -> Option<(Vec<u8>, Vec<u8>)> {
-    let (mut kinds, mut offsets, mut rest) = (Vec::new(), Vec::new(), text);
-    while let Some(first) = rest.chars().next() {
-        let run = |is_in: fn(char) -> bool| rest.find(|c| !is_in(c)).unwrap_or(rest.len());
-        let (kind, length) = if first.is_ascii_digit() {
-            let digits = run(|c| c.is_ascii_digit());
-            (b'0' + digits.min(9) as u8, digits)
-        } else if first.is_whitespace() {
-            (b' ', run(char::is_whitespace))
-        } else if first.is_ascii_punctuation() {
-            (first as u8, 1)
-        } else {
-            let letters = run(char::is_alphabetic);
-            (kind_of_word(&rest[..letters])?, letters)
-        };
-        kinds.push(kind);
-        offsets.push((text.len() - rest.len()) as u8);
-        rest = &rest[length..];
-    }
-    Some((kinds, offsets))
-}
-
-fn kind_of_word(word: &str) -> Option<u8> {
-    let is_zone =
-        matches!(word.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z', b'T'] | [b'A'..=b'Z', _, _, b'T']);
-    let word = word.to_ascii_lowercase();
-    let is_date = word.len() >= 3 && CALENDAR.split(' ').any(|name| name.starts_with(&word));
-    match word.as_str() {
-        "a" | "am" => Some(b'a'),
-        "p" | "pm" => Some(b'p'),
-        "t" => Some(b'T'),
-        word => (is_zone || is_date || FILLERS.contains(&word)).then_some(b'w'),
     }
 }
 

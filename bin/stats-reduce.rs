@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    streamrun::jobs::stats::main()
+}

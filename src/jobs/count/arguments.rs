@@ -1,0 +1,170 @@
+//! The command line.
+
+use super::log_fields::LogField;
+use super::query::{Filter, Query, Term};
+use crate::jobs::number::DecimalMark;
+use crate::jobs::read::json::MOST_FIELDS;
+use crate::jobs::time::DateFormat;
+
+const EXAMPLES: &str = "\
+Examples:
+  count-map --by Region --sum Sales < orders.csv | LC_ALL=C sort | sum-reduce
+  count-map --by 'month(Date),Region' --date-format dmy --where 'Sales >= 100' < orders.csv
+  count-map --by Region --values Sales < orders.csv | LC_ALL=C sort | stats-reduce
+  count-map --format access-log --by status --where 'method = POST' < access.log
+  count-map --format xml --by Class --counters < Badges.xml
+  count-map --format jsonl --by 'hour(time)' --require user.id --counters < events.jsonl
+  streamrun -input orders.csv -output out -mapper 'count-map --by Region' -reducer sum-reduce";
+
+/// Counts or sums the records of standard input by any of their fields, and writes
+/// `key<TAB>count` or `key<TAB>sum`.
+///
+/// A FIELD is a column's name or number, a JSON path such as user.id, an XML attribute, or a part
+/// of a log line. A TERM is a FIELD, or hour(FIELD), day(FIELD), month(FIELD) or lower(FIELD).
+/// A key may be written more than once: add the lines up with sum-reduce. What cannot be read is
+/// counted under "Bad records".
+#[derive(clap::Parser)]
+#[command(name = "count-map", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    /// What the input is
+    #[arg(long, default_value = "csv")]
+    pub format: Format,
+
+    /// What makes the key; several are joined by | [default: one key, "all"]
+    #[arg(long, value_name = "TERM,...", value_delimiter = ',', value_parser = Term::parse)]
+    pub by: Vec<Term>,
+
+    /// Add these up exactly, each in a column of its own, in place of the count
+    #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = name)]
+    pub sum: Vec<String>,
+
+    /// Write the count too, before the sums
+    #[arg(long)]
+    pub count: bool,
+
+    /// Write this number for each record, for stats-reduce
+    #[arg(long, value_name = "FIELD", value_parser = name)]
+    #[arg(conflicts_with_all = ["sum", "count", "counters"])]
+    pub values: Option<String>,
+
+    /// Keep the records that pass every test; OP is = != < <= > >= ~ (contains) or !~
+    #[arg(long = "where", value_name = "TERM OP VALUE", value_parser = Filter::parse)]
+    pub filters: Vec<Filter>,
+
+    /// Count the records in which FIELD is absent or empty, in "Missing fields/FIELD"
+    #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = name)]
+    pub require: Vec<String>,
+
+    /// Report through counters instead of records; a job has room for about 100 keys
+    #[arg(long)]
+    pub counters: bool,
+
+    /// What marks decimals [default: what the head of the file shows, for each column]
+    #[arg(long, value_name = "MARK")]
+    pub decimal: Option<DecimalMark>,
+
+    /// How to read a date such as 06/01/2025, which is never guessed
+    #[arg(long, value_name = "FORMAT")]
+    pub date_format: Option<DateFormat>,
+
+    /// XML: the element whose attributes make a record [default: row]
+    #[arg(long, value_name = "NAME")]
+    pub element: Option<String>,
+
+    #[command(flatten)]
+    pub table: TableOptions,
+}
+
+#[derive(clap::Args)]
+pub struct TableOptions {
+    /// CSV: every column's name, in order. JSON and XML: fields that the first records lack
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub columns: Vec<String>,
+
+    /// CSV: one character, or tab, comma, semicolon, pipe or space [default: the header's]
+    #[arg(long, value_parser = separator)]
+    pub separator: Option<u8>,
+
+    /// CSV: the first row is a header, even if it does not look like one
+    #[arg(long)]
+    pub header: bool,
+
+    /// CSV: the first row is data
+    #[arg(long, conflicts_with = "header")]
+    pub no_header: bool,
+
+    /// CSV: a quote is text like any other, as in many TSV files
+    #[arg(long)]
+    pub no_quotes: bool,
+}
+
+impl TableOptions {
+    /// Whether a task can do without the head of the file.
+    pub fn is_complete(&self) -> bool {
+        !self.columns.is_empty() && self.separator.is_some()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// Rows with commas, semicolons, tabs or another separator
+    #[value(alias = "tsv")]
+    Csv,
+    /// A JSON object on each line
+    #[value(alias = "ndjson")]
+    Jsonl,
+    /// The attributes of each <row>
+    Xml,
+    /// Apache and nginx logs: vhost, host, identity, user, time, request, method, path, query,
+    /// protocol, status, size, referrer, agent
+    AccessLog,
+}
+
+impl Format {
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Csv => "CSV (see --format and --no-quotes)",
+            Self::Jsonl => "JSON Lines (jq -c '.[]' makes them of an array)",
+            Self::Xml => "XML with records in attributes (see --element)",
+            Self::AccessLog => "an access log",
+        }
+    }
+}
+
+impl Arguments {
+    /// Finds the mistakes that take more than one option to make.
+    pub fn check(&self) -> Result<(), String> {
+        let TableOptions { separator, header, no_header, no_quotes, .. } = self.table;
+        let fields = Query::new(self).fields;
+        if self.format != Format::Csv && (separator.is_some() || header || no_header || no_quotes) {
+            Err("--separator, --header, --no-header and --no-quotes are for --format csv".into())
+        } else if self.format != Format::Xml && self.element.is_some() {
+            Err("--element is for --format xml".into())
+        } else if fields.len() > MOST_FIELDS {
+            Err(format!("at most {MOST_FIELDS} different fields can be used"))
+        } else if self.format == Format::AccessLog {
+            fields.iter().try_for_each(|name| LogField::named(name).map(drop))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub fn name(text: &str) -> Result<String, String> {
+    match text.trim() {
+        "" => Err("a field needs a name or a number".into()),
+        name => Ok(name.to_owned()),
+    }
+}
+
+fn separator(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"comma" => Ok(b','),
+        b"semicolon" => Ok(b';'),
+        b"pipe" => Ok(b'|'),
+        b"space" => Ok(b' '),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("give one ASCII character other than a quote or a line break".into()),
+    }
+}

@@ -1,0 +1,239 @@
+//! Takes each record through the filters, and then into the table or straight out.
+
+use bstr::ByteSlice;
+
+use super::arguments::Arguments;
+use super::meaning::{Functions, Notation, Snag};
+use super::query::{Filter, Query, Test};
+use super::report::Report;
+use super::source::Sink;
+use super::table::Table;
+use crate::jobs::decimal::Decimal;
+use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, QUOTED, Split};
+use crate::{CounterGroup, Output, Progress, Result, Task, quote};
+
+/// The key when there is no `--by`.
+const ALL: Field = Field { onward: b"all             ", length: 3 };
+
+crate::counters!(enum Fault in "Bad records" {
+    Number = "unreadable number",
+    Time = "unreadable time",
+});
+
+impl Cause for Fault {
+    fn hint(self) -> &'static str {
+        match self {
+            Self::Number => "the record is left out; write a number such as 1234.5, or nothing",
+            Self::Time => {
+                "the record is left out; write a time such as 2025-01-06 20:15, or see --date-format"
+            }
+        }
+    }
+}
+
+/// The slot of the field that could not be used, and why.
+type Outcome<T> = std::result::Result<T, (usize, Snag)>;
+
+pub struct Counting<'a> {
+    split: &'a Split,
+    arguments: &'a Arguments,
+    query: &'a Query<'a>,
+    /// Whether the first column is the count.
+    counts: bool,
+    notations: Vec<Notation>,
+    functions: Functions,
+    table: Table,
+    report: Report,
+    bad: BadRecords<Fault>,
+    missing: CounterGroup,
+    /// For each slot, how many records that lack it were quoted.
+    quoted: Vec<u8>,
+    progress: Progress,
+}
+
+impl<'a> Counting<'a> {
+    pub fn new(
+        task: &Task,
+        split: &'a Split,
+        arguments: &'a Arguments,
+        query: &'a Query,
+        notations: Vec<Notation>,
+    ) -> Result<Self> {
+        let counts = arguments.count || query.amounts.is_empty();
+        let missing = task.counter_group("Missing fields");
+        query.required.iter().try_for_each(|&slot| missing.add(query.fields[slot], 0))?;
+        Ok(Self {
+            split,
+            arguments,
+            query,
+            counts,
+            notations,
+            functions: Functions::new(arguments.date_format),
+            table: Table::new(query.keys.len().max(1), usize::from(counts) + query.amounts.len()),
+            report: Report::new(task, arguments, counts)?,
+            bad: BadRecords::new(task, split),
+            missing,
+            quoted: vec![0; query.fields.len()],
+            progress: task.progress(),
+        })
+    }
+
+    pub fn finish(mut self, output: &mut Output) -> Result {
+        self.table.settle();
+        self.report.check_room(&self.table)?;
+        self.report.drain(&mut self.table, output)
+    }
+
+    #[inline(always)]
+    fn passes(
+        &mut self,
+        slot: usize,
+        filter: &Filter,
+        field: Field,
+    ) -> std::result::Result<bool, Snag> {
+        let value = self.functions.apply(filter.term.function, field)?;
+        let text = value.bytes();
+        Ok(match filter.test {
+            Test::Contains(wanted, ref part) => text.contains_str(part) == wanted,
+            Test::Text(passing, _) if passing.is_order() && text.is_empty() => false,
+            Test::Text(passing, ref other) => passing.has(text.cmp(other)),
+            Test::Number(passing, other) => match self.notations[slot].read(value) {
+                Ok(Some(number)) => passing.has(number.compare(other)),
+                // What is no number equals none, and an empty field is neither less nor more.
+                Ok(None) if passing.is_order() => false,
+                Ok(None) | Err(Snag::Number) if !passing.is_order() => {
+                    passing.has(std::cmp::Ordering::Less)
+                }
+                unread => return unread.map(|_| false),
+            },
+        })
+    }
+
+    /// Stages the record's key in the table, unless a filter drops it.
+    #[inline(always)]
+    fn stage_key<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Outcome<bool> {
+        for &(slot, filter) in &self.query.filters {
+            if !self.passes(slot, filter, field(slot)).map_err(|snag| (slot, snag))? {
+                return Ok(false);
+            }
+        }
+        for &(slot, function) in &self.query.keys {
+            let part = self.functions.apply(function, field(slot)).map_err(|snag| (slot, snag))?;
+            self.table.stage_part(part);
+        }
+        if self.query.keys.is_empty() {
+            self.table.stage_part(ALL);
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn add<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Outcome<bool> {
+        if !self.stage_key(field)? {
+            return Ok(false);
+        }
+        if self.counts {
+            self.table.stage_count();
+        }
+        for (column, &slot) in self.query.amounts.iter().enumerate() {
+            let amount = self.notations[slot].read(field(slot)).map_err(|snag| (slot, snag))?;
+            let amount = amount.unwrap_or_default();
+            // Judged by value, since whether a sum is whole would vary with the splits.
+            if self.arguments.counters && !amount.rounded().1 {
+                return Err((slot, Snag::Fraction));
+            }
+            self.table.stage_amount(column, amount).ok_or((slot, Snag::Number))?;
+        }
+        self.table.commit();
+        Ok(true)
+    }
+
+    /// For `--values`: the record's number, with its key staged.
+    #[inline(never)]
+    fn value<'r>(
+        &mut self,
+        field: &impl Fn(usize) -> Field<'r>,
+    ) -> Outcome<Option<Option<Decimal>>> {
+        let slot = self.query.amounts[0];
+        let number = self.stage_key(field)?.then(|| self.notations[slot].read(field(slot)));
+        number.transpose().map_err(|snag| (slot, snag))
+    }
+
+    #[cold]
+    fn refuse(&mut self, (slot, snag): (usize, Snag), value: &[u8], source: Excerpt) -> Result {
+        self.table.unstage();
+        let (problem, hint) = match snag {
+            Snag::Number => return self.bad.count(Fault::Number, source.line(), source.text()),
+            Snag::Time => return self.bad.count(Fault::Time, source.line(), source.text()),
+            Snag::OpenMark => {
+                ("is unlike the whole numbers at the head of the file", Notation::HINT)
+            }
+            Snag::OpenDate => (
+                "could be either of two dates",
+                "give the order of day, month and year: --date-format dmy, mdy or ymd",
+            ),
+            Snag::UnixTime => {
+                ("has no zone", "--date-format unix reads it as a time since 1970, in UTC")
+            }
+            Snag::SecondCurrency => {
+                ("is in a second currency", "choose one with --where 'FIELD ~ $'")
+            }
+            Snag::Fraction => (
+                "has a fraction, and a counter holds whole numbers",
+                "leave out --counters, and use -reducer 'sum-reduce --counters GROUP'",
+            ),
+        };
+        let problem = format!("{} in {:?} {problem}", quote(value), self.query.fields[slot]);
+        Err(self.split.error(source.line(), &problem, hint))
+    }
+
+    #[inline(never)]
+    fn lacks(&mut self, slot: usize, source: Excerpt) -> Result {
+        let name = self.query.fields[slot];
+        if self.quoted[slot] < QUOTED {
+            self.quoted[slot] += 1;
+            let place = self.split.place(source.line());
+            self.progress.log(&format!("{place}: no {name:?} in {}", quote(source.text())))?;
+        }
+        Ok(self.missing.add(name, 1)?)
+    }
+
+    #[inline(never)]
+    fn settle(&mut self, output: &mut Output) -> Result {
+        self.table.settle();
+        self.report.check_room(&self.table)?;
+        if self.table.is_full() { self.report.drain(&mut self.table, output) } else { Ok(()) }
+    }
+}
+
+impl Sink for Counting<'_> {
+    #[inline(always)]
+    fn take<'a>(
+        &mut self,
+        field: impl Fn(usize) -> Field<'a>,
+        source: Excerpt,
+        output: &mut Output,
+    ) -> Result {
+        let is_used = if self.arguments.values.is_none() {
+            self.add(&field)
+        } else {
+            let value = self.value(&field);
+            if let Ok(Some(Some(number))) = value {
+                output.emit(self.table.staged_key(), number)?;
+            }
+            self.table.unstage();
+            value.map(|value| value.is_some())
+        };
+        match is_used {
+            Ok(true) => {}
+            Ok(false) => return Ok(()),
+            Err(snag) => return self.refuse(snag, field(snag.0).bytes(), source),
+        }
+        for &slot in &self.query.required {
+            if field(slot).bytes().trim_ascii_start().is_empty() {
+                self.lacks(slot, source)?;
+            }
+        }
+        if self.table.is_due() { self.settle(output) } else { Ok(()) }
+    }
+}

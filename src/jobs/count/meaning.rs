@@ -1,0 +1,179 @@
+//! What a field means as a number or as a time.
+
+use bstr::ByteSlice;
+
+use super::query::Function;
+use crate::jobs::decimal::Decimal;
+use crate::jobs::number::{self, DecimalMark, Evidence};
+use crate::jobs::read::{Field, ShapeMemo};
+use crate::jobs::time::{Calendar, Clock, Date, DateFault, DateFormat, Hour, unix_time};
+
+const CURRENCIES: [&str; 5] = ["$", "€", "£", "₹", "¥"];
+
+/// Why a field cannot be used. The first two cost the record, and the others stop the task.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Snag {
+    Number,
+    Time,
+    OpenMark,
+    OpenDate,
+    UnixTime,
+    SecondCurrency,
+    Fraction,
+}
+
+pub struct Parts<'a> {
+    is_negative: bool,
+    pub currency: Option<&'static str>,
+    pub digits: &'a str,
+}
+
+pub fn undress(text: &[u8]) -> Option<Parts<'_>> {
+    let text = text.to_str().ok()?;
+    let is_bare = text.bytes().all(|byte| byte.is_ascii() && byte != b'$');
+    let currency =
+        if is_bare { None } else { CURRENCIES.into_iter().find(|sign| text.contains(sign)) };
+    let (is_negative, digits) = number::undress(text, currency.as_slice());
+    Some(Parts { is_negative, currency, digits })
+}
+
+/// How one column writes its numbers.
+pub struct Notation {
+    /// None if the head of the file has whole numbers only.
+    mark: Option<DecimalMark>,
+    /// The first sign that was met.
+    currency: Option<&'static str>,
+    /// A number outside quotes has a decimal point, whatever the strings have.
+    is_json: bool,
+}
+
+impl Notation {
+    pub const HINT: &str = "say what marks decimals: --decimal point or --decimal comma";
+
+    pub fn new(mark: Option<DecimalMark>, currency: Option<&'static str>, is_json: bool) -> Self {
+        Self { mark, currency, is_json }
+    }
+
+    /// None for an empty field.
+    #[inline(always)]
+    pub fn read(&mut self, field: Field) -> Result<Option<Decimal>, Snag> {
+        let is_typed = self.is_json && !field.is_quoted();
+        let mark = if is_typed { Some(DecimalMark::Point) } else { self.mark };
+        match Decimal::plain(field.onward, field.length, mark.map_or(b'.', DecimalMark::byte)) {
+            Some(number) if mark.is_some() || number.scale != 3 => Ok(Some(number)),
+            _ => self.read_any(field.bytes(), mark),
+        }
+    }
+
+    #[inline(never)]
+    fn read_any(
+        &mut self,
+        text: &[u8],
+        mark: Option<DecimalMark>,
+    ) -> Result<Option<Decimal>, Snag> {
+        if text.trim_ascii().is_empty() {
+            return Ok(None);
+        }
+        let Parts { is_negative, currency, digits } = undress(text).ok_or(Snag::Number)?;
+        let number = match mark.ok_or_else(|| number::evidence(digits)) {
+            Ok(mark) => number::unsigned(digits, mark),
+            Err(Evidence::None | Evidence::For(DecimalMark::Point)) => {
+                number::unsigned(digits, DecimalMark::Point)
+            }
+            Err(Evidence::For(mark) | Evidence::Ambiguous(mark)) => {
+                return Err(number::unsigned(digits, mark).map_or(Snag::Number, |_| Snag::OpenMark));
+            }
+        };
+        let Decimal { units, scale } = number.ok_or(Snag::Number)?;
+        if currency.is_some_and(|sign| *self.currency.get_or_insert(sign) != sign) {
+            return Err(Snag::SecondCurrency);
+        }
+        Ok(Some(Decimal { units: if is_negative { -units } else { units }, scale }))
+    }
+}
+
+/// Works out the functions of fields.
+pub struct Functions {
+    format: Option<DateFormat>,
+    /// Made when first needed.
+    clocks: Option<ShapeMemo<Option<Clock>, 3>>,
+    calendars: Option<ShapeMemo<Option<Calendar>, 3>>,
+    /// The last result, and room for a vector that is loaded from it.
+    result: Vec<u8>,
+}
+
+impl Functions {
+    pub fn new(format: Option<DateFormat>) -> Self {
+        Self { format, clocks: None, calendars: None, result: Vec::new() }
+    }
+
+    /// Any function of an empty field is empty.
+    #[inline(always)]
+    pub fn apply<'a>(
+        &'a mut self,
+        function: Option<Function>,
+        field: Field<'a>,
+    ) -> Result<Field<'a>, Snag> {
+        match function {
+            Some(function) if field.length > 0 => self.call(function, field),
+            _ => Ok(field),
+        }
+    }
+
+    #[inline(never)]
+    fn call(&mut self, function: Function, field: Field) -> Result<Field<'_>, Snag> {
+        let two = |number: u8| [b'0' + number / 10, b'0' + number % 10];
+        let mut text = *b"0000-00-00\0\0\0\0\0\0";
+        self.result.clear();
+        let length = match function {
+            Function::Lower => {
+                for chunk in field.bytes().utf8_chunks() {
+                    self.result.extend_from_slice(chunk.valid().to_lowercase().as_bytes());
+                    self.result.extend_from_slice(chunk.invalid());
+                }
+                self.result.len()
+            }
+            Function::Hour => {
+                text[..2].copy_from_slice(&two(self.hour(field)?.0));
+                2
+            }
+            Function::Day | Function::Month => {
+                let Date { year, month, day } = self.date(field)?;
+                let day = if function == Function::Day { day.ok_or(Snag::Time)? } else { 0 };
+                for (at, number) in
+                    [(0, (year / 100) as u8), (2, (year % 100) as u8), (5, month), (8, day)]
+                {
+                    text[at..at + 2].copy_from_slice(&two(number));
+                }
+                if function == Function::Day { 10 } else { 7 }
+            }
+        };
+        self.result.extend_from_slice(&text);
+        Ok(Field::within(&self.result, 0..length))
+    }
+
+    #[inline]
+    fn hour(&mut self, field: Field) -> Result<Hour, Snag> {
+        let clock = self.clocks.get_or_insert_default().get(field, Clock::find);
+        match clock.and_then(|clock| clock.hour(field.bytes())) {
+            Some(hour) => Ok(hour),
+            None => Ok(self.unix(field)?.1),
+        }
+    }
+
+    #[inline]
+    fn date(&mut self, field: Field) -> Result<Date, Snag> {
+        let calendars = self.calendars.get_or_insert_default();
+        let calendar = calendars.get(field, |text| Calendar::find(text, self.format));
+        match calendar.map(|calendar| calendar.date(field.bytes())) {
+            Some(Ok(date)) => Ok(date),
+            Some(Err(DateFault::Ambiguous)) => Err(Snag::OpenDate),
+            Some(Err(DateFault::Unreadable)) | None => Ok(self.unix(field)?.0),
+        }
+    }
+
+    fn unix(&self, field: Field) -> Result<(Date, Hour), Snag> {
+        let time = unix_time(field.bytes()).ok_or(Snag::Time)?;
+        if self.format == Some(DateFormat::Unix) { Ok(time) } else { Err(Snag::UnixTime) }
+    }
+}

@@ -1,0 +1,86 @@
+//! `count-map`: counts or sums the records of CSV, JSON Lines, XML or an access log by any fields.
+//!
+//! ```text
+//! arguments -> query ---------------------+
+//! head of the file -> layout (CSV only)   |
+//!                  -> survey (numbers) ---+-> counting -> table -> report
+//! the split -> source --------------------+
+//! ```
+//!
+//! Whatever is learnt from the data is learnt from the head of the file, which every task reads,
+//! so the totals do not depend on where the splits fall.
+
+mod arguments;
+mod counting;
+mod layout;
+mod log_fields;
+mod meaning;
+mod query;
+mod report;
+mod rows;
+mod source;
+mod survey;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+
+use super::program;
+use super::read::{Head, Split};
+use crate::{Result, Task};
+use arguments::{Arguments, Format};
+use counting::Counting;
+use query::Query;
+use source::Source;
+
+/// A split that starts later is taken to hold no title, where the head is not needed otherwise.
+const TITLES_END: u64 = 4096;
+
+pub fn main() -> ExitCode {
+    program::main(|task, arguments: &Arguments| {
+        if let Err(problem) = arguments.check() {
+            Arguments::command().error(ErrorKind::ArgumentConflict, problem).exit();
+        }
+        map(task, arguments)
+    })
+}
+
+fn map(task: &mut Task, arguments: &Arguments) -> Result {
+    let query = Query::new(arguments);
+    let split = Split::new(&task.config, arguments.format.kind());
+    let head = head(task, &split, arguments, &query)?;
+    let source = Source::new(task, &split, arguments, &query, head.as_ref())?;
+    let notations = survey::notations(&source, &split, arguments, &query, head.as_ref())?;
+    let mut counting = Counting::new(task, &split, arguments, &query, notations)?;
+    source.read(task, &split, &mut counting)?;
+    counting.finish(&mut task.output)
+}
+
+/// On a cluster the head costs the start of a JVM, so a later split goes without if it can.
+fn head(
+    task: &mut Task,
+    split: &Split,
+    arguments: &Arguments,
+    query: &Query,
+) -> Result<Option<Head>> {
+    let lacks_layout = arguments.format == Format::Csv && !arguments.table.is_complete();
+    let lacks_mark = arguments.decimal.is_none()
+        && arguments.format != Format::AccessLog
+        && !query.numeric.is_empty();
+    if !lacks_layout && !lacks_mark && split.start > TITLES_END {
+        return Ok(None);
+    }
+    match Head::read(task, split)? {
+        Ok(head) => Ok(Some(head)),
+        Err(cause) if lacks_layout => Err(format!(
+            "cannot read the header of {}: {cause}\n\
+             hint: give --columns NAME,NAME,... and --separator, or {}",
+            split.file,
+            Split::how_to_keep_whole(),
+        )
+        .into()),
+        Err(_) => Ok(None),
+    }
+}

@@ -1,0 +1,72 @@
+//! Sends the table's totals as records or as counters.
+
+use super::arguments::Arguments;
+use super::table::Table;
+use crate::jobs::counter_names;
+use crate::{CounterGroup, Field, Output, Result, Task, quote};
+
+pub enum Report {
+    Records,
+    Counters {
+        /// One for each column.
+        groups: Vec<CounterGroup>,
+        limit: Option<usize>,
+    },
+}
+
+impl Report {
+    /// `counts` says whether the first column is the count.
+    pub fn new(task: &Task, arguments: &Arguments, counts: bool) -> Result<Self> {
+        const SEPARATOR: &str = "stream.map.output.field.separator";
+        if !arguments.counters {
+            // Only a tab is escaped in a key, so any other separator could cut one short.
+            return match task.config.get(SEPARATOR) {
+                None | Some("\t") => Ok(Self::Records),
+                Some(_) => Err(format!("the job sets {SEPARATOR}\nhint: leave it at a tab").into()),
+            };
+        }
+        let by = Vec::from_iter(arguments.by.iter().map(|term| &*term.text)).join("|");
+        let sums = arguments.sum.iter().map(|field| match &*by {
+            "" => field.clone(),
+            by => format!("{field} by {by}"),
+        });
+        let count = counts.then(|| if by.is_empty() { "Records".to_owned() } else { by.clone() });
+        let groups = count.into_iter().chain(sums).map(|name| task.counter_group(name)).collect();
+        Ok(Self::Counters { groups, limit: counter_names::limit(&task.config)? })
+    }
+
+    /// Fails as soon as this task alone would take the job past its limit.
+    pub fn check_room(&self, table: &Table) -> Result {
+        match self {
+            Self::Counters { groups, limit: Some(limit) }
+                if table.keys() * groups.len() > *limit =>
+            {
+                Err(format!(
+                    "the keys need more than the job's {limit} counters\nhint: leave out \
+                     --counters, and use -reducer 'sum-reduce --counters GROUP --top 100'"
+                )
+                .into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn drain(&self, table: &mut Table, output: &mut Output) -> Result {
+        let Self::Counters { groups, .. } = self else {
+            return table.drain(|key, sums| Ok(output.emit(key, sums)?));
+        };
+        table.drain(|key, sums| {
+            let mut text = Vec::new();
+            key.write_to(&mut text, b"");
+            let name = counter_names::of_key(&text, None);
+            for (group, sum) in groups.iter().zip(sums.iter()) {
+                let sum = sum.rounded().0.try_into().map_err(|_| {
+                    let hint = "leave out --counters, and use -reducer sum-reduce";
+                    format!("the sum of {} is too large for a counter\nhint: {hint}", quote(&text))
+                })?;
+                group.add(&name, sum)?;
+            }
+            Ok(())
+        })
+    }
+}

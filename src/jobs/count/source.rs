@@ -1,0 +1,120 @@
+//! The four formats behind one interface.
+
+use super::arguments::{Arguments, Format};
+use super::layout::Layout;
+use super::log_fields::LogField;
+use super::query::Query;
+use super::rows::Rows;
+use crate::jobs::read::csv::{self, Dialect};
+use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, Head, Record, Split, json, log, xml};
+use crate::{Output, Result, Task};
+
+crate::counters!(enum LogFault in "Bad records" { NotARequest = "not a request" });
+
+impl Cause for LogFault {
+    fn hint(self) -> &'static str {
+        log::SHAPE
+    }
+}
+
+/// Where records go.
+pub trait Sink {
+    /// `field` gives the record's field for a slot of the query.
+    fn take<'a>(
+        &mut self,
+        field: impl Fn(usize) -> Field<'a>,
+        source: Excerpt,
+        output: &mut Output,
+    ) -> Result;
+}
+
+pub enum Source<'a> {
+    /// A table with no rows in its head, and so with no columns.
+    Blank,
+    Csv(Box<Rows>),
+    Json(&'a [&'a str]),
+    Xml(&'a str, &'a [&'a str]),
+    Log(Vec<LogField>),
+}
+
+impl<'a> Source<'a> {
+    pub fn new(
+        task: &Task,
+        split: &Split,
+        arguments: &'a Arguments,
+        query: &'a Query,
+        head: Option<&Head>,
+    ) -> Result<Self> {
+        let fields = &query.fields;
+        Ok(match arguments.format {
+            Format::Csv => {
+                let options = &arguments.table;
+                let Some(layout) = Layout::find(head, split, options, fields)? else {
+                    return Ok(Self::Blank);
+                };
+                let rows = Rows::new(layout, !options.no_quotes, fields, split)?;
+                if split.start == 0 {
+                    rows.log_titles(task, split)?;
+                }
+                Self::Csv(Box::new(rows))
+            }
+            Format::Jsonl => Self::Json(fields),
+            Format::Xml => Self::Xml(arguments.element.as_deref().unwrap_or("row"), fields),
+            Format::AccessLog => {
+                let fields = fields.iter().map(|name| LogField::named(name));
+                Self::Log(fields.collect::<std::result::Result<_, _>>()?)
+            }
+        })
+    }
+
+    /// Gives `sink` each record. Says whether the file opened with something, but with no record.
+    pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl Sink) -> Result<bool> {
+        match self {
+            Self::Blank => read_blank(task, split).map(|()| false),
+            Self::Csv(rows) => rows.read(task, split, sink).map(|()| false),
+            Self::Json(paths) => {
+                let mut bad = BadRecords::new(task, split);
+                let each = forward(sink, &mut task.output);
+                json::read(&mut task.input, split, &mut bad, paths, each)?;
+                Ok(bad.is_barren())
+            }
+            Self::Xml(element, attributes) => {
+                let mut bad = BadRecords::new(task, split);
+                let each = forward(sink, &mut task.output);
+                xml::read(&mut task.input, split, &mut bad, (element, attributes), each)?;
+                Ok(bad.is_barren())
+            }
+            Self::Log(fields) => {
+                let mut bad = BadRecords::new(task, split);
+                log::read(&mut task.input, split, |entry, line| {
+                    let Some(entry) = entry else { return bad.reject(LogFault::NotARequest, line) };
+                    bad.accept();
+                    sink.take(|slot| line.field(fields[slot].of(&entry)), line, &mut task.output)
+                })?;
+                Ok(bad.is_barren())
+            }
+        }
+    }
+
+    /// Whether each record names its own fields.
+    pub fn is_self_describing(&self) -> bool {
+        matches!(self, Self::Json(_) | Self::Xml(..))
+    }
+
+    /// The names that such a record gives.
+    pub fn names_in(&self, record: &[u8]) -> Vec<String> {
+        if matches!(self, Self::Json(_)) { json::names(record) } else { xml::names(record) }
+    }
+}
+
+fn forward(sink: &mut impl Sink, output: &mut Output) -> impl FnMut(&Record) -> Result {
+    |record| sink.take(|slot| record.field(slot), record.source, output)
+}
+
+/// Whatever kept the header from being found, such as an open quote, must not pass for no data.
+fn read_blank(task: &mut Task, split: &Split) -> Result {
+    csv::read(&mut task.input, split, Dialect::USUAL, 0, |row| match row.filled_width() {
+        0 => Ok(0),
+        _ => Err(split.head_error("its first MiB holds no header", "check that the file is CSV")),
+    })
+}

@@ -1,0 +1,168 @@
+//! Learns from the first records of the file which fields exist, and how each writes its numbers.
+
+use std::collections::BTreeSet;
+
+use super::arguments::{Arguments, Format};
+use super::layout::{is_spelling_of, listing};
+use super::meaning::{Notation, undress};
+use super::query::Query;
+use super::source::{Sink, Source};
+use crate::jobs::number::{self, DecimalMark, Evidence};
+use crate::jobs::read::{Excerpt, Field, Head, Split};
+use crate::{Output, Result, quote};
+
+/// How many records are looked at.
+const RECORDS: usize = 1000;
+
+/// For each slot of the query.
+pub fn notations(
+    source: &Source,
+    split: &Split,
+    arguments: &Arguments,
+    query: &Query,
+    head: Option<&Head>,
+) -> Result<Vec<Notation>> {
+    let is_json = arguments.format == Format::Jsonl;
+    let columns = query.fields.iter().map(|_| Column::default()).collect();
+    let mut survey = Survey { query, is_json, columns, records: 0, unmatched: Vec::new() };
+    if let Some(head) = head {
+        let whole = Split::new(&crate::Config::default(), split.kind);
+        // A fault that stops the survey is reported by the task whose split it is in.
+        if source.read(&mut head.aside(), &whole, &mut survey).unwrap_or(false) {
+            let problem = format!("it holds no record, and starts {}", quote(head.text()));
+            return Err(split.head_error(&problem, &format!("check that it is {}", split.kind)));
+        }
+    }
+    survey.check_names(source, split, arguments)?;
+    let notation = |(slot, column): (usize, &Column)| {
+        let name = query.fields[slot];
+        let is_needed = query.amounts.contains(&slot) && query.filters.is_empty();
+        if let Some(text) = column.other.as_ref().filter(|_| is_needed && !column.has_numbers) {
+            let problem = format!("{name:?} starts with no numbers, but with such as {text}");
+            return Err(split.head_error(&problem, "check the field, or choose rows with --where"));
+        }
+        let mark =
+            arguments.decimal.map_or_else(|| column.mark(name, split), |mark| Ok(Some(mark)));
+        Ok(Notation::new(mark?, column.currency, is_json))
+    };
+    survey.columns.iter().enumerate().map(notation).collect()
+}
+
+/// What was seen of one field. Each text is the first value of its kind, quoted.
+#[derive(Default)]
+struct Column {
+    is_present: bool,
+    has_numbers: bool,
+    currency: Option<&'static str>,
+    point: Option<String>,
+    comma: Option<String>,
+    ambiguous: Option<String>,
+    other: Option<String>,
+}
+
+impl Column {
+    fn see(&mut self, text: &[u8]) {
+        let parts = undress(text).map(|parts| (number::evidence(parts.digits), parts));
+        let number = parts.filter(|(evidence, parts)| {
+            let mark = match *evidence {
+                Evidence::For(mark) | Evidence::Ambiguous(mark) => mark,
+                Evidence::None => DecimalMark::Point,
+            };
+            number::unsigned(parts.digits, mark).is_some()
+        });
+        let example = match number {
+            None => &mut self.other,
+            Some((evidence, parts)) => {
+                self.has_numbers = true;
+                self.currency = self.currency.or(parts.currency);
+                match evidence {
+                    Evidence::None => return,
+                    Evidence::For(DecimalMark::Point) => &mut self.point,
+                    Evidence::For(DecimalMark::Comma) => &mut self.comma,
+                    Evidence::Ambiguous(_) => &mut self.ambiguous,
+                }
+            }
+        };
+        example.get_or_insert_with(|| quote(text));
+    }
+
+    fn mark(&self, name: &str, split: &Split) -> Result<Option<DecimalMark>> {
+        let problem = match (&self.point, &self.comma, &self.ambiguous) {
+            (Some(_), None, _) => return Ok(Some(DecimalMark::Point)),
+            (None, Some(_), _) => return Ok(Some(DecimalMark::Comma)),
+            (None, None, None) => return Ok(None),
+            (Some(point), Some(comma), _) => format!("{name:?} has both {point} and {comma}"),
+            (None, None, Some(text)) => {
+                format!("{text} in {name:?} could be either of two numbers")
+            }
+        };
+        Err(split.head_error(&problem, Notation::HINT))
+    }
+}
+
+struct Survey<'a> {
+    query: &'a Query<'a>,
+    is_json: bool,
+    columns: Vec<Column>,
+    records: usize,
+    /// The records that came while a field had yet to be seen.
+    unmatched: Vec<Vec<u8>>,
+}
+
+impl Survey<'_> {
+    /// A misspelt name would put every record under the empty key.
+    fn check_names(&self, source: &Source, split: &Split, arguments: &Arguments) -> Result {
+        if self.records == 0 || !source.is_self_describing() {
+            return Ok(());
+        }
+        let unseen = self.columns.iter().enumerate().filter(|(_, column)| !column.is_present);
+        for (slot, _) in unseen {
+            let name = self.query.fields[slot];
+            if arguments.table.columns.iter().any(|declared| declared == name) {
+                continue;
+            }
+            let names =
+                BTreeSet::from_iter(self.unmatched.iter().flat_map(|text| source.names_in(text)));
+            let is_misspelt = names.iter().any(|it| is_spelling_of(it.as_bytes(), name.as_bytes()));
+            if is_misspelt || !self.query.required.contains(&slot) {
+                let names =
+                    if names.is_empty() { "none".into() } else { listing(&Vec::from_iter(names)) };
+                let problem =
+                    format!("its first records have no field {name:?}; they have {names}");
+                let hint = "give one of these, or name a rare field in --columns as well";
+                return Err(split.head_error(&problem, hint));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Survey<'_> {
+    fn take<'a>(
+        &mut self,
+        field: impl Fn(usize) -> Field<'a>,
+        source: Excerpt,
+        _: &mut Output,
+    ) -> Result {
+        for (slot, column) in self.columns.iter_mut().enumerate() {
+            let field = field(slot);
+            column.is_present |= !field.is_absent();
+            if field.length == 0 || !self.query.numeric.contains(&slot) {
+                continue;
+            }
+            if self.is_json
+                && !field.is_quoted()
+                && field.bytes().last().is_some_and(u8::is_ascii_digit)
+            {
+                column.has_numbers = true;
+            } else {
+                column.see(field.bytes());
+            }
+        }
+        if !self.columns.iter().all(|column| column.is_present) {
+            self.unmatched.push(source.text().to_vec());
+        }
+        self.records += 1;
+        if self.records < RECORDS { Ok(()) } else { Err("enough".into()) }
+    }
+}

@@ -1,0 +1,115 @@
+//! Numbers as people and spreadsheets write them: `1,234.50`, `1.234,5`, `(45)`, `₹ 45`.
+
+use super::decimal::Decimal;
+
+const LONGEST_NUMBER: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+impl DecimalMark {
+    #[inline]
+    pub fn byte(self) -> u8 {
+        if self == Self::Point { b'.' } else { b',' }
+    }
+
+    pub fn other(self) -> Self {
+        if self == Self::Point { Self::Comma } else { Self::Point }
+    }
+}
+
+/// What one number tells of how its writer marks decimals.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Evidence {
+    /// It has neither a point nor a comma.
+    None,
+    For(DecimalMark),
+    /// This mark could be that of decimals or of thousands, as in `1,200`.
+    Ambiguous(DecimalMark),
+}
+
+/// Takes off padding, `currency` signs, and one sign or pair of brackets. Says if it was negative.
+pub fn undress<'a>(text: &'a str, currency: &[&str]) -> (bool, &'a str) {
+    let text = without(text, currency);
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    match bracketed.or(text.strip_prefix(['-', '−'])) {
+        Some(rest) => (true, without(rest, currency)),
+        None => (false, text.strip_prefix('+').map_or(text, |rest| without(rest, currency))),
+    }
+}
+
+fn without<'a>(text: &'a str, currency: &[&str]) -> &'a str {
+    let mut text = text.trim();
+    let is_sign = |part: &str, sign: &str| part.eq_ignore_ascii_case(sign);
+    for sign in currency {
+        if let [b'0'..=b'9', .., b'0'..=b'9'] = text.as_bytes() {
+            break;
+        }
+        let from_end = text.len().saturating_sub(sign.len());
+        match (text.split_at_checked(sign.len()), text.split_at_checked(from_end)) {
+            (Some((head, rest)), _) if is_sign(head, sign) => text = rest.trim_start(),
+            (_, Some((rest, tail))) if is_sign(tail, sign) => text = rest.trim_end(),
+            _ => {}
+        }
+    }
+    text
+}
+
+fn split_exponent(number: &str) -> (&str, &str) {
+    number.split_at(number.find(['e', 'E']).unwrap_or(number.len()))
+}
+
+/// The last point or comma marks the decimals, unless it is repeated or could mark thousands.
+pub fn evidence(number: &str) -> Evidence {
+    let (digits, exponent) = split_exponent(number);
+    let Some(at) = digits.rfind(['.', ',']) else { return Evidence::None };
+    let (before, after) = (&digits[..at], &digits[at + 1..]);
+    let mark = if digits[at..].starts_with('.') { DecimalMark::Point } else { DecimalMark::Comma };
+    let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let could_be_thousands = after.len() == 3
+        && (1..=3).contains(&before.len())
+        && is_number(before)
+        && is_number(after)
+        && !before.starts_with('0')
+        && exponent.is_empty();
+    match mark {
+        _ if before.as_bytes().contains(&mark.byte()) => Evidence::For(mark.other()),
+        _ if could_be_thousands => Evidence::Ambiguous(mark),
+        _ => Evidence::For(mark),
+    }
+}
+
+/// Reads what [`undress`] has left.
+pub fn unsigned(number: &str, mark: DecimalMark) -> Option<Decimal> {
+    let (mark, (digits, exponent)) = (char::from(mark.byte()), split_exponent(number));
+    let (whole, fraction) = digits.rsplit_once(mark).unwrap_or((digits, ""));
+    if number.len() > LONGEST_NUMBER || !is_well_grouped(whole, mark) {
+        return None;
+    }
+    let (mut bare, mut length) = ([0; LONGEST_NUMBER + 1], 0);
+    let whole = whole.bytes().filter(u8::is_ascii_digit);
+    for byte in whole.chain([b'.']).chain(fraction.bytes()).chain(exponent.bytes()) {
+        bare[length] = byte;
+        length += 1;
+    }
+    Decimal::parse(&bare[..length]).ok()
+}
+
+/// Bare digits, or groups as in 1,234,567 or 12,34,567 with one kind of separator.
+fn is_well_grouped(whole: &str, decimal_mark: char) -> bool {
+    let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else { return true };
+    let is_separator = separator.is_whitespace() || ".,'’".contains(separator);
+    let last = whole.chars().filter(|&c| c == separator).count();
+    let fits = |(place, group): (usize, &str)| {
+        let least = if place == last { 3 } else { 1 + usize::from(place > 0) };
+        (least..=3).contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    // No thousands follow a leading zero: 0,125 is an eighth, or no number.
+    is_separator
+        && separator != decimal_mark
+        && !whole.starts_with('0')
+        && whole.split([separator]).enumerate().all(fits)
+}

@@ -1,0 +1,56 @@
+//! What the reducers of numbers share.
+
+use std::num::NonZeroUsize;
+
+use super::decimal::Fault;
+use crate::{Config, Result, quote};
+
+#[derive(clap::Args)]
+pub struct KeyFields {
+    /// How many fields make the key [default: stream.num.map.output.key.fields, or 1]
+    #[arg(long, value_name = "N")]
+    key_fields: Option<NonZeroUsize>,
+}
+
+impl KeyFields {
+    pub fn count(&self, config: &Config) -> Result<usize> {
+        if let Some(fields) = self.key_fields {
+            return Ok(fields.get());
+        }
+        // A key keeps the mapper's separators inside it, so they count only if ours is the same.
+        let [theirs, ours] =
+            ["stream.map.output.field.separator", "stream.reduce.input.field.separator"]
+                .map(|name| config.get(name).unwrap_or("\t"));
+        let fields: Option<i32> = config.parse("stream.num.map.output.key.fields")?;
+        Ok(fields.filter(|_| theirs == ours).map_or(1, |fields| fields.max(1) as usize))
+    }
+}
+
+/// A combiner runs in a map's environment.
+pub fn is_combiner(config: &Config) -> bool {
+    config.get("mapreduce.task.ismap") == Some("true")
+}
+
+#[inline]
+pub fn is_blank_line(key: &[u8], value: &[u8]) -> bool {
+    value.trim_ascii().is_empty() && key.trim_ascii().is_empty()
+}
+
+#[cold]
+pub fn explain(fault: &Fault, text: &[u8]) -> String {
+    let (problem, hint) = match fault {
+        Fault::Overflow => (
+            "overflow: an exact number needs more than 38 digits".to_owned(),
+            "round the values, or use a larger unit",
+        ),
+        Fault::NotANumber if text.trim_ascii().is_empty() => (
+            "an empty value is not a number".to_owned(),
+            "each line must be a key, a tab and a number",
+        ),
+        Fault::NotANumber => (
+            format!("{} is not a number", quote(text)),
+            "write numbers like 1234.5; if the key has several fields, give --key-fields",
+        ),
+    };
+    format!("{problem}\nhint: {hint}")
+}

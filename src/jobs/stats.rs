@@ -1,0 +1,186 @@
+//! `stats-reduce`: the count, minimum, maximum, mean and deviation of each key's values.
+//!
+//! A cluster gives the values in any order, and floats would give other last digits for each.
+//! So the sums are exact, and only the results are rounded.
+
+use std::process::ExitCode;
+
+use num_bigint::BigInt;
+use num_rational::Ratio;
+use num_traits::ToPrimitive;
+
+use super::decimal::{Decimal, Fault};
+use super::program;
+use super::reducing::{KeyFields, explain, is_blank_line, is_combiner};
+use crate::{Result, Task, quote};
+
+const EXAMPLES: &str = "\
+Examples:
+  count-map --by Region --values Sales < orders.csv | LC_ALL=C sort | stats-reduce
+  streamrun -input orders.csv -output out -mapper 'count-map --values Sales' -reducer stats-reduce";
+
+/// Writes each key's count, minimum, maximum, mean and standard deviation, with tabs between.
+///
+/// Standard input is `key<TAB>number` lines, sorted by key. The deviation is that of a sample
+/// (divided by n - 1), so for a single value it is NaN. The order of the values makes no
+/// difference. It cannot serve as a combiner.
+#[derive(clap::Parser)]
+#[command(name = "stats-reduce", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(flatten)]
+    key: KeyFields,
+}
+
+pub fn main() -> ExitCode {
+    program::main(reduce)
+}
+
+fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
+    if is_combiner(&task.config) {
+        return Err("means of parts cannot be combined\nhint: use it as the reducer only".into());
+    }
+    let mut groups = task.input.groups_by_fields(arguments.key.count(&task.config)?);
+    while let Some((key, mut values)) = groups.next_group()? {
+        let mut stats = Stats::default();
+        while let Some(value) = values.next_value()? {
+            match Decimal::parse(value.trim_ascii()) {
+                Ok(number) => stats.add(number),
+                Err(Fault::NotANumber) if is_blank_line(key, value) => {}
+                Err(fault) => {
+                    let (record, cause) =
+                        (quote(&[key, value].join(&b'\t')), explain(&fault, value));
+                    return Err(format!("cannot read the record {record}: {cause}").into());
+                }
+            }
+        }
+        if stats.count > 0 {
+            let (mean, deviation) = stats.mean_and_deviation();
+            task.output.emit(key, (stats.count, stats.least, stats.greatest, mean, deviation))?;
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Stats {
+    count: u64,
+    least: Decimal,
+    greatest: Decimal,
+    sum: Exact,
+    squares: Exact,
+}
+
+impl Stats {
+    #[inline]
+    fn add(&mut self, number: Decimal) {
+        if self.count == 0 || number.compare(self.least).is_lt() {
+            self.least = number;
+        }
+        if self.count == 0 || number.compare(self.greatest).is_gt() {
+            self.greatest = number;
+        }
+        self.count += 1;
+        self.sum.add(number);
+        let scale = 2 * number.scale;
+        match i64::try_from(number.units).map(i128::from) {
+            Ok(units) => self.squares.add(Decimal { units: units * units, scale }),
+            Err(_) => self.squares.settle(BigInt::from(number.units).pow(2), scale),
+        }
+    }
+
+    fn mean_and_deviation(&mut self) -> (f64, f64) {
+        let ratio = |above, below| Ratio::new_raw(above, below).to_f64().unwrap_or(f64::NAN);
+        let ((sum, scale), count) = (self.sum.total(0), self.count);
+        let mean = ratio(sum.clone(), shifted(count.into(), scale));
+        if count == 1 {
+            return (mean, f64::NAN);
+        }
+        let (squares, of_squares) = self.squares.total(2 * scale);
+        let spread = squares * count - shifted(sum.pow(2), of_squares - 2 * scale);
+        (mean, ratio(spread, shifted(BigInt::from(count) * (count - 1), of_squares)).sqrt())
+    }
+}
+
+/// A sum of any size: what fits in a `Decimal`, and what was moved out of that to make room.
+#[derive(Default)]
+struct Exact {
+    recent: Decimal,
+    /// In units of 10^-`scale`.
+    settled: BigInt,
+    scale: u32,
+}
+
+impl Exact {
+    #[inline]
+    fn add(&mut self, number: Decimal) {
+        self.recent = self.recent.add(number).unwrap_or_else(|_| {
+            self.settle(self.recent.units.into(), self.recent.scale);
+            number
+        });
+    }
+
+    fn settle(&mut self, units: BigInt, scale: u32) {
+        let finest = self.scale.max(scale);
+        let settled = shifted(std::mem::take(&mut self.settled), finest - self.scale);
+        (self.settled, self.scale) = (settled + shifted(units, finest - scale), finest);
+    }
+
+    /// The units and their scale, which is at least `scale`. It leaves the sum at 0.
+    fn total(&mut self, scale: u32) -> (BigInt, u32) {
+        let recent = std::mem::take(&mut self.recent);
+        self.settle(recent.units.into(), recent.scale);
+        self.settle(BigInt::ZERO, scale);
+        (std::mem::take(&mut self.settled), self.scale)
+    }
+}
+
+fn shifted(units: BigInt, places: u32) -> BigInt {
+    match 10_u64.checked_pow(places) {
+        Some(factor) => units * factor,
+        None => units * BigInt::from(10).pow(places),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::feed;
+
+    fn stats(values: &[String]) -> String {
+        let input = String::from_iter(values.iter().map(|value| format!("k\t{value}\n")));
+        let outcome = feed(input).run(|task| reduce(task, &clap::Parser::parse_from([""])));
+        outcome.unwrap().output.to_string()
+    }
+
+    #[test]
+    fn a_large_offset_costs_the_deviation_no_digits() {
+        let values = ["1", "2", "3"].map(|last| format!("{}.00{last}", "9".repeat(30)));
+        assert!(stats(&values).ends_with(".003\t1e30\t0.001\n"), "{}", stats(&values));
+    }
+
+    #[test]
+    fn results_agree_with_two_passes_over_floats_and_do_not_depend_on_the_order() {
+        let mut random = fastrand::Rng::with_seed(33);
+        for _ in 0..300 {
+            let (count, reach) = (random.usize(2..30), random.i32(1..20));
+            let value =
+                |_| format!("{}e{}", random.i64(..) >> random.u32(..60), random.i32(-reach..reach));
+            let mut values = Vec::from_iter((0..count).map(value));
+            let line = stats(&values);
+            random.shuffle(&mut values);
+            assert_eq!(stats(&values), line);
+
+            let floats = Vec::from_iter(values.iter().map(|value| value.parse::<f64>().unwrap()));
+            let mean = floats.iter().sum::<f64>() / count as f64;
+            let squares: f64 = floats.iter().map(|value| (value - mean).powi(2)).sum();
+            let [least, greatest] =
+                [f64::min, f64::max].map(|pick| floats.iter().copied().reduce(pick).unwrap());
+            let expected =
+                [count as f64, least, greatest, mean, (squares / (count - 1) as f64).sqrt()];
+            for (text, expected) in line.split_whitespace().skip(1).zip(expected) {
+                let error = text.parse::<f64>().unwrap() - expected;
+                assert!(error.abs() <= 1e-9 * expected.abs(), "{line} for {values:?}");
+            }
+        }
+    }
+}
