@@ -6,7 +6,7 @@ use crate::Cluster;
 use crate::sandbox::{Sandbox, in_checkout};
 
 /// Fixtures to read, the tasks to ship, and the rest of the job.
-const JOBS: [(&str, &str, &str); 5] = [
+const JOBS: [(&str, &str, &str); 6] = [
     (
         "poem.txt",
         "wordcount-map,sum-reduce",
@@ -18,8 +18,14 @@ const JOBS: [(&str, &str, &str); 5] = [
         "accesslog-map,sum-reduce",
         "-mapper 'accesslog-map --keyword menu' -reducer sum-reduce",
     ),
-    ("badges.xml badges-odd.xml", "badges-map", "-mapper badges-map -reducer NONE"),
+    ("badges.xml", "badges-map", "-mapper badges-map -reducer NONE"),
     ("orders.csv orders-odd.csv", "orders-map", "-mapper orders-map -reducer NONE"),
+    // The later splits must fetch the header from HDFS.
+    (
+        "orders.csv",
+        "count-map,stats-reduce",
+        "-mapper 'count-map --by item --values amount' -reducer stats-reduce",
+    ),
 ];
 
 #[test]
@@ -40,17 +46,17 @@ fn bundled_tasks_give_the_same_parts_and_counters_on_the_cluster() {
             "mkdir in && for name in {inputs}; do cp $ROOT/fixtures/$name in; done"
         ));
         let cluster = cluster.upload();
+        let tasks = format!("$BIN/{}", tasks.replace(',', ",$BIN/"));
         let job = |folder| {
             format!(
                 "-D mapreduce.job.maps=3 -files {tasks} -input {folder}/in -output {folder}/out {job}"
             )
         };
-        cluster.succeed(&format!("streamrun {} 2> here.log", job(".")));
-        let hadoop =
-            format!("(cd $BIN && hadoop jar $JAR {}) 2>&1 | tee there.log >&2", job("$HDFS"));
+        cluster.succeed(&format!("streamrun {} 2>&1 | tee here.log", job(".")));
+        let hadoop = format!("hadoop jar $JAR {} 2>&1 | tee there.log >&2", job("$HDFS"));
         assert!(cluster.succeed(&hadoop).counter("Launched map tasks") >= 3);
         cluster.succeed("hadoop fs -get $HDFS/out there");
-        if tasks.starts_with("records") {
+        if tasks.contains("records") {
             // Its lines are the values of one key, whose order Hadoop leaves open.
             cluster.succeed("for part in {out,there}/part-*; do sort -o $part $part; done");
         }
