@@ -9,6 +9,7 @@ mod failures;
 mod faults;
 mod history;
 mod jobs;
+mod manual;
 mod notices;
 mod recipes;
 mod report;
