@@ -8,7 +8,9 @@ use anyhow::{Context, Result, bail};
 use super::codec::{Codec, Encoder};
 use super::conf::Conf;
 use super::log;
-use super::record::{Discard, FLUSH_SIZE, Kind, LineSplit, Reject, Sink, Types, count_lines};
+use super::record::{
+    BareLines, Discard, FLUSH_SIZE, Kind, LineSplit, Reject, Sink, Types, count_lines,
+};
 use super::sequence::{self, Compression};
 
 const COMPRESS: &str = "mapreduce.output.fileoutputformat.compress";
@@ -123,6 +125,16 @@ impl TextPart {
     }
 }
 
+impl BareLines for TextPart {
+    fn send(&mut self, lines: &[u8], _: Option<(&File, u64)>) -> Result<()> {
+        if lines.len() >= FLUSH_SIZE / 4 || self.buffer.len() >= FLUSH_SIZE {
+            return self.flush(lines);
+        }
+        self.buffer.extend_from_slice(lines);
+        Ok(())
+    }
+}
+
 impl Sink for TextPart {
     /// A NullWritable drops itself and the separator.
     #[inline(always)]
@@ -145,12 +157,12 @@ impl Sink for TextPart {
         if !split.is_undone_by(&self.separator, lines) {
             return split.for_each(lines, |key, value| self.put(key, value));
         }
-        if lines.len() < FLUSH_SIZE / 4 && self.buffer.len() < FLUSH_SIZE {
-            self.buffer.extend_from_slice(lines);
-        } else {
-            self.flush(lines)?;
-        }
+        self.send(lines, None)?;
         Ok(count_lines(lines))
+    }
+
+    fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
+        (self.types == Types::TEXT).then(|| (self.separator.clone(), self as _))
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -102,6 +102,15 @@ impl Sink for RecordWriter<'_, '_> {
         if self.pipes.input == Protocol::Text && self.pipes.ignores_key { Some(self) } else { None }
     }
 
+    fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
+        let (pipes, types) = (self.pipes, self.types);
+        let joins = pipes.input == Protocol::Text
+            && !pipes.ignores_key
+            && types.key.is_bytes()
+            && types.value.is_bytes();
+        joins.then(|| (pipes.input_separator.clone(), self as _))
+    }
+
     fn finish(&mut self) -> Result<()> {
         self.stdin.write(&self.buffer, None)?;
         self.buffer.clear();
@@ -111,6 +120,7 @@ impl Sink for RecordWriter<'_, '_> {
 
 impl BareLines for RecordWriter<'_, '_> {
     fn send(&mut self, lines: &[u8], origin: Option<(&File, u64)>) -> Result<()> {
+        self.finish()?;
         self.stdin.write(lines, origin)
     }
 }

@@ -38,13 +38,19 @@ pub trait Sink {
         None
     }
 
+    /// The sink's short cut and its separator, if all that it does with a record is make it a
+    /// line of key, separator and value.
+    fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
+        None
+    }
+
     /// Passes on what is held back. Called once, after the last record.
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
 }
 
-/// Takes lines of input in bulk.
+/// Takes lines in bulk, after any records that it was given.
 pub trait BareLines {
     /// `origin` is a file and an offset at which the same bytes stand.
     fn send(&mut self, lines: &[u8], origin: Option<(&File, u64)>) -> Result<()>;

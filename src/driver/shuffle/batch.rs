@@ -13,16 +13,30 @@ pub struct Batch {
     pub bytes: Vec<u8>,
     pub entries: Vec<Entry>,
     pub sorter: Sorter,
+    /// What the items become in sorted order, made by the thread that has them in its cache.
+    pub gathered: Vec<u8>,
 }
 
 impl Batch {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.entries.clear();
+        self.gathered.clear();
     }
 
     pub fn sort(&mut self) {
         self.sorter.sort(&self.bytes, &mut self.entries);
+    }
+
+    /// Gathers the items as they are.
+    pub fn gather(&mut self) -> Result<()> {
+        let mut out = std::mem::take(&mut self.gathered);
+        self.for_each(&self.entries, |start, item| {
+            out.extend_from_slice(&self.bytes[start..item.end]);
+            Ok(())
+        })?;
+        self.gathered = out;
+        Ok(())
     }
 
     /// Visits each item and its start, in the order of `entries`.

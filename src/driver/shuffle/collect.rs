@@ -1,25 +1,18 @@
 //! The map side: records into chunks, chunks into runs, and runs to disk when memory is short.
 
-use anyhow::Result;
+use std::collections::VecDeque;
+use std::thread::JoinHandle;
 
-use super::batch::Batch;
+use anyhow::{Result, anyhow};
+
 use super::budget::Reservation;
+use super::chunk::{Chunk, Sorted};
 use super::fold::Folder;
 use super::item::{self, LONG_HEADER};
-use super::run::{Run, Segment, Storage};
-use super::sort::Entry;
+use super::run::{Run, Storage};
 use super::{MapOutput, Shuffle, ValueOrder};
 use crate::driver::key::{Order, Partitioner};
-use crate::driver::record::{Sink, vint};
-
-/// The records that are not yet in a run.
-#[derive(Default)]
-pub struct Chunk {
-    batch: Batch,
-    /// Each item's partition and start, as they came.
-    places: Vec<(u32, u32)>,
-    folder: Folder,
-}
+use crate::driver::record::Sink;
 
 /// Takes one attempt's output. Dropping it drops the records.
 pub struct Collector<'a> {
@@ -27,7 +20,11 @@ pub struct Collector<'a> {
     order: Order,
     partitioner: Partitioner,
 
+    folder: Folder,
     chunk: Chunk,
+    /// Full chunks that threads with no task of their own are sorting, oldest first. Each thread
+    /// owns its chunk, and ends by itself.
+    sorting: VecDeque<JoinHandle<Result<Sorted>>>,
     /// In the order written: those on disk, then those in memory.
     runs: Vec<Run>,
     resident: usize,
@@ -38,15 +35,16 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub(super) fn new(shuffle: &'a Shuffle) -> Self {
-        let mut chunk = shuffle.chunks.take();
-        chunk.batch.bytes.reserve_exact(shuffle.budget.chunk);
-        chunk.folder.start_chunk(shuffle.budget.chunk);
+        let mut folder = shuffle.folders.take();
+        folder.start_chunk(shuffle.budget.chunk);
         Self {
             shuffle,
             order: shuffle.keys.order.clone(),
             partitioner: shuffle.keys.partitioner.clone(),
 
-            chunk,
+            folder,
+            chunk: shuffle.sorting.empty_chunk(),
+            sorting: VecDeque::new(),
             runs: Vec::new(),
             resident: 0,
             reservation: shuffle.budget.reservation(),
@@ -66,11 +64,13 @@ impl<'a> Collector<'a> {
 
     /// Ends the output. It stays in memory if the budget has room, and otherwise spills.
     pub fn close(mut self) -> Result<MapOutput> {
-        self.sort_chunk()?;
+        let last = self.shuffle.sorting.sort(std::mem::take(&mut self.chunk))?;
+        self.wait_for_all_but(0)?;
+        self.keep(last);
         if !self.reservation.grow_to(self.resident) {
             self.spill()?;
         }
-        self.shuffle.chunks.give_back(self.chunk);
+        self.shuffle.folders.give_back(self.folder);
         Ok(MapOutput {
             runs: self.runs,
             reservations: vec![self.reservation],
@@ -80,7 +80,7 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     fn place(&mut self, partition: u32, start: usize) -> Result<()> {
-        let Chunk { batch, places, .. } = &mut self.chunk;
+        let Chunk { batch, places } = &mut self.chunk;
         places.push((partition, start as u32));
         // Stopping just short keeps a run within its huge pages. Tiny items are limited by
         // their count, since their entries outweigh them.
@@ -93,53 +93,39 @@ impl<'a> Collector<'a> {
 
     #[cold]
     fn end_chunk(&mut self) -> Result<()> {
-        self.sort_chunk()?;
-        self.chunk.folder.start_chunk(self.shuffle.budget.chunk);
+        let (full, sorting) = (std::mem::take(&mut self.chunk), self.shuffle.sorting.clone());
+        let spare = self.shuffle.spare_threads();
+        self.wait_for_all_but(spare.saturating_sub(1))?;
+        if spare == 0 {
+            self.keep(sorting.sort(full)?);
+        } else {
+            self.sorting.push_back(std::thread::Builder::new().spawn(move || sorting.sort(full))?);
+        }
+        self.chunk = self.shuffle.sorting.empty_chunk();
+        self.folder.start_chunk(self.shuffle.budget.chunk);
         if !self.reservation.grow_to(self.resident.saturating_sub(self.shuffle.budget.share)) {
             self.spill()?;
         }
         Ok(())
     }
 
-    fn sort_chunk(&mut self) -> Result<()> {
-        let Chunk { batch, places, .. } = &mut self.chunk;
-        if places.is_empty() {
-            return Ok(());
+    /// Takes in the chunks that are sorted, and waits until at most `most` are not.
+    fn wait_for_all_but(&mut self, most: usize) -> Result<()> {
+        loop {
+            let must_wait = self.sorting.len() > most;
+            let Some(oldest) =
+                self.sorting.pop_front_if(|thread| must_wait || thread.is_finished())
+            else {
+                return Ok(());
+            };
+            self.keep(oldest.join().map_err(|_| anyhow!("a sorting thread ended early"))??);
         }
-        let partitions = group_by_partition(places, &mut batch.entries);
-        let mut memory = self.shuffle.pages.allocate(batch.bytes.len())?;
-        let (out, types) = (memory.bytes_mut(), self.shuffle.keys.types);
-        let (mut segments, mut first, mut written, mut largest_item) = (Vec::new(), 0, 0, 0);
-        for (partition, end) in partitions {
-            batch.sorter.sort(&batch.bytes, &mut batch.entries[first..end]);
-            let (segment_start, mut materialized) = (written as u64, 0);
-            batch.for_each(&batch.entries[first..end], |start, item| {
-                out[written..][..item.end - start].copy_from_slice(&batch.bytes[start..item.end]);
-                written += item.end - start;
-                largest_item = largest_item.max(item.end - start);
-                let (key, value) = (
-                    types.key.stored_length(item.key_length()),
-                    types.value.stored_length(item.value().len()),
-                );
-                self.stored_bytes += (key + value) as u64 * u64::from(item.times);
-                materialized += (key + value + vint::size(key as i64) + vint::size(value as i64))
-                    as u64
-                    * u64::from(item.times);
-                Ok(())
-            })?;
-            segments.push(Segment {
-                partition,
-                bytes: segment_start..written as u64,
-                materialized,
-            });
-            first = end;
-        }
-        batch.clear();
-        places.clear();
-        let run = Run { storage: Storage::Memory(memory), segments, items: first, largest_item };
-        self.resident += run.resident_bytes();
-        self.runs.push(run);
-        Ok(())
+    }
+
+    fn keep(&mut self, Sorted { run, stored_bytes }: Sorted) {
+        self.stored_bytes += stored_bytes;
+        self.resident += run.as_ref().map_or(0, Run::resident_bytes);
+        self.runs.extend(run);
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -152,35 +138,10 @@ impl<'a> Collector<'a> {
     }
 }
 
-/// Fills `entries` partition by partition, and returns where each non-empty one ends.
-fn group_by_partition(places: &[(u32, u32)], entries: &mut Vec<Entry>) -> Vec<(u32, usize)> {
-    let last = places.iter().map(|&(partition, _)| partition).max().unwrap_or(0);
-    if last == 0 {
-        entries.extend(places.iter().map(|&(_, start)| Entry::from(start)));
-        return vec![(0, places.len())];
-    }
-    let mut next = vec![0; last as usize + 1];
-    for &(partition, _) in places {
-        next[partition as usize] += 1;
-    }
-    let (mut ends, mut total) = (Vec::new(), 0);
-    for (partition, slot) in (0..).zip(&mut next) {
-        let count = std::mem::replace(slot, total);
-        total += count;
-        ends.extend((count > 0).then_some((partition, total)));
-    }
-    entries.resize(total, 0);
-    for &(partition, start) in places {
-        entries[next[partition as usize]] = start.into();
-        next[partition as usize] += 1;
-    }
-    ends
-}
-
 impl Sink for Collector<'_> {
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let Chunk { batch: Batch { bytes, .. }, folder, .. } = &mut self.chunk;
+        let (bytes, folder) = (&mut self.chunk.batch.bytes, &mut self.folder);
         if folder.is_on && folder.fold(bytes, key, value) {
             return Ok(());
         }

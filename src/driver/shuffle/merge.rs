@@ -4,7 +4,7 @@
 //! the middle of one key's items. Ranges come from the runs themselves, not from a sample, so
 //! sorted input or one huge key cannot unbalance them.
 //!
-//! Threads: workers take turns to cut the next batch, then sort theirs side by side. The caller
+//! Threads: workers take turns to cut the next batch, then sort and format theirs side by side. The caller
 //! receives the batches in the order in which they were cut, and hands them back to the pool.
 //! If it stops early, the workers find their channel closed and end.
 
@@ -60,18 +60,21 @@ impl<'a> Merge<'a> {
         Ok(merge)
     }
 
-    /// Hands the sorted batches to `consume`, in order.
-    pub fn run(
+    /// Hands the sorted batches to `consume`, in order. `prepare` runs on each side by side.
+    pub fn run<T: Send>(
         mut self,
         workers: usize,
         pool: &Pool<Batch>,
-        mut consume: impl FnMut(&Batch) -> Result<()>,
+        prepare: impl Fn(&mut Batch) -> Result<T> + Sync,
+        mut consume: impl FnMut(&Batch, T) -> Result<()>,
     ) -> Result<()> {
-        if workers == 0 || self.total <= self.chunk as u64 {
+        let workers = workers.min((self.total / self.chunk as u64) as usize);
+        if workers == 0 {
             let mut batch = pool.take();
             while self.cut(&mut batch)? {
                 batch.sort();
-                consume(&batch)?;
+                let prepared = prepare(&mut batch)?;
+                consume(&batch, prepared)?;
             }
             pool.give_back(batch);
             return Ok(());
@@ -80,23 +83,25 @@ impl<'a> Merge<'a> {
         std::thread::scope(|scope| {
             let (turns, in_order) = sync_channel(workers);
             for turns in std::iter::repeat_n(turns, workers) {
-                let merge = &merge;
-                scope.spawn(move || while Self::work(merge, &turns, pool).is_some() {});
+                let (merge, prepare) = (&merge, &prepare);
+                scope.spawn(move || while Self::work(merge, &turns, pool, prepare).is_some() {});
             }
             for turn in in_order {
-                let batch = turn.recv().map_err(|_| anyhow!("a sorting thread ended early"))??;
-                consume(&batch)?;
+                let (batch, prepared) =
+                    turn.recv().map_err(|_| anyhow!("a sorting thread ended early"))??;
+                consume(&batch, prepared)?;
                 pool.give_back(batch);
             }
             Ok(())
         })
     }
 
-    /// Cuts and sorts one batch. None when there is nothing more to do.
-    fn work(
+    /// Cuts, sorts and prepares one batch. None when there is nothing more to do.
+    fn work<T>(
         merge: &Mutex<Self>,
-        turns: &SyncSender<Receiver<Result<Batch>>>,
+        turns: &SyncSender<Receiver<Result<(Batch, T)>>>,
         pool: &Pool<Batch>,
+        prepare: impl Fn(&mut Batch) -> Result<T>,
     ) -> Option<()> {
         let mut merge = merge.lock().ok().filter(|merge| !merge.heads.is_empty())?;
         let (done, turn) = sync_channel(1);
@@ -105,7 +110,7 @@ impl<'a> Merge<'a> {
         let cut = merge.cut(&mut batch);
         drop(merge);
         batch.sort();
-        done.send(cut.map(|_| batch)).ok()
+        done.send(cut.and_then(|_| prepare(&mut batch)).map(|prepared| (batch, prepared))).ok()
     }
 
     /// Fills `batch` with the next items, unsorted, and says whether there were any.

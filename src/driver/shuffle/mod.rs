@@ -6,8 +6,10 @@
 
 mod batch;
 mod budget;
+mod chunk;
 mod collect;
 mod cursor;
+mod deliver;
 mod fold;
 mod item;
 mod memory;
@@ -20,22 +22,23 @@ mod sort;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 
 use self::batch::{Batch, Pool};
 use self::budget::{Budget, Reservation};
-use self::collect::Chunk;
+use self::chunk::Sorting;
 pub use self::collect::Collector;
-use self::item::Item;
-use self::memory::Pages;
+use self::fold::Folder;
 use self::merge::{Merge, narrowest_window};
 use self::run::{Run, Segment, SpillFiles, Storage};
 pub use self::scramble::ValueOrder;
 use super::key::{Order, Partitioner};
-use super::record::{Sink, Types};
+use super::record::Types;
 
 const SPILL_WRITE: usize = 512 << 10;
 
@@ -54,8 +57,8 @@ pub struct Shuffle {
     /// How many tasks share the threads at present.
     tasks: AtomicUsize,
     spill_files: SpillFiles,
-    pages: Pages,
-    chunks: Pool<Chunk>,
+    sorting: Arc<Sorting>,
+    folders: Pool<Folder>,
     batches: Pool<Batch>,
 }
 
@@ -66,13 +69,6 @@ pub struct MapOutput {
     reservations: Vec<Reservation>,
     /// Hadoop's `Map output bytes`.
     pub stored_bytes: u64,
-}
-
-/// What a partition held.
-#[derive(Default)]
-pub struct Delivered {
-    pub records: u64,
-    pub groups: u64,
 }
 
 impl MapOutput {
@@ -92,14 +88,15 @@ fn materialized(runs: &[Run]) -> BTreeMap<u32, u64> {
 
 impl Shuffle {
     pub fn new(keys: Keys, memory: usize, threads: usize, spill_folder: PathBuf) -> Self {
+        let budget = Budget::new(memory, threads);
         Self {
+            sorting: Arc::new(Sorting::new(keys.types, budget.chunk)),
             keys,
-            budget: Budget::new(memory, threads),
+            budget,
             threads,
             tasks: AtomicUsize::new(1),
             spill_files: SpillFiles::new(spill_folder, threads),
-            pages: Pages::default(),
-            chunks: Pool::default(),
+            folders: Pool::default(),
             batches: Pool::default(),
         }
     }
@@ -129,7 +126,7 @@ impl Shuffle {
             all.reservations.append(&mut output.reservations);
         }
         self.narrow(&mut all)?;
-        self.pages.free_used();
+        self.sorting.pages.free_used();
         Ok(all)
     }
 
@@ -167,75 +164,30 @@ impl Shuffle {
         }
     }
 
-    /// Puts a partition's records into `sink`, in order. `reached` hears what share of it
-    /// is done, and can stop the work.
-    pub fn deliver(
-        &self,
-        output: &MapOutput,
-        partition: u32,
-        sink: &mut dyn Sink,
-        reached: &dyn Fn(f64) -> Result<()>,
-    ) -> Result<Delivered> {
-        let mut delivered = Delivered::default();
-        let (mut last_key, mut scratch, mut done) = (None::<Vec<u8>>, Vec::new(), 0);
-        let merge = Merge::new(&output.runs, partition, self.budget.chunk)?;
-        let total = merge.total as f64;
-        merge.run(self.spare_threads() + 1, &self.batches, |batch| {
-            let mut previous = None::<Item>;
-            batch.for_each(&batch.entries, |_, item| {
-                let (key, value) =
-                    (item.whole_key(&batch.bytes, &mut scratch), &batch.bytes[item.value()]);
-                let is_same = match previous.replace(item) {
-                    Some(previous) => previous.has_key(&batch.bytes, key),
-                    None => last_key.as_deref() == Some(key),
-                };
-                delivered.groups += u64::from(!is_same);
-                delivered.records += u64::from(item.times);
-                if item.times == 1 {
-                    sink.put(key, value)
-                } else {
-                    sink.put_repeated(key, value, item.times)
-                }
-            })?;
-            last_key = previous.map(|item| item.whole_key(&batch.bytes, &mut scratch).to_vec());
-            done += batch.bytes.len();
-            reached(done as f64 / total)
-        })?;
-        Ok(delivered)
-    }
-
     fn merge_to_disk(&self, runs: Vec<Run>, workers: usize) -> Result<Run> {
         let extent = self.spill_files.allocate(runs.iter().map(Run::length).sum())?;
-        let (mut segments, mut buffer, mut written) = (Vec::new(), Vec::new(), 0);
+        let mut out =
+            BufWriter::with_capacity(SPILL_WRITE.min(self.budget.chunk / 4), extent.writer());
+        let (mut segments, mut written) = (Vec::new(), 0);
         for (partition, materialized) in materialized(&runs) {
-            let start = written + buffer.len() as u64;
-            Merge::new(&runs, partition, self.budget.chunk)?.run(
-                workers,
-                &self.batches,
-                |batch| {
-                    batch.for_each(&batch.entries, |start, item| {
-                        buffer.extend_from_slice(&batch.bytes[start..item.end]);
-                        if buffer.len() >= SPILL_WRITE.min(self.budget.chunk) {
-                            extent.write_at(&buffer, written)?;
-                            written += buffer.len() as u64;
-                            buffer.clear();
-                        }
-                        Ok(())
-                    })
-                },
-            )?;
+            let merge = Merge::new(&runs, partition, self.budget.chunk)?;
             segments.push(Segment {
                 partition,
-                bytes: start..written + buffer.len() as u64,
+                bytes: written..written + merge.total,
                 materialized,
             });
+            written += merge.total;
+            merge.run(workers, &self.batches, Batch::gather, |batch, ()| {
+                out.write_all(&batch.gathered).map_err(|error| extent.failed(&error))
+            })?;
         }
-        extent.write_at(&buffer, written)?;
+        out.flush().map_err(|error| extent.failed(&error))?;
+        drop(out);
         let items = runs.iter().map(|run| run.items).sum();
         let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
         for run in runs {
             match run.storage {
-                Storage::Memory(memory) => self.pages.give_back(memory),
+                Storage::Memory(memory) => self.sorting.pages.give_back(memory),
                 Storage::Disk(merged) => merged.release(),
             }
         }

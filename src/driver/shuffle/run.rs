@@ -1,6 +1,7 @@
 //! Runs: sorted items, partition after partition, in memory or in a spill file.
 
 use std::fs::File;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -113,14 +114,17 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
-        let written = self.file.file.write_all_at(bytes, self.start + offset);
-        written.map_err(|error| spill_failed(&self.file.folder, &error))
+    pub fn writer(&self) -> impl Write {
+        ExtentWriter { file: &self.file.file, offset: self.start }
+    }
+
+    pub fn failed(&self, error: &io::Error) -> anyhow::Error {
+        spill_failed(&self.file.folder, error)
     }
 
     pub fn read_at(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
         let read = self.file.file.read_exact_at(bytes, self.start + offset);
-        read.map_err(|error| spill_failed(&self.file.folder, &error))
+        read.map_err(|error| self.failed(&error))
     }
 
     /// Lets the job's output have the page cache of what has been read, and so spares other
@@ -137,8 +141,23 @@ impl Extent {
     }
 }
 
+struct ExtentWriter<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl Write for ExtentWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write_at(bytes, self.offset).inspect(|&count| self.offset += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Our own trouble must not pass for a failed task that the job tolerates.
-fn spill_failed(folder: &std::path::Path, error: &std::io::Error) -> anyhow::Error {
+fn spill_failed(folder: &std::path::Path, error: &io::Error) -> anyhow::Error {
     Failure::Refusal.because(format!(
         "cannot spill to {}: {error}\nhint: give --tmp-dir a folder with room for the map output, or raise --memory",
         folder.display()

@@ -2,13 +2,34 @@
 
 use super::*;
 use crate::driver::conf::Conf;
-use crate::driver::record::Kind;
+use crate::driver::record::{BareLines, Kind, Sink};
 
 type Records = Vec<(Vec<u8>, Vec<u8>)>;
 
 impl Sink for Records {
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         self.push((key.to_vec(), value.to_vec()));
+        Ok(())
+    }
+}
+
+/// Takes the short cut that a pipe and a part file take.
+#[derive(Default, PartialEq)]
+struct Text(Vec<u8>);
+
+impl Sink for Text {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        self.send(&[key, b"::", value, b"\n"].concat(), None)
+    }
+
+    fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
+        Some((b"::".to_vec(), self))
+    }
+}
+
+impl BareLines for Text {
+    fn send(&mut self, lines: &[u8], _: Option<(&std::fs::File, u64)>) -> Result<()> {
+        self.0.extend_from_slice(lines);
         Ok(())
     }
 }
@@ -60,13 +81,19 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
         }
         let all = shuffle.join(all.into_iter())?;
         let (mut got, mut groups) = (Records::new(), 0);
+        let (mut text, mut wanted_text) = (Text::default(), Text::default());
         for partition in 0..reducers {
+            shuffle.deliver(&all, partition, &mut text, &|_| Ok(()))?;
             groups += shuffle.deliver(&all, partition, &mut got, &|_| Ok(()))?.groups;
         }
         want.sort_by_cached_key(|(key, _)| {
             ((Kind::Text.hash(key) & i32::MAX) as u32 % reducers, key.clone())
         });
-        assert!(got == want, "shape {shape}, {reducers} reducers, {memory} bytes");
+        want.iter().try_for_each(|(key, value)| wanted_text.put(key, value))?;
+        assert!(
+            got == want && text == wanted_text,
+            "shape {shape}, {reducers} reducers, {memory} bytes"
+        );
         assert_eq!(groups, want.chunk_by(|a, b| a.0 == b.0).count() as u64);
         assert!(memory != 1 || all.runs.iter().all(|run| matches!(run.storage, Storage::Disk(_))));
     }

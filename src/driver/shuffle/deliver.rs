@@ -1,0 +1,94 @@
+//! The reduce side: a partition's records into a sink, in order.
+
+use anyhow::Result;
+
+use super::batch::Batch;
+use super::item::Item;
+use super::merge::Merge;
+use super::sort::start_of;
+use super::{MapOutput, Shuffle};
+use crate::driver::record::Sink;
+
+/// A batch of folded records may grow this many times over into lines. The rest goes to the
+/// sink as records, which it repeats in bounded memory.
+const MOST_GROWTH: usize = 2;
+
+/// What a partition or a batch held.
+#[derive(Default)]
+pub struct Delivered {
+    pub records: u64,
+    pub groups: u64,
+}
+
+impl Shuffle {
+    /// `reached` hears what share of the partition is done, and can stop the work.
+    pub fn deliver(
+        &self,
+        output: &MapOutput,
+        partition: u32,
+        sink: &mut dyn Sink,
+        reached: &dyn Fn(f64) -> Result<()>,
+    ) -> Result<Delivered> {
+        let merge = Merge::new(&output.runs, partition, self.budget.chunk)?;
+        let (total, separator) =
+            (merge.total as f64, sink.joined_lines().map(|(separator, _)| separator));
+        let (mut all, mut last_key, mut scratch, mut done) =
+            (Delivered::default(), None, Vec::new(), 0);
+        let prepare = |batch: &mut Batch| join_lines(batch, separator.as_deref());
+        merge.run(self.spare_threads() + 1, &self.batches, prepare, |batch, (held, joined)| {
+            let mut key_of = |entry: Option<&u128>| {
+                let item = Item::at(&batch.bytes, start_of(*entry?));
+                Some(item.whole_key(&batch.bytes, &mut scratch).to_vec())
+            };
+            all.records += held.records;
+            all.groups += held.groups - u64::from(key_of(batch.entries.first()) == last_key);
+            last_key = key_of(batch.entries.last());
+            if let Some((_, lines)) = sink.joined_lines() {
+                lines.send(&batch.gathered, None)?;
+            }
+            batch.for_each(&batch.entries[joined..], |_, item| {
+                let (key, value) =
+                    (item.whole_key(&batch.bytes, &mut scratch), &batch.bytes[item.value()]);
+                if item.times == 1 {
+                    sink.put(key, value)
+                } else {
+                    sink.put_repeated(key, value, item.times)
+                }
+            })?;
+            done += batch.bytes.len();
+            reached(done as f64 / total)
+        })?;
+        Ok(all)
+    }
+}
+
+/// Counts the batch. If there is a `separator`, also gathers its first items as lines, and says how many.
+fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delivered, usize)> {
+    let (mut out, mut scratch) = (std::mem::take(&mut batch.gathered), Vec::new());
+    let (mut held, mut joined, mut previous) = (Delivered::default(), 0, None::<Item>);
+    let bytes = &batch.bytes[..];
+    batch.for_each(&batch.entries, |_, item| {
+        let (key, value) = (item.whole_key(bytes, &mut scratch), &bytes[item.value()]);
+        let is_same = previous.replace(item).is_some_and(|previous| previous.has_key(bytes, key));
+        held.groups += u64::from(!is_same);
+        held.records += u64::from(item.times);
+        let Some(between) = separator else { return Ok(()) };
+        let (start, size) = (out.len(), key.len() + between.len() + value.len() + 1);
+        if start + size * item.times as usize > bytes.len() * MOST_GROWTH {
+            separator = None;
+            return Ok(());
+        }
+        out.extend_from_slice(key);
+        match between {
+            &[byte] => out.push(byte),
+            _ => out.extend_from_slice(between),
+        }
+        out.extend_from_slice(value);
+        out.push(b'\n');
+        (1..item.times).for_each(|_| out.extend_from_within(start..start + size));
+        joined += 1;
+        Ok(())
+    })?;
+    batch.gathered = out;
+    Ok((held, joined))
+}
