@@ -12,6 +12,13 @@ use crate::protocol::TAKEN_COUNTER_NAME;
 use crate::reporter::{Pending, Reporter};
 
 /// An enum of the counters of one group. [`counters!`](crate::counters!) implements it.
+///
+/// ```
+/// use streamrun::Counter;
+///
+/// streamrun::counters!(enum Coin in "coin" { Heads = "heads", Tails = "tails" });
+/// assert_eq!((Coin::GROUP, Coin::NAMES[Coin::Tails.index()]), ("coin", "tails"));
+/// ```
 pub trait Counter: Copy + 'static {
     /// The group's name.
     const GROUP: &'static str;
@@ -112,6 +119,17 @@ impl Pending for Fixed {
 }
 
 /// The counters of an enum, from [`Task::counters`](crate::Task::counters). Each is reported even at 0.
+///
+/// ```
+/// streamrun::counters!(enum Coin in "coin" { Heads = "heads", Tails = "tails" });
+///
+/// let outcome = streamrun::testing::feed("").run(|task| {
+///     task.counters().add(Coin::Heads, 2);
+///     Ok(())
+/// })?;
+/// assert_eq!(outcome.stderr, "reporter:counter:coin,heads,2\nreporter:counter:coin,tails,0\n");
+/// # streamrun::Result::Ok(())
+/// ```
 pub struct Counters<E> {
     fixed: Rc<Fixed>,
     names: PhantomData<E>,

@@ -6,9 +6,22 @@ use std::str::FromStr;
 use bstr::ByteSlice;
 
 /// Any error. `?` converts to it, and so does `"a message".into()`.
+///
+/// ```
+/// let error: streamrun::Error = "the model is missing".into();
+/// assert_eq!(error.to_string(), "the model is missing");
+/// ```
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// What a task returns.
+///
+/// ```
+/// fn map(task: &mut streamrun::Task) -> streamrun::Result {
+///     let model = task.config.get("my.model").ok_or("set my.model")?;
+///     Ok(task.output.line(model)?)
+/// }
+/// assert_eq!(streamrun::testing::feed("").run(map).unwrap_err().to_string(), "set my.model");
+/// ```
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
 /// Parses bytes as a `T`. The error quotes them.

@@ -28,6 +28,14 @@ impl Input {
     }
 
     /// As [`groups`](Self::groups), with the first `fields` fields of a line as its key.
+    ///
+    /// ```
+    /// let mut task = streamrun::Task::aside(&b"2025\tJan\t7\n"[..]);
+    /// let mut groups = task.input.groups_by_fields(2);
+    /// let (key, _values) = groups.next_group()?.unwrap();
+    /// assert_eq!(key, b"2025\tJan");
+    /// # streamrun::Result::Ok(())
+    /// ```
     pub fn groups_by_fields(&mut self, fields: usize) -> Groups<'_> {
         let split = KeySplit { separator: self.start_reducing(), fields: fields.max(1) };
         Groups { input: self, split, key: Vec::new(), started: false }
@@ -35,6 +43,18 @@ impl Input {
 }
 
 /// The key groups of an [`Input`]. Empty input has none, and an empty key is a real key.
+///
+/// ```
+/// let outcome = streamrun::testing::feed("a\t1\na\t2\nb\t3\n").run(|task| {
+///     let mut groups = task.input.groups();
+///     while let Some((key, _unread)) = groups.next_group()? {
+///         task.output.line(key)?;
+///     }
+///     Ok(())
+/// })?;
+/// assert_eq!(outcome.output, "a\nb\n");
+/// # streamrun::Result::Ok(())
+/// ```
 pub struct Groups<'a> {
     input: &'a mut Input,
     split: KeySplit,
@@ -65,6 +85,15 @@ impl Groups<'_> {
 }
 
 /// The values of one key, in the order in which they arrive.
+///
+/// ```
+/// let mut task = streamrun::Task::aside(&b"a\t1\nb\t2\n"[..]);
+/// let mut groups = task.input.groups();
+/// let (_, mut values) = groups.next_group()?.unwrap();
+/// assert_eq!(values.next_value()?, Some(&b"1"[..]));
+/// assert_eq!(values.next_value()?, None);
+/// # streamrun::Result::Ok(())
+/// ```
 pub struct Values<'a> {
     input: &'a mut Input,
     split: &'a KeySplit,

@@ -15,6 +15,17 @@ use crate::reporter::Reporter;
 /// In a job, the framework has dropped a file's BOM and turned CR and CRLF into LF. In a
 /// shell pipe `Input` does the same, so a task sees the same bytes either way, through
 /// [`BufRead`] too.
+///
+/// ```
+/// let outcome = streamrun::testing::feed("\u{FEFF}fig\r\npear").run(|task| {
+///     while let Some(line) = task.input.next_line()? {
+///         task.output.emit(line, line.len())?;
+///     }
+///     Ok(())
+/// })?;
+/// assert_eq!(outcome.output, "fig\t3\npear\t4\n");
+/// # streamrun::Result::Ok(())
+/// ```
 pub struct Input {
     stdin: Box<dyn Read>,
     pub(crate) buffer: ReadBuffer,
@@ -69,12 +80,31 @@ impl Input {
 
     /// As many whole lines as are at hand, line feeds included, for tasks that scan many
     /// lines at once. Only the last block can lack its final line feed.
+    ///
+    /// ```
+    /// let outcome = streamrun::testing::feed("a,b\nc,d\n").run(|task| {
+    ///     let mut commas = 0;
+    ///     while let Some(block) = task.input.next_block()? {
+    ///         commas += block.iter().filter(|&&byte| byte == b',').count();
+    ///     }
+    ///     Ok(task.output.emit("commas", commas)?)
+    /// })?;
+    /// assert_eq!(outcome.output, "commas\t2\n");
+    /// # streamrun::Result::Ok(())
+    /// ```
     pub fn next_block(&mut self) -> io::Result<Option<&[u8]>> {
         self.next_block_by(|bytes| memrchr(b'\n', bytes))
     }
 
     /// As [`next_block`](Self::next_block), but a block ends after the byte that `last`
     /// finds: the last place in its argument where the input may be cut.
+    ///
+    /// ```
+    /// let mut task = streamrun::Task::aside(&b"one. two. thr"[..]);
+    /// let sentences = task.input.next_block_by(|bytes| bytes.iter().rposition(|&b| b == b'.'))?;
+    /// assert_eq!(sentences, Some(&b"one. two."[..]));
+    /// # streamrun::Result::Ok(())
+    /// ```
     pub fn next_block_by(
         &mut self,
         last: impl Fn(&[u8]) -> Option<usize>,

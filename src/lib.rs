@@ -64,6 +64,10 @@ pub mod jobs;
 #[doc(hidden)]
 pub mod driver;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Tutorial;
+
 pub use config::Config;
 pub use counters::{Counter, CounterGroup, Counters};
 pub use error::{Error, Result, parse, quote};

@@ -9,6 +9,20 @@ use crate::reporter::Reporter;
 const FLUSH_SIZE: usize = 128 << 10;
 
 /// What can be a key or a value: bytes, text, a number, or a tuple of those.
+///
+/// ```
+/// struct Point(i32, i32);
+///
+/// impl streamrun::Field for Point {
+///     fn write_to(&self, line: &mut Vec<u8>, _separator: &[u8]) {
+///         (self.0, self.1).write_to(line, b",");
+///     }
+/// }
+///
+/// let outcome = streamrun::testing::feed("").run(|task| Ok(task.output.emit(Point(3, -4), 5)?))?;
+/// assert_eq!(outcome.output, "3,-4\t5\n");
+/// # streamrun::Result::Ok(())
+/// ```
 pub trait Field {
     /// Appends the field. The parts of a tuple are joined by `separator`.
     fn write_to(&self, line: &mut Vec<u8>, separator: &[u8]);
@@ -64,6 +78,14 @@ tuple_fields!((B 1) (B 1, C 2) (B 1, C 2, D 3) (B 1, C 2, D 3, E 4) (B 1, C 2, D
 
 /// Text that may hold a tab, a line break or a backslash, written `\t`, `\n`, `\r` and `\\`.
 /// Use it for fields decoded from CSV, XML or JSON, which would otherwise break the record.
+///
+/// ```
+/// use streamrun::{Escaped, testing::feed};
+///
+/// let outcome = feed("").run(|task| Ok(task.output.emit(Escaped("two\nlines"), 1)?))?;
+/// assert_eq!(outcome.output, "two\\nlines\t1\n");
+/// # streamrun::Result::Ok(())
+/// ```
 pub struct Escaped<T>(pub T);
 
 impl<T: AsRef<[u8]>> Field for Escaped<T> {

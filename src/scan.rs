@@ -70,6 +70,10 @@ pub(crate) fn short_mask(bytes: &[u8], byte: u8) -> u64 {
 }
 
 /// The positions of the set bits of `mask`, lowest first.
+///
+/// ```
+/// assert_eq!(streamrun::scan::bits(0b1010).collect::<Vec<_>>(), [1, 3]);
+/// ```
 #[inline(always)]
 pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

@@ -116,6 +116,13 @@ impl Tally {
 
     /// Adds 1 for each `text[start..end]`. For hundreds of keys at a time this is several
     /// times faster than [`add`](Self::add), because their cache misses overlap.
+    ///
+    /// ```
+    /// let mut tally = streamrun::Tally::new();
+    /// tally.count_all(b"fig fig", &[[0, 3], [4, 7]]);
+    /// tally.drain(|key, count| Ok(assert_eq!((key, count), (&b"fig"[..], 2))))?;
+    /// # streamrun::Result::Ok(())
+    /// ```
     pub fn count_all(&mut self, text: &[u8], keys: &[[u32; 2]]) {
         self.reserve(keys.len());
         let mut queue = std::mem::take(&mut self.queue);

@@ -16,6 +16,17 @@ use crate::reporter::Reporter;
 
 /// A mapper, combiner or reducer at work. The fields are public so that a line borrowed
 /// from `input` can be written to `output`.
+///
+/// ```
+/// fn swap(task: &mut streamrun::Task) -> streamrun::Result {
+///     while let Some((key, value)) = task.input.next_pair()? {
+///         task.output.emit(value, key)?;
+///     }
+///     Ok(())
+/// }
+/// assert_eq!(streamrun::testing::feed("k\tv\n").run(swap)?.output, "v\tk\n");
+/// # streamrun::Result::Ok(())
+/// ```
 pub struct Task {
     /// Standard input.
     pub input: Input,
@@ -125,11 +136,25 @@ impl Progress {
 ///
 /// An error is printed and gives exit status 1. In a shell pipe, a reader that goes away
 /// (`| head`) ends the task quietly.
+///
+/// ```
+/// fn main() -> std::process::ExitCode {
+///     streamrun::run(|task| Ok(task.output.emit("hello", 1)?))
+/// }
+/// ```
 pub fn run(task: impl FnOnce(&mut Task) -> Result) -> ExitCode {
     run_on(io::stdin().lock(), task)
 }
 
 /// As [`run`], reading `input` in place of standard input.
+///
+/// ```
+/// let status = streamrun::run_on(&b"4x\n"[..], |task| {
+///     streamrun::parse::<u32>(task.input.next_line()?.unwrap_or_default())?;
+///     Ok(())
+/// });
+/// assert_eq!(status, std::process::ExitCode::FAILURE);
+/// ```
 pub fn run_on(input: impl Read + 'static, task: impl FnOnce(&mut Task) -> Result) -> ExitCode {
     // `Stdout` would search every buffer for a line feed and cut it into two writes.
     let stdout: Box<dyn Write> = match io::stdout().as_fd().try_clone_to_owned() {

@@ -12,11 +12,26 @@ use crate::error::Result;
 use crate::task::Task;
 
 /// Starts a test with `input` as the task's standard input.
+///
+/// ```
+/// let outcome = streamrun::testing::feed("fig\n").run(|task| {
+///     let line = task.input.next_line()?.unwrap_or_default();
+///     Ok(task.output.emit(line, 1)?)
+/// })?;
+/// assert_eq!(outcome.output, "fig\t1\n");
+/// # streamrun::Result::Ok(())
+/// ```
 pub fn feed(input: impl AsRef<[u8]>) -> Feed {
     Feed { input: input.as_ref().to_vec(), config: Config::default() }
 }
 
 /// A task's input and properties. It runs as in a shell pipe unless `mapreduce.task.id` is set.
+///
+/// ```
+/// let in_a_job = streamrun::testing::feed("").set("mapreduce.task.id", "task_1");
+/// in_a_job.run(|task| Ok(assert!(task.config.in_job())))?;
+/// # streamrun::Result::Ok(())
+/// ```
 pub struct Feed {
     input: Vec<u8>,
     config: Config,
@@ -41,6 +56,13 @@ impl Feed {
 }
 
 /// What a task wrote.
+///
+/// ```
+/// let outcome = streamrun::testing::feed("").run(|task| Ok(task.counter_group("a").add("b", 3)?))?;
+/// assert_eq!(outcome.counter_named("a", "b"), Some(3));
+/// assert_eq!(outcome.counter_named("a", "c"), None);
+/// # streamrun::Result::Ok(())
+/// ```
 #[derive(Debug)]
 pub struct Outcome {
     /// Its standard output.

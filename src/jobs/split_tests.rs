@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use clap::Parser;
 use fastrand::Rng;
 
-use super::{accesslog, badges, orders};
+use super::{accesslog, badges, count, orders};
 use crate::testing::{Feed, Outcome, feed};
 use crate::{Result, Task};
 
@@ -16,6 +16,12 @@ type Totals = BTreeMap<BString, i64>;
 const ORDERS: Job = |task| orders::map(task, &Parser::parse_from([""]));
 const ACCESS_LOG: Job = |task| accesslog::map(task, &Parser::parse_from(["", "--keyword=menu"]));
 const BADGES: Job = badges::map;
+const COUNT_CSV: Job =
+    |task| count::map_with(task, "--by day(time),item --sum 5 --date-format dmy");
+const COUNT_JSON: Job =
+    |task| count::map_with(task, "--format jsonl --by hour(time),user.id --sum amount --utc");
+const COUNT_LOG: Job =
+    |task| count::map_with(task, "--format access-log --by host,user,path,agent,month(time)");
 
 /// Adds a task's counters and its `key<TAB>count` records.
 fn add(totals: &mut Totals, outcome: &Outcome) {
@@ -28,7 +34,7 @@ fn add(totals: &mut Totals, outcome: &Outcome) {
 }
 
 /// What Hadoop gives the task of the split from `start` to `end`.
-fn split(file: &[u8], start: usize, end: usize) -> Feed {
+pub(super) fn split(file: &[u8], start: usize, end: usize) -> Feed {
     let (mut offset, mut lines) = (0, Vec::new());
     for line in file.lines_with_terminator() {
         if (start == 0 || offset > start) && offset <= end {
@@ -161,6 +167,9 @@ fn damaged_files_never_cause_a_panic() {
         (ORDERS, &include_bytes!("../../fixtures/orders-odd.csv")[..]),
         (ACCESS_LOG, include_bytes!("../../fixtures/access-odd.log")),
         (BADGES, include_bytes!("../../fixtures/badges-odd.xml")),
+        (COUNT_CSV, include_bytes!("../../fixtures/orders-odd.csv")),
+        (COUNT_JSON, include_bytes!("../../fixtures/sales.jsonl")),
+        (COUNT_LOG, include_bytes!("../../fixtures/access-odd.log")),
     ] {
         for _ in 0..500 {
             let mut file = file[..random.usize(1..=file.len())].to_vec();

@@ -1,5 +1,8 @@
 //! The bundled tasks as real programs in a shell pipe.
 
+mod count;
+mod reducers;
+
 use std::io::{self, Read, Seek, Write};
 use std::process::{Command, Output, Stdio};
 
@@ -12,16 +15,20 @@ const RECORDS_REDUCE: &str = env!("CARGO_BIN_EXE_records-reduce");
 const ACCESS_LOG: &str = env!("CARGO_BIN_EXE_accesslog-map");
 const BADGES: &str = env!("CARGO_BIN_EXE_badges-map");
 const ORDERS: &str = env!("CARGO_BIN_EXE_orders-map");
+const COUNT: &str = env!("CARGO_BIN_EXE_count-map");
+const STATS: &str = env!("CARGO_BIN_EXE_stats-reduce");
 
 const POEM: &str = include_str!("../../fixtures/poem.txt");
 const LOG: &str = include_str!("../../fixtures/access.log");
 const XML: &str = include_str!("../../fixtures/badges.xml");
 const CSV: &str = include_str!("../../fixtures/orders.csv");
 
-/// Each task, with input that it reads. The first five write records.
-const TASKS: [(&str, &str); 7] = [
+/// Each task, with input that it reads. The first seven write records, and the last six have counters.
+const TASKS: [(&str, &str); 9] = [
     (WORDCOUNT, POEM),
+    (STATS, "fig\t1\n"),
     (SUM, "fig\t1\n"),
+    (COUNT, CSV),
     (RECORDS_MAP, POEM),
     (RECORDS_REDUCE, POEM),
     (ACCESS_LOG, LOG),
@@ -134,16 +141,23 @@ fn empty_input_is_fine() {
 }
 
 #[test]
-fn help_names_the_program_and_wrong_arguments_exit_2() {
+fn help_has_examples_and_wrong_arguments_exit_2() {
     for (program, input) in TASKS {
         let usage = format!("Usage: {}", program.rsplit('/').next().unwrap());
-        assert!(succeed(task(program, input).arg("--help")).stdout.contains_str(&usage));
+        let help = succeed(task(program, input).arg("--help")).stdout;
+        assert!(help.contains_str(&usage) && help.contains_str("\nExamples:\n"), "{program}");
         for wrong in ["--no-such-option", "input.txt"] {
             assert!(fail(task(program, input).arg(wrong), 2).contains(&usage));
         }
     }
     for (program, option) in [
         (SUM, "--key-fields=0"),
+        (SUM, "--top=3"),
+        (COUNT, "--where=amount"),
+        (COUNT, "--where=time > 2025-01-06"),
+        (COUNT, "--where=a = 1 and b = 2"),
+        (COUNT, "--separator=::"),
+        (COUNT, "--element=item"),
         (ACCESS_LOG, "--keyword="),
         (ORDERS, "--decimal=dot"),
         (ORDERS, "--columns=time,item"),
@@ -176,11 +190,11 @@ fn head_stops_a_task_that_has_more_to_write() {
 #[test]
 #[cfg(target_os = "linux")]
 fn records_or_counters_that_cannot_be_written_fail_the_task() {
-    for (program, input) in &TASKS[..5] {
+    for (program, input) in &TASKS[..7] {
         let error = fail(task(program, input).stdout(full_disk()), 1);
         assert!(error.contains("cannot write the output"), "{error}");
     }
-    for (program, input) in &TASKS[2..] {
+    for (program, input) in &TASKS[3..] {
         fail(task(program, input).stderr(full_disk()), 1);
     }
 }

@@ -67,6 +67,10 @@ pub struct Arguments {
     #[arg(long, value_name = "FORMAT")]
     pub date_format: Option<DateFormat>,
 
+    /// Apply each time's offset from UTC [default: times are taken as written]
+    #[arg(long)]
+    pub utc: bool,
+
     /// XML: the element whose attributes make a record [default: row]
     #[arg(long, value_name = "NAME")]
     pub element: Option<String>,

@@ -68,7 +68,7 @@ impl<'a> Counting<'a> {
             query,
             counts,
             notations,
-            functions: Functions::new(arguments.date_format),
+            functions: Functions::new(arguments.date_format, arguments.utc),
             table: Table::new(query.keys.len().max(1), usize::from(counts) + query.amounts.len()),
             report: Report::new(task, arguments, counts)?,
             bad: BadRecords::new(task, split),
@@ -79,8 +79,11 @@ impl<'a> Counting<'a> {
     }
 
     pub fn finish(mut self, output: &mut Output) -> Result {
-        self.table.settle();
-        self.report.check_room(&self.table)?;
+        if let Some(time) = self.functions.zoned.as_ref().filter(|_| !self.arguments.utc) {
+            let note = "are taken as written; --utc applies their offsets";
+            self.progress.log(&format!("times such as {} {note}", quote(time)))?;
+        }
+        self.settle(output)?;
         self.report.drain(&mut self.table, output)
     }
 
@@ -175,6 +178,7 @@ impl<'a> Counting<'a> {
             Snag::UnixTime => {
                 ("has no zone", "--date-format unix reads it as a time since 1970, in UTC")
             }
+            Snag::NoZone => ("has no offset from UTC", "leave out --utc to take times as written"),
             Snag::SecondCurrency => {
                 ("is in a second currency", "choose one with --where 'FIELD ~ $'")
             }

@@ -6,7 +6,7 @@ use super::query::Function;
 use crate::jobs::decimal::Decimal;
 use crate::jobs::number::{self, DecimalMark, Evidence};
 use crate::jobs::read::{Field, ShapeMemo};
-use crate::jobs::time::{Calendar, Clock, Date, DateFault, DateFormat, Hour, unix_time};
+use crate::jobs::time::{Calendar, Clock, Date, DateFault, DateFormat, Hour, unix_time, zone};
 
 const CURRENCIES: [&str; 5] = ["$", "€", "£", "₹", "¥"];
 
@@ -18,6 +18,7 @@ pub enum Snag {
     OpenMark,
     OpenDate,
     UnixTime,
+    NoZone,
     SecondCurrency,
     Fraction,
 }
@@ -34,7 +35,13 @@ pub fn undress(text: &[u8]) -> Option<Parts<'_>> {
     let currency =
         if is_bare { None } else { CURRENCIES.into_iter().find(|sign| text.contains(sign)) };
     let (is_negative, digits) = number::undress(text, currency.as_slice());
-    Some(Parts { is_negative, currency, digits })
+    // Accounting systems write the minus sign last.
+    let bare = digits.strip_suffix('-').filter(|_| !is_negative);
+    Some(Parts {
+        is_negative: is_negative || bare.is_some(),
+        currency,
+        digits: bare.unwrap_or(digits),
+    })
 }
 
 /// How one column writes its numbers.
@@ -95,6 +102,9 @@ impl Notation {
 /// Works out the functions of fields.
 pub struct Functions {
     format: Option<DateFormat>,
+    in_utc: bool,
+    /// A time with an offset from UTC that was taken as written.
+    pub zoned: Option<Vec<u8>>,
     /// Made when first needed.
     clocks: Option<ShapeMemo<Option<Clock>, 3>>,
     calendars: Option<ShapeMemo<Option<Calendar>, 3>>,
@@ -103,8 +113,8 @@ pub struct Functions {
 }
 
 impl Functions {
-    pub fn new(format: Option<DateFormat>) -> Self {
-        Self { format, clocks: None, calendars: None, result: Vec::new() }
+    pub fn new(format: Option<DateFormat>, in_utc: bool) -> Self {
+        Self { format, in_utc, zoned: None, clocks: None, calendars: None, result: Vec::new() }
     }
 
     /// Any function of an empty field is empty.
@@ -134,11 +144,13 @@ impl Functions {
                 self.result.len()
             }
             Function::Hour => {
-                text[..2].copy_from_slice(&two(self.hour(field)?.0));
+                let hour = if self.in_utc { self.utc(field)?.1 } else { self.hour(field)? };
+                text[..2].copy_from_slice(&two(hour.0));
                 2
             }
             Function::Day | Function::Month => {
-                let Date { year, month, day } = self.date(field)?;
+                let Date { year, month, day } =
+                    if self.in_utc { self.utc(field)?.0 } else { self.date(field)? };
                 let day = if function == Function::Day { day.ok_or(Snag::Time)? } else { 0 };
                 for (at, number) in
                     [(0, (year / 100) as u8), (2, (year % 100) as u8), (5, month), (8, day)]
@@ -153,9 +165,16 @@ impl Functions {
     }
 
     #[inline]
+    fn clock(&mut self, field: Field) -> Option<Clock> {
+        self.clocks.get_or_insert_default().get(field, |text| {
+            note_zone(&mut self.zoned, text);
+            Clock::find(text)
+        })
+    }
+
+    #[inline]
     fn hour(&mut self, field: Field) -> Result<Hour, Snag> {
-        let clock = self.clocks.get_or_insert_default().get(field, Clock::find);
-        match clock.and_then(|clock| clock.hour(field.bytes())) {
+        match self.clock(field).and_then(|clock| clock.hour(field.bytes())) {
             Some(hour) => Ok(hour),
             None => Ok(self.unix(field)?.1),
         }
@@ -164,7 +183,10 @@ impl Functions {
     #[inline]
     fn date(&mut self, field: Field) -> Result<Date, Snag> {
         let calendars = self.calendars.get_or_insert_default();
-        let calendar = calendars.get(field, |text| Calendar::find(text, self.format));
+        let calendar = calendars.get(field, |text| {
+            note_zone(&mut self.zoned, text);
+            Calendar::find(text, self.format)
+        });
         match calendar.map(|calendar| calendar.date(field.bytes())) {
             Some(Ok(date)) => Ok(date),
             Some(Err(DateFault::Ambiguous)) => Err(Snag::OpenDate),
@@ -172,8 +194,22 @@ impl Functions {
         }
     }
 
+    fn utc(&mut self, field: Field) -> Result<(Date, Hour), Snag> {
+        let Some(clock) = self.clock(field) else { return self.unix(field) };
+        let (text, date, hour) = (field.bytes(), self.date(field)?, self.hour(field)?);
+        let offset = zone::offset(text).ok_or(Snag::NoZone)?;
+        zone::in_utc(date, hour, clock.minute(text), offset).ok_or(Snag::Time)
+    }
+
     fn unix(&self, field: Field) -> Result<(Date, Hour), Snag> {
         let time = unix_time(field.bytes()).ok_or(Snag::Time)?;
         if self.format == Some(DateFormat::Unix) { Ok(time) } else { Err(Snag::UnixTime) }
+    }
+}
+
+/// Called for each new shape of time, so that it costs the others nothing.
+fn note_zone(zoned: &mut Option<Vec<u8>>, text: &[u8]) {
+    if zoned.is_none() && zone::offset(text).is_some_and(|minutes| minutes != 0) {
+        *zoned = Some(text.to_vec());
     }
 }

@@ -21,6 +21,8 @@ mod rows;
 mod source;
 mod survey;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::process::ExitCode;
 
@@ -83,4 +85,9 @@ fn head(
         .into()),
         Err(_) => Ok(None),
     }
+}
+
+#[cfg(test)]
+pub(super) fn map_with(task: &mut Task, options: &str) -> Result {
+    map(task, &clap::Parser::try_parse_from(["count-map"].into_iter().chain(options.split(' ')))?)
 }

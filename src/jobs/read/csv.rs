@@ -6,10 +6,11 @@
 use std::cmp::Reverse;
 
 use memchr::{memchr, memchr2};
+use wide::u8x16;
 
 use super::window::{self, Stop};
 use super::{Excerpt, Field, Split};
-use crate::scan::{Lanes, bits};
+use crate::scan::{Lanes, bits, sixteen};
 use crate::{Input, Result, quote};
 
 #[derive(Clone, Copy)]
@@ -78,7 +79,10 @@ pub fn read(
             let rest = &lines[at..];
             let (text, spans, delimiter, length) =
                 match cut_by_masks(rest, usual, quote_mask, &mut room) {
-                    Some(length) => (rest, &room[..], usual, length),
+                    Some((length, false)) => (rest, &room[..], usual, length),
+                    Some((length, true)) => {
+                        (cutter.undouble(&rest[..length], &mut room), &room[..], usual, length)
+                    }
                     None => {
                         let cut = cutter.cut_by_best(rest, dialect.delimiters, width);
                         let Some(length) = cut.length else {
@@ -101,18 +105,19 @@ pub fn read(
     })
 }
 
-/// Cuts a row that has a field for each of `spans` and quotes only right around fields, and
-/// returns its length.
+/// Cuts a row that has a field for each of `spans` and quotes only right around fields, or
+/// doubled inside them. Returns its length, and whether any are doubled.
 #[inline(always)]
 fn cut_by_masks(
     text: &[u8],
     delimiter: u8,
     quote_mask: u64,
     spans: &mut [[u32; 2]],
-) -> Option<usize> {
+) -> Option<(usize, bool)> {
     let (mut spans, mut start, mut base) = (spans.iter_mut(), 0, 0);
     // What the last byte of the previous 64 was, in the lowest bit.
     let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
+    let mut doubled = 0;
     loop {
         let lanes = Lanes::load(text.get(base..)?, b'\n');
         let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"') & quote_mask);
@@ -133,7 +138,9 @@ fn cut_by_masks(
             let (opening, closing) = (quotes & inside, quotes & !inside);
             let after_closing = closing << 1 | was_closing;
             ends &= !inside;
-            let stray = opening & !(ends << 1 | was_end) | after_closing & !ends;
+            doubled |= opening & after_closing & in_line;
+            let stray = opening & !(ends << 1 | was_end | after_closing)
+                | after_closing & !(ends | opening);
             if (stray | feeds & inside) & in_line != 0 {
                 return None;
             }
@@ -142,7 +149,7 @@ fn cut_by_masks(
         }
         if feeds != 0 {
             let length = text.len().min(base + feeds.trailing_zeros() as usize + 1);
-            return spans.next().is_none().then_some(length);
+            return spans.next().is_none().then_some((length, doubled != 0));
         }
         (base, was_end) = (base + Lanes::WIDTH, ends >> 63);
     }
@@ -235,6 +242,27 @@ impl Cutter {
         }
     }
 
+    /// Copies a row that masks have cut, with each `""` made one quote and its span shortened.
+    #[inline(never)]
+    fn undouble(&mut self, row: &[u8], spans: &mut [[u32; 2]]) -> &[u8] {
+        self.decoded.clear();
+        self.decoded.extend_from_slice(row);
+        self.decoded.extend_from_slice(&[0; 16]);
+        for [start, end] in spans {
+            let (from, length) = (*start as usize, (*end - *start) as usize);
+            let quotes =
+                u8x16::from_array(sixteen(&self.decoded, from)).simd_eq(u8x16::splat(b'"'));
+            let clear = (quotes.to_bitmask().trailing_zeros() as usize).min(16);
+            if clear < length && row[from + clear..from + length].contains(&b'"') {
+                *start = self.decoded.len() as u32;
+                self.unquote(&row[from..]);
+                *end = self.decoded.len() as u32;
+                self.decoded.push(b'"');
+            }
+        }
+        &self.decoded
+    }
+
     /// Decodes up to the closing quote, and returns what follows it.
     fn unquote<'a>(&mut self, mut text: &'a [u8]) -> Option<&'a [u8]> {
         loop {
@@ -309,8 +337,19 @@ mod tests {
         let fields = |text: &[u8], spans: &[[u32; 2]]| -> Vec<Vec<u8>> {
             spans.iter().map(|&[start, end]| text[start as usize..end as usize].into()).collect()
         };
-        let pieces =
-            [",", ",", ",", "a", "bcdefghijklmnopq", ",\"x,y\",", ",\"\",", "\"", " ", "\n"];
+        let pieces = [
+            ",",
+            ",",
+            ",",
+            "a",
+            "bcdefghijklmnopq",
+            ",\"x,y\",",
+            ",\"\",",
+            ",\"\"\"a long \"\"quotation\"\"\",",
+            "\"",
+            " ",
+            "\n",
+        ];
         let mut random = fastrand::Rng::with_seed(12);
         let (mut cutter, mut long_rows) = (Cutter::default(), 0);
         for _ in 0..30_000 {
@@ -319,11 +358,13 @@ mod tests {
                 (0..random.usize(..50)).map(|_| pieces[random.usize(..kinds)]).collect();
             let cut = cutter.cut(text.as_bytes(), b',');
             let mut room = vec![[0; 2]; cutter.spans.len() + random.usize(..9) / 4 - 1];
-            let Some(length) = cut_by_masks(text.as_bytes(), b',', u64::MAX, &mut room) else {
+            let Some((length, _)) = cut_by_masks(text.as_bytes(), b',', u64::MAX, &mut room) else {
                 continue;
             };
             assert_eq!(cut.length, Some(length), "{text:?}");
-            assert_eq!(fields(&cutter.decoded, &cutter.spans), fields(text.as_bytes(), &room));
+            let expected = fields(&cutter.decoded, &cutter.spans);
+            let decoded = cutter.undouble(&text.as_bytes()[..length], &mut room);
+            assert_eq!(fields(decoded, &room), expected);
             long_rows += usize::from(length > Lanes::WIDTH && text[..length].contains('"'));
         }
         assert!(long_rows > 1000, "the masks took only {long_rows} long rows with quotes");

@@ -79,6 +79,12 @@ impl Clock {
         let hour = *HOURS[usize::from(half)].get(usize::from(written))?;
         (hour < 24).then_some(Hour(hour))
     }
+
+    /// The minutes of a time whose hour could be read, or 0 if it has none.
+    pub fn minute(self, text: &[u8]) -> u8 {
+        let Self::Written { sixtieths: [Some(at), _], .. } = self else { return 0 };
+        text[at.into()..][..2].iter().fold(0, |minute, digit| minute * 10 + digit - b'0')
+    }
 }
 
 /// Whether the hour is the first of the tokens `from`, which follow `before`.
