@@ -12,12 +12,14 @@ use anyhow::{Context, Result, bail, ensure};
 use super::arguments::Arguments;
 use super::conf::Conf;
 use super::failure::Failure;
+use super::log;
+use super::paths::{DEFAULT_FS, FileSystem};
 use super::process::{BUNDLED, Command, Supervisor, bundled_task};
-use super::{log, paths};
 
 const READ_AND_RUN: u32 = 0o555;
 
 pub struct Shipment {
+    system: FileSystem,
     source: PathBuf,
     /// Its name in a task's folder.
     name: String,
@@ -26,7 +28,8 @@ pub struct Shipment {
 
 /// What the job ships, checked as Hadoop checks it at submission.
 pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
-    let mut all = Vec::new();
+    // What Hadoop uploads is local unless it says otherwise. What is cached is on the cluster.
+    let (mut all, default) = (Vec::new(), FileSystem::by_default(&conf.text(DEFAULT_FS)?));
     for (generic, streaming, cached, is_archive) in
         [("files", "file", "cacheFile", false), ("archives", "", "cacheArchive", true)]
     {
@@ -37,7 +40,7 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
             .chain(arguments.all(streaming))
             .flat_map(|list| list.split(','))
         {
-            stage(Shipment::new(entry, is_archive, 1)?, &mut staged)?;
+            stage(Shipment::new(entry, FileSystem::Local, is_archive, 1)?, &mut staged)?;
         }
         all.append(&mut staged);
         for entry in arguments.all(cached).flat_map(|list| list.split(',')) {
@@ -45,7 +48,7 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
                 entry.contains('#'),
                 "-{cached} {entry} has no link name\nhint: write PATH#NAME"
             );
-            let shipment = Shipment::new(entry, is_archive, 2)?;
+            let shipment = Shipment::new(entry, default, is_archive, 2)?;
             ensure!(
                 !all.iter().any(|other| other.name == shipment.name),
                 "two shipped entries are both called {}",
@@ -58,7 +61,7 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
             .split(',')
             .filter(|entry| !entry.is_empty())
         {
-            all.push(Shipment::new(entry.trim(), is_archive, 2)?);
+            all.push(Shipment::new(entry.trim(), default, is_archive, 2)?);
         }
     }
     for (index, shipment) in all.iter().enumerate() {
@@ -72,10 +75,16 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
     Ok(all)
 }
 
-/// Hadoop stages entries by their last names, whatever their aliases.
+/// Hadoop stages entries by their last names, whatever their aliases. Those on HDFS stay there.
 fn stage(shipment: Shipment, staged: &mut Vec<Shipment>) -> Result<()> {
     let shown = shipment.source.display();
-    match staged.iter().find(|other| other.source.file_name() == shipment.source.file_name()) {
+    let clashes = |other: &&Shipment| match (other.system, shipment.system) {
+        (FileSystem::Local, FileSystem::Local) => {
+            other.source.file_name() == shipment.source.file_name()
+        }
+        _ => other.source == shipment.source && other.name == shipment.name,
+    };
+    match staged.iter().find(clashes) {
         None => staged.push(shipment),
         Some(other) if other.source != shipment.source => {
             bail!(
@@ -99,13 +108,14 @@ fn stage(shipment: Shipment, staged: &mut Vec<Shipment>) -> Result<()> {
 
 impl Shipment {
     /// `if_missing` is the exit code for an entry that does not exist.
-    fn new(entry: &str, is_archive: bool, if_missing: u8) -> Result<Self> {
+    fn new(entry: &str, default: FileSystem, is_archive: bool, if_missing: u8) -> Result<Self> {
         ensure!(
             !entry.contains(' ') && !entry.contains("%20"),
             "cannot ship {entry:?}: Hadoop reads it as a URI, which has no spaces\nhint: rename it, or remove the space after the comma"
         );
         let (path, alias) = entry.split_once('#').unwrap_or((entry, ""));
-        let mut source = paths::local(path).with_context(|| format!("cannot ship {entry:?}"))?;
+        let (system, mut source) =
+            default.resolve(path).with_context(|| format!("cannot ship {entry:?}"))?;
         if !source.exists() {
             let missing = || {
                 Failure::Exit(if_missing).because(format!(
@@ -124,7 +134,7 @@ impl Shipment {
             !name.contains('/') && !matches!(&*name, "" | "." | ".."),
             "cannot ship {entry}: {name:?} is not a plain file name"
         );
-        Ok(Self { source, name, is_archive })
+        Ok(Self { system, source, name, is_archive })
     }
 }
 
@@ -146,7 +156,7 @@ impl Links {
             fs::create_dir(&folder)?;
             let made = match unpack::Format::of(&shipment.source).filter(|_| shipment.is_archive) {
                 Some(format) => format.unpack(&shipment.source, &target),
-                None => copy(&shipment.source, &target, workspace),
+                None => copy(shipment.system, &shipment.source, &target, workspace),
             };
             made.and_then(|()| seal(&target))
                 .with_context(|| format!("cannot ship {}", shipment.source.display()))?;
@@ -189,7 +199,8 @@ impl Links {
     }
 }
 
-fn copy(source: &Path, target: &Path, workspace: &Path) -> Result<()> {
+fn copy(system: FileSystem, source: &Path, target: &Path, workspace: &Path) -> Result<()> {
+    system.check(source)?;
     let facts = source.metadata().with_context(|| source.display().to_string())?;
     if facts.is_file() {
         fs::copy(source, target).with_context(|| source.display().to_string())?;
@@ -201,9 +212,8 @@ fn copy(source: &Path, target: &Path, workspace: &Path) -> Result<()> {
         "it holds the temporary folder\nhint: give --tmp-dir a folder outside it"
     );
     fs::create_dir(target)?;
-    for entry in source.read_dir()? {
-        let entry = entry?;
-        copy(&entry.path(), &target.join(entry.file_name()), workspace)?;
+    for child in system.children(source)? {
+        copy(system, &child, &target.join(child.file_name().unwrap_or_default()), workspace)?;
     }
     Ok(())
 }

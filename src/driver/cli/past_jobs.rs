@@ -7,7 +7,7 @@ use super::options::Options;
 use crate::driver::conf::Conf;
 use crate::driver::counters::{Limits, builtin};
 use crate::driver::readback::{counter_id, group_id, pages, print, rest};
-use crate::driver::stats::JobStats;
+use crate::driver::stats::{JobStats, JobSummary};
 use crate::driver::{history, log};
 
 const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME \
@@ -17,7 +17,7 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
     let asks_back = !options.read_back.is_empty() || options.report.is_some();
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     let page = match words[..] {
-        ["-list"] | ["-list", "all"] => list()?,
+        ["-list"] | ["-list", "all"] => list(|_| true)?,
         ["-status", job] if asks_back => {
             let job = open(job)?;
             options.write_report(&job)?;
@@ -53,16 +53,16 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
 }
 
 /// One unreadable file does not hide the other jobs.
-fn list() -> Result<String> {
+pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
     let summary = |id: String| {
         history::read(&id, false).inspect_err(|error| log::notice(&id, format!("{error:#}"))).ok()
     };
     Ok(pages::list(&Vec::from_iter(
-        history::ids()?.into_iter().filter_map(summary).map(|job| job.summary),
+        history::ids()?.into_iter().filter_map(summary).map(|job| job.summary).filter(is_wanted),
     )))
 }
 
-fn open(name: &str) -> Result<JobStats> {
+pub fn open(name: &str) -> Result<JobStats> {
     let missing = || {
         NO_ANSWER.because(format!(
             "Could not find job {name}\nhint: streamrun job -list shows those that are kept"

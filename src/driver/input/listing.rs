@@ -10,7 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::glob;
 use crate::driver::conf::Conf;
 use crate::driver::failure::IO_AT_SUBMISSION;
-use crate::driver::{log, paths};
+use crate::driver::log;
+use crate::driver::paths::{self, DEFAULT_FS, FileSystem};
 
 pub const INPUTS: &str = "mapreduce.input.fileinputformat.inputdir";
 const RECURSIVE: &str = "mapreduce.input.fileinputformat.input.dir.recursive";
@@ -30,12 +31,13 @@ pub fn list(conf: &Conf) -> Result<(Vec<InputFile>, String)> {
         files: Vec::new(),
         ancestors: Vec::new(),
     };
-    let (inputs, folder, mut uris) = (conf.text(INPUTS)?, std::env::current_dir()?, Vec::new());
+    let (inputs, mut uris) = (conf.text(INPUTS)?, Vec::new());
+    let default = FileSystem::by_default(&conf.text(DEFAULT_FS)?);
     for piece in glob::split_commas(&inputs) {
-        let pattern = paths::without_scheme(piece).context("-input")?;
-        let added = listing.add_pattern(&folder, pattern);
+        let (system, pattern) = default.split(piece).context("-input")?;
+        let added = listing.add_pattern(system, pattern);
         added.map_err(|error| IO_AT_SUBMISSION.because(format!("-input {piece}: {error:#}")))?;
-        uris.push(paths::uri(&paths::absolute(folder.join(pattern))?));
+        uris.push(paths::uri(&system.place(pattern)?));
     }
     let mut seen = HashSet::new();
     if let Some(twice) = listing.files.iter().find(|file| !seen.insert(&file.path)) {
@@ -59,8 +61,8 @@ struct Listing {
 }
 
 impl Listing {
-    fn add_pattern(&mut self, folder: &Path, pattern: &str) -> Result<()> {
-        let matched = glob::matches(folder, pattern)?;
+    fn add_pattern(&mut self, system: FileSystem, pattern: &str) -> Result<()> {
+        let matched = glob::matches(system, pattern)?;
         if matched.is_empty() && pattern.starts_with('-') {
             bail!(
                 "Input path does not exist\nhint: -input takes every word up to the next streaming option, so put -D and -files first"
@@ -69,21 +71,22 @@ impl Listing {
         ensure!(
             !matched.is_empty(),
             "Input path does not exist: {}",
-            paths::uri(&folder.join(pattern))
+            paths::uri(&system.place(pattern)?)
         );
         ensure!(
             !matched.iter().all(|path| is_hidden(path)),
             "Hadoop treats a name that starts with _ or . as missing\nhint: rename it"
         );
-        self.add_all(matched)
+        self.add_all(system, matched)
     }
 
-    fn add_all(&mut self, paths: Vec<PathBuf>) -> Result<()> {
+    fn add_all(&mut self, system: FileSystem, paths: Vec<PathBuf>) -> Result<()> {
         for path in paths {
             if is_hidden(&path) {
                 note_hidden(&path);
                 continue;
             }
+            system.check(&path)?;
             let shown = path.display();
             let facts = path.metadata().with_context(|| format!("cannot read {shown}"))?;
             if facts.is_file() {
@@ -98,7 +101,7 @@ impl Listing {
                     "{shown} links back to a folder above it"
                 );
                 self.ancestors.push((facts.dev(), facts.ino()));
-                self.add_all(glob::children(&path)?)?;
+                self.add_all(system, system.children(&path)?)?;
                 self.ancestors.pop();
             } else if !self.ignore_folders {
                 bail!(

@@ -8,7 +8,8 @@ use crate::driver::arguments::Arguments;
 use crate::driver::conf::Conf;
 use crate::driver::failure::IO_AT_SUBMISSION;
 use crate::driver::input::INPUTS;
-use crate::driver::{java, log, paths};
+use crate::driver::paths::{self, DEFAULT_FS, FileSystem, NAME_NODE};
+use crate::driver::{java, log};
 use crate::old_names::current_name;
 
 pub const OUTPUT: &str = "mapreduce.output.fileoutputformat.outputdir";
@@ -17,8 +18,12 @@ pub const REDUCES: &str = "mapreduce.job.reduces";
 /// The site's settings, then `-conf` and `-D`.
 pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
     let mut conf = site.clone();
+    // Under `exec`, no setting of the site's may turn a script's HDFS paths into local ones.
+    if FileSystem::dfs().is_some() && !conf.text(DEFAULT_FS)?.starts_with("hdfs:") {
+        conf.set(DEFAULT_FS, NAME_NODE)?;
+    }
     for file in arguments.all("conf").chain(arguments.first("additionalconfspec")) {
-        let path = Path::new(paths::without_scheme(file)?);
+        let path = Path::new(FileSystem::Local.split(file)?.1);
         if path.exists() {
             conf.load(path)?;
         } else {
@@ -29,6 +34,9 @@ pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
                 ),
             );
         }
+    }
+    if let Some(system) = arguments.first("fs").or(arguments.first("dfs")) {
+        conf.set(DEFAULT_FS, if system == "local" { "file:///" } else { system })?;
     }
     let mut settings = Vec::new();
     for setting in arguments.all("D") {
@@ -78,8 +86,19 @@ pub fn streaming(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
             conf.set(&format!("stream.{pipe}"), protocol)?;
         }
     }
+    qualify_local_output(conf)?;
     set_record_reader(arguments, conf)?;
     set_added_environment(arguments, conf)
+}
+
+/// Under `exec` a bare `-output` is on HDFS, unless the job has chosen local files.
+fn qualify_local_output(conf: &mut Conf) -> Result<()> {
+    let default = FileSystem::by_default(&conf.text(DEFAULT_FS)?);
+    if FileSystem::dfs().is_none_or(|dfs| dfs == default) {
+        return Ok(());
+    }
+    let (_, folder) = default.resolve(&conf.text(OUTPUT)?).context("-output")?;
+    conf.set(OUTPUT, &paths::uri(&folder))
 }
 
 fn set_record_reader(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
@@ -109,6 +128,19 @@ fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
     conf.set("stream.addenvironment", &settings.join(" "))
 }
 
+/// Outside `exec` only `-fs` is judged, so that a cluster's `core-site.xml` can be given as it is.
+fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
+    let system = conf.text(DEFAULT_FS)?;
+    let counts = arguments.has("fs") || arguments.has("dfs") || FileSystem::dfs().is_some();
+    let is_here =
+        system.starts_with("file:") || FileSystem::by_default(&system) != FileSystem::Local;
+    ensure!(
+        is_here || !counts,
+        "-fs {system} names another file system, and streamrun has only the local one\nhint: leave it out"
+    );
+    Ok(())
+}
+
 /// Refuses by name whatever would change the result on a cluster and does nothing here.
 pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool) -> Result<()> {
     if let Some(option) = ["tokenCacheFile", "mapdebug", "reducedebug", "background"]
@@ -122,15 +154,7 @@ pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool
             "-jt {address} names a cluster, and streamrun runs jobs here\nhint: leave it out, or give -jt local"
         );
     }
-    if let Some(system) = ["fs", "dfs"]
-        .iter()
-        .filter_map(|option| arguments.first(option))
-        .find(|&s| s != "local" && !s.starts_with("file:"))
-    {
-        bail!(
-            "-fs {system} names another file system, and streamrun has only the local one\nhint: leave it out"
-        );
-    }
+    refuse_other_file_system(arguments, conf)?;
     for name in ["mapreduce.map.skip.maxrecords", "mapreduce.reduce.skip.maxgroups"] {
         ensure!(
             conf.integer::<i64>(name)?.unwrap_or(0) <= 0,

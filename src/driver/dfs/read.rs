@@ -1,0 +1,78 @@
+//! Commands that read files: `-cat`, `-text`, `-head`, `-tail` and `-getmerge`.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+
+use anyhow::{Result, ensure};
+
+use super::copy::write_whole;
+use super::item::{IS_FOLDER, Item};
+use super::shell::Shell;
+use crate::driver::codec::Codec;
+use crate::driver::paths::FileSystem;
+use crate::driver::sequence;
+
+/// How much `-head` and `-tail` show.
+const GLIMPSE: u64 = 1024;
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
+pub fn cat(shell: &mut Shell, words: &[String]) -> Result<()> {
+    shell.each_match(words, |shell, item| shell.pour(item, item.open()?))
+}
+
+pub fn head(shell: &mut Shell, words: &[String]) -> Result<()> {
+    let item = Item::named(shell.system, &words[0])?;
+    shell.pour(&item, item.open()?.take(GLIMPSE))
+}
+
+pub fn tail(shell: &mut Shell, words: &[String]) -> Result<()> {
+    let item = Item::named(shell.system, &words[0])?;
+    let mut file = item.open()?;
+    item.blame(file.seek(SeekFrom::Start(item.length().saturating_sub(GLIMPSE))))?;
+    shell.pour(&item, file)
+}
+
+/// Unlike a job, this knows gzip and SequenceFiles by their contents.
+pub fn text(shell: &mut Shell, words: &[String]) -> Result<()> {
+    shell.each_match(words, |shell, item| {
+        let mut stored = BufReader::new(item.open()?);
+        let is_gzip = item.blame(stored.fill_buf())?.starts_with(GZIP_MAGIC);
+        match is_gzip.then_some(Codec::Gzip).or(Codec::of_file(&item.path)) {
+            _ if item.length() == 0 => shell.pour(item, stored),
+            _ if sequence::has_magic(&item.path) => print_records(shell, item),
+            Some(codec) => shell.pour(item, item.blame(codec.reader(stored))?),
+            None => shell.pour(item, stored),
+        }
+    })
+}
+
+fn print_records(shell: &mut Shell, item: &Item) -> Result<()> {
+    let reader = sequence::Reader::open(&item.path)?;
+    let types = reader.types;
+    reader.read(0..item.length(), |_, key, value| {
+        shell.say(format_args!("{}\t{}", types.key.string(key)?, types.value.string(value)?))
+    })
+}
+
+pub fn getmerge(shell: &mut Shell, words: &[String]) -> Result<()> {
+    let (sources, target) = words.split_at(words.len() - 1);
+    let target = Item::named(FileSystem::Local, &target[0])?;
+    ensure!(!target.is_folder(), target.error(IS_FOLDER));
+    let mut files = Vec::new();
+    shell.each_match(sources, |_, source| {
+        source.facts()?;
+        files.extend(source.contents()?.into_iter().filter(|item| !item.is_folder()));
+        Ok(())
+    })?;
+    if shell.errors > 0 {
+        return Ok(());
+    }
+    files.retain(|file| file.length() > 0 || !shell.has("skip-empty-file"));
+    let ending = if shell.has("nl") { "\n" } else { "" };
+    target.blame(target.path.parent().map_or(Ok(()), std::fs::create_dir_all))?;
+    write_whole(&target, true, |out| {
+        files.iter().try_for_each(|file| {
+            target.blame(io::copy(&mut file.open()?, out))?;
+            target.blame(out.write_all(ending.as_bytes()))
+        })
+    })
+}
