@@ -75,7 +75,7 @@ impl Lines {
     }
 }
 
-fn ending_length(from_ending: &[u8]) -> usize {
+pub fn ending_length(from_ending: &[u8]) -> usize {
     if from_ending.starts_with(b"\r\n") { 2 } else { from_ending.len().min(1) }
 }
 

@@ -4,6 +4,7 @@ mod delimited;
 mod glob;
 mod lines;
 mod listing;
+mod overlong;
 mod split;
 mod stream;
 #[cfg(test)]
@@ -187,6 +188,9 @@ impl Input {
         piece: &Piece,
         mut visit: impl FnMut(u64, &[u8], usize) -> Result<()>,
     ) -> Result<()> {
+        if let Some(limit) = self.max_length {
+            overlong::check(piece, limit as u64, self.delimiter.as_deref())?;
+        }
         if let Some(delimiter) = &self.delimiter {
             return delimited::read(piece, delimiter, visit);
         }
