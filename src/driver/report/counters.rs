@@ -41,10 +41,15 @@ fn users_group(id: &str, mut counters: Vec<(&str, i64)>) -> Markup {
         counters.sort_by_key(|(_, value)| Reverse(value.unsigned_abs()));
     }
     let (charted, rest) = counters.split_at(counters.len().min(MOST_BARS));
+    let bars = Vec::from_iter(charted.iter().map(|&(name, value)| Bar::new(name, value)));
     html! {
         div.card {
             h3 { (printable(id)) }
-            (bars::table(&Vec::from_iter(charted.iter().map(|&(name, value)| Bar::new(name, value)))))
+            @if bars.iter().any(|bar| bar.value != 0) {
+                (bars::table(&bars))
+            } @else {
+                p.note { "All at 0: " (Vec::from_iter(bars.into_iter().map(|bar| bar.name)).join(", ")) }
+            }
             @if !rest.is_empty() {
                 details {
                     summary { (counted(rest.len(), "smaller counter")) }

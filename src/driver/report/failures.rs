@@ -12,7 +12,7 @@ use crate::driver::stats::{AttemptStats, JobStats, State, TaskStats};
 const SHOWN_FAILURES: usize = 10;
 const NAMED_ATTEMPTS: usize = 8;
 
-/// Attempts with the same diagnostics and standard error.
+/// Attempts with the same diagnostics and standard error, but for their own ids.
 struct Failure<'a> {
     task: &'a TaskStats,
     attempt: &'a AttemptStats,
@@ -46,8 +46,7 @@ fn distinct(job: &JobStats) -> Vec<Failure<'_>> {
     let (mut failures, mut places) = (Vec::<Failure>::new(), HashMap::new());
     for task in tasks {
         for attempt in task.attempts.iter().rev().filter(|attempt| attempt.state == State::Failed) {
-            let place =
-                places.entry((&attempt.diagnostics, &attempt.log)).or_insert(failures.len());
+            let place = places.entry(likeness(attempt)).or_insert(failures.len());
             match failures.get_mut(*place) {
                 Some(failure) => failure.others.push(&attempt.id),
                 None => failures.push(Failure { task, attempt, others: Vec::new() }),
@@ -55,6 +54,11 @@ fn distinct(job: &JobStats) -> Vec<Failure<'_>> {
         }
     }
     failures
+}
+
+/// A traceback names the attempt's folder, and with it the attempt.
+fn likeness(attempt: &AttemptStats) -> [String; 2] {
+    [&attempt.diagnostics, &attempt.log].map(|text| text.replace(&attempt.id, ""))
 }
 
 fn card(Failure { task, attempt, others }: &Failure) -> Markup {

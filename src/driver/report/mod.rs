@@ -68,7 +68,12 @@ fn outcome(job: &JobSummary) -> Markup {
             @if !job.diagnostics.is_empty() {
                 pre.cause { (lines(&job.diagnostics)) }
             }
-            @if matches!(job.state, State::Failed | State::Killed) {
+            @if let Some(cluster) = &job.cluster {
+                p.note {
+                    "It ran on a cluster, whose log gave no tasks"
+                    @if cluster.counters.is_none() { " and no counters" } "."
+                }
+            } @else if matches!(job.state, State::Failed | State::Killed) {
                 p.note { "The counters below are those of the tasks that succeeded." }
             }
         }
@@ -81,10 +86,12 @@ fn class_of(state: State) -> String {
 
 fn figures(job: &JobSummary, counters: &Counters) -> Markup {
     let has_ended = job.start > 0 && job.finish >= job.start;
+    // A cluster's log need not say how many tasks there were.
+    let tasks = |count| (count > 0 || job.cluster.is_none()).then(|| number(count as i64));
     let figures = [
         ("Time", has_ended.then(|| duration(job.finish - job.start))),
-        ("Maps", Some(number(job.maps as i64))),
-        ("Reducers", Some(number(job.reduces as i64))),
+        ("Maps", tasks(job.maps)),
+        ("Reducers", tasks(job.reduces)),
         ("Records read", counters.get(builtin::TASK, "MAP_INPUT_RECORDS").map(number)),
         ("Read", counters.get(builtin::INPUT, "BYTES_READ").map(bytes)),
         ("Written", counters.get(builtin::OUTPUT, "BYTES_WRITTEN").map(bytes)),

@@ -1,7 +1,7 @@
 //! Jobs that would take too long to run, or that only a cluster gives.
 
 use super::*;
-use crate::driver::stats::{AttemptStats, Phase, TaskStats};
+use crate::driver::stats::{AttemptStats, ClusterStats, Phase, TaskStats};
 
 const START: i64 = 1_700_000_000_000;
 
@@ -72,18 +72,18 @@ fn skew_takes_twice_the_others_and_a_lead_that_is_not_chance() {
 }
 
 #[test]
-fn a_job_without_tasks_has_no_sections_about_them() {
-    let page = page(&JobStats { summary: summary(1200, 30), tasks: Vec::new() });
-    assert!(page.contains("1,200") && page.contains("10 min 0 s"));
-    assert!(!page.contains("<section"));
-}
-
-#[test]
-fn totals_without_phases_are_charted_and_tabled() {
-    let mut totals = crate::driver::stats::Totals::default();
-    totals.total.add(builtin::TASK, "MAP_INPUT_RECORDS", 123_456);
-    totals.total.add("Mine", "lowest", i64::MIN);
-    let tables = counters::hadoops(&totals).into_string();
-    assert!(tables.contains("123,456") && !tables.contains(">Reduce<"));
-    assert!(counters::users(&totals.total).into_string().contains("-9,223,372,036,854,775,808"));
+fn a_clusters_job_shows_its_totals_and_nothing_about_tasks() {
+    let (mut summary, mut counters) = (summary(1200, 30), Counters::default());
+    counters.add(builtin::TASK, "MAP_INPUT_RECORDS", 123_456);
+    counters.add("Mine", "lowest", i64::MIN);
+    counters.add("Unused", "never", 0);
+    summary.cluster = Some(ClusterStats { counters: Some(counters) });
+    let page = page(&JobStats { summary, tasks: Vec::new() });
+    for text in ["1,200", "10 min 0 s", "123,456", "-9,223,372,036,854,775,808", "All at 0: never"]
+    {
+        assert!(page.contains(text), "{text}");
+    }
+    assert!(
+        !page.contains("Timeline") && !page.contains("partition") && !page.contains(">Reduce<")
+    );
 }

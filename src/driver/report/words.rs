@@ -3,13 +3,10 @@
 use chrono::{DateTime, Local};
 
 use crate::driver::log::printable;
+use crate::driver::readback::with_commas;
 
 pub fn number(value: i64) -> String {
-    let mut text = value.to_string();
-    for at in (usize::from(value < 0) + 1..text.len().saturating_sub(2)).rev().step_by(3) {
-        text.insert(at, ',');
-    }
-    text
+    with_commas(value.into())
 }
 
 /// Such as `1 attempt` and `2,000 attempts`.

@@ -9,14 +9,13 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use bstr::ByteSlice;
+use anyhow::{Context, Result, anyhow, ensure};
 use rustix::fs::Access;
 
 use super::CALL_BACK;
 use super::stand_in::{PROGRAMS, VERSION};
-use crate::driver::log;
 use crate::driver::paths::{DFS_ROOT, FileSystem, RESERVED};
+use crate::driver::{log, shell};
 
 /// Every name under which scripts and mrjob look for an installation.
 const HOMES: [&str; 7] = [
@@ -36,7 +35,6 @@ pub struct Home {
 
 impl Home {
     pub fn install(root: &Path) -> Result<Self> {
-        let advice = || format!("cannot keep HDFS in {}", root.display());
         let install = || {
             fs::create_dir_all(root)?;
             let root = &*Box::leak(root.canonicalize()?.into_boxed_path());
@@ -46,23 +44,22 @@ impl Home {
             home.make_usual_folders().map(|()| home)
         };
         install().map_err(|error| {
-            anyhow::anyhow!("{}: {error:#}\nhint: give --dfs-root a folder of its own", advice())
+            let root = root.display();
+            anyhow!(
+                "cannot keep HDFS in {root}: {error:#}\nhint: give --dfs-root a folder of its own"
+            )
         })
     }
 
     fn write_files(&self) -> Result<()> {
-        let (root, streamrun) = (quote(self.root), quote(&std::env::current_exe()?));
+        let (root, streamrun) = (quote(self.root)?, quote(&std::env::current_exe()?)?);
         for program in PROGRAMS {
             // The root is written here because a task's environment is short.
-            let script = bstr::concat([
-                format!("#!/bin/sh\nexport {DFS_ROOT}=").as_bytes(),
-                &root,
-                b"\nexec ",
-                &streamrun,
-                format!(" exec {CALL_BACK} {program} \"$@\"\n").as_bytes(),
-            ]);
+            let script = format!(
+                "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec {CALL_BACK} {program} \"$@\"\n"
+            );
             let path = self.folder.join("bin").join(program);
-            write(&path, &script, 0o755)?;
+            write(&path, script.as_bytes(), 0o755)?;
             // A search of PATH would pass over it in silence.
             rustix::fs::access(&path, Access::EXEC_OK)
                 .context("programs cannot be run from there")?;
@@ -111,9 +108,8 @@ fn refuse_unfit_root(root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// As one word of a shell.
-fn quote(path: &Path) -> Vec<u8> {
-    bstr::concat([b"'", &path.as_os_str().as_encoded_bytes().replace("'", r"'\''")[..], b"'"])
+fn quote(path: &Path) -> Result<String> {
+    Ok(shell::quote(path.to_str().with_context(|| format!("{path:?} is not UTF-8"))?))
 }
 
 /// By a rename, since another script may be using the file.

@@ -1,5 +1,5 @@
 //! `streamrun exec`: runs a command with `hadoop`, `hdfs`, `mapred` and `yarn` standing in for a
-//! cluster. Each is a two-line script that calls this program back.
+//! cluster. Each is a short script that calls this program back.
 //!
 //! The command replaces this process, so its signals, terminal and exit code are its own.
 
@@ -96,7 +96,7 @@ fn start(matches: &ArgMatches) -> Result<u8> {
     let options = options_for_jobs(matches)?;
     // A mistake in them shows now, and not halfway through the script.
     let (parsed, _) = Options::lift(options.clone())?;
-    parsed.read_back.validate()?;
+    parsed.validate()?;
     Conf::of_site(&parsed.site)?;
 
     let inherited = std::env::var_os(DFS_ROOT).filter(|root| !root.is_empty()).map(PathBuf::from);

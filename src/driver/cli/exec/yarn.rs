@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::driver::cli::{NO_ANSWER, past_jobs};
+use crate::driver::history;
 use crate::driver::log::printable;
 use crate::driver::readback::{pages, print};
 use crate::driver::stats::{JobSummary, State};
@@ -11,7 +12,7 @@ pub fn application(words: &[String]) -> Result<u8> {
     match words {
         [option, id] if option.trim_start_matches('-') == "status" => match past_jobs::open(id) {
             Ok(job) => print(&report(&job.summary)).map(|()| 0),
-            Err(error) if crate::driver::history::find(id)?.is_some() => Err(error),
+            Err(error) if history::find(id)?.is_some() => Err(error),
             Err(_) => {
                 let answer = "doesn't exist in RM or Timeline Server.";
                 print(&format!("Application with id '{id}' {answer}\n")).map(|()| 255)
