@@ -33,7 +33,7 @@ pub enum Fault {
 
 impl Decimal {
     /// Reads `-12`, `+0.50`, `.5`, `5.` or `1.5e-3`.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &[u8]) -> Result<Self, Fault> {
         match Self::plain(text, text.len(), b'.') {
             Some(number) => Ok(number),

@@ -5,15 +5,16 @@ use super::decimal::Decimal;
 const LONGEST_NUMBER: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[repr(u8)]
 pub enum DecimalMark {
-    Point,
-    Comma,
+    Point = b'.',
+    Comma = b',',
 }
 
 impl DecimalMark {
     #[inline]
     pub fn byte(self) -> u8 {
-        if self == Self::Point { b'.' } else { b',' }
+        self as u8
     }
 
     pub fn other(self) -> Self {

@@ -8,6 +8,7 @@ use super::query::{Filter, Query, Test};
 use super::report::Report;
 use super::source::Sink;
 use super::table::Table;
+use super::words;
 use crate::jobs::decimal::Decimal;
 use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, QUOTED, Split};
 use crate::{CounterGroup, Output, Progress, Result, Task, quote};
@@ -34,12 +35,34 @@ impl Cause for Fault {
 /// The slot of the field that could not be used, and why.
 type Outcome<T> = std::result::Result<T, (usize, Snag)>;
 
+/// The slots of a query that counts, or sums one field, by one field, and does nothing else.
+#[derive(Clone, Copy)]
+struct Simple {
+    key: usize,
+    amount: Option<usize>,
+}
+
+impl Simple {
+    fn of(arguments: &Arguments, query: &Query) -> Option<Self> {
+        let [(key, None)] = query.keys[..] else { return None };
+        let amount = match query.amounts[..] {
+            [] => None,
+            [slot] if !arguments.count && !arguments.counters && arguments.values.is_none() => {
+                Some(slot)
+            }
+            _ => return None,
+        };
+        (query.filters.is_empty() && query.required.is_empty()).then_some(Self { key, amount })
+    }
+}
+
 pub struct Counting<'a> {
     split: &'a Split,
     arguments: &'a Arguments,
     query: &'a Query<'a>,
     /// Whether the first column is the count.
     counts: bool,
+    simple: Option<Simple>,
     notations: Vec<Notation>,
     functions: Functions,
     table: Table,
@@ -67,9 +90,10 @@ impl<'a> Counting<'a> {
             arguments,
             query,
             counts,
+            simple: Simple::of(arguments, query),
             notations,
             functions: Functions::new(arguments.date_format, arguments.utc),
-            table: Table::new(query.keys.len().max(1), usize::from(counts) + query.amounts.len()),
+            table: Table::new(query.keys.len().max(1), usize::from(counts) + query.amounts.len())?,
             report: Report::new(task, arguments, counts)?,
             bad: BadRecords::new(task, split),
             missing,
@@ -204,24 +228,39 @@ impl<'a> Counting<'a> {
 
     #[inline(never)]
     fn settle(&mut self, output: &mut Output) -> Result {
-        self.table.settle();
+        self.table.settle()?;
         self.report.check_room(&self.table)?;
         if self.table.is_full() { self.report.drain(&mut self.table, output) } else { Ok(()) }
     }
-}
 
-impl Sink for Counting<'_> {
+    /// The short way for the usual query, as far as a record is as usual too.
     #[inline(always)]
-    fn take<'a>(
+    fn add_simply<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
+        let Simple { key, amount } = self.simple?;
+        let key = words::of_short(field(key))?;
+        let amount = match amount {
+            None => words::ONE,
+            Some(slot) => {
+                let (number, scale) =
+                    (self.notations[slot].plain(field(slot))?, self.table.scale());
+                (number.scale <= scale).then(|| words::of_amount(number, scale))??
+            }
+        };
+        self.table.push(key, amount);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn take_any<'r>(
         &mut self,
-        field: impl Fn(usize) -> Field<'a>,
-        source: Excerpt,
+        field: &impl Fn(usize) -> Field<'r>,
+        source: &Excerpt,
         output: &mut Output,
     ) -> Result {
         let is_used = if self.arguments.values.is_none() {
-            self.add(&field)
+            self.add(field)
         } else {
-            let value = self.value(&field);
+            let value = self.value(field);
             if let Ok(Some(Some(number))) = value {
                 output.emit(self.table.staged_key(), number)?;
             }
@@ -231,12 +270,27 @@ impl Sink for Counting<'_> {
         match is_used {
             Ok(true) => {}
             Ok(false) => return Ok(()),
-            Err(snag) => return self.refuse(snag, field(snag.0).bytes(), source),
+            Err(snag) => return self.refuse(snag, field(snag.0).bytes(), *source),
         }
         for &slot in &self.query.required {
             if field(slot).bytes().trim_ascii_start().is_empty() {
-                self.lacks(slot, source)?;
+                self.lacks(slot, *source)?;
             }
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Counting<'_> {
+    #[inline(always)]
+    fn take<'a>(
+        &mut self,
+        field: impl Fn(usize) -> Field<'a>,
+        source: &Excerpt,
+        output: &mut Output,
+    ) -> Result {
+        if self.add_simply(&field).is_none() {
+            self.take_any(&field, source, output)?;
         }
         if self.table.is_due() { self.settle(output) } else { Ok(()) }
     }

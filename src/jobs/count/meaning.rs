@@ -64,12 +64,24 @@ impl Notation {
     /// None for an empty field.
     #[inline(always)]
     pub fn read(&mut self, field: Field) -> Result<Option<Decimal>, Snag> {
-        let is_typed = self.is_json && !field.is_quoted();
-        let mark = if is_typed { Some(DecimalMark::Point) } else { self.mark };
-        match Decimal::plain(field.onward, field.length, mark.map_or(b'.', DecimalMark::byte)) {
-            Some(number) if mark.is_some() || number.scale != 3 => Ok(Some(number)),
-            _ => self.read_any(field.bytes(), mark),
+        match self.plain(field) {
+            Some(number) => Ok(Some(number)),
+            None => self.read_any(field.bytes(), self.mark_of(field)),
         }
+    }
+
+    /// Nearly every number, quickly.
+    #[inline(always)]
+    pub fn plain(&self, field: Field) -> Option<Decimal> {
+        let mark = self.mark_of(field);
+        let number =
+            Decimal::plain(field.onward, field.length, mark.map_or(b'.', DecimalMark::byte))?;
+        (mark.is_some() || number.scale != 3).then_some(number)
+    }
+
+    #[inline(always)]
+    fn mark_of(&self, field: Field) -> Option<DecimalMark> {
+        if self.is_json && !field.is_quoted() { Some(DecimalMark::Point) } else { self.mark }
     }
 
     #[inline(never)]
@@ -124,14 +136,15 @@ impl Functions {
         function: Option<Function>,
         field: Field<'a>,
     ) -> Result<Field<'a>, Snag> {
-        match function {
-            Some(function) if field.length > 0 => self.call(function, field),
-            _ => Ok(field),
-        }
+        let Some(function) = function.filter(|_| field.length > 0) else { return Ok(field) };
+        let length = self.call(function, field.onward, field.length)?;
+        Ok(Field { onward: &self.result, length })
     }
 
+    /// Takes the field in two parts, which stay in registers, and returns the result's length.
     #[inline(never)]
-    fn call(&mut self, function: Function, field: Field) -> Result<Field<'_>, Snag> {
+    fn call(&mut self, function: Function, onward: &[u8], length: usize) -> Result<usize, Snag> {
+        let field = Field { onward, length };
         let two = |number: u8| [b'0' + number / 10, b'0' + number % 10];
         let mut text = *b"0000-00-00\0\0\0\0\0\0";
         self.result.clear();
@@ -161,7 +174,7 @@ impl Functions {
             }
         };
         self.result.extend_from_slice(&text);
-        Ok(Field::within(&self.result, 0..length))
+        Ok(length)
     }
 
     #[inline]

@@ -15,6 +15,7 @@ mod counting;
 mod layout;
 mod log_fields;
 mod meaning;
+mod pages;
 mod query;
 mod report;
 mod rows;
@@ -23,6 +24,7 @@ mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::process::ExitCode;
 

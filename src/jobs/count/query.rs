@@ -42,6 +42,12 @@ impl Term {
 pub struct Passing([bool; 3]);
 
 impl Passing {
+    fn of(operator: &str) -> Option<Self> {
+        let is_known = ["=", "==", "!=", "<>", "<", "<=", ">", ">="].contains(&operator);
+        let operator = if operator == "!=" { "<>" } else { operator };
+        is_known.then(|| Self(['<', '=', '>'].map(|sign| operator.contains(sign))))
+    }
+
     #[inline]
     pub fn has(self, ordering: Ordering) -> bool {
         self.0[(ordering as i8 + 1) as usize]
@@ -78,16 +84,10 @@ impl Filter {
             return Err("give each test a --where of its own, or quote the value".into());
         }
         let bytes = Vec::from(unquoted.unwrap_or(value));
-        let passing = Passing(match operator {
-            "~" | "!~" => return Ok(Self { term, test: Test::Contains(operator == "~", bytes) }),
-            "=" | "==" => [false, true, false],
-            "!=" | "<>" => [true, false, true],
-            "<" => [true, false, false],
-            "<=" => [true, true, false],
-            ">" => [false, false, true],
-            ">=" => [false, true, true],
-            _ => return Err(usage.into()),
-        });
+        if let "~" | "!~" = operator {
+            return Ok(Self { term, test: Test::Contains(operator == "~", bytes) });
+        }
+        let passing = Passing::of(operator).ok_or(usage)?;
         // 01234 is a code, which 1234 must not equal.
         let is_code = matches!(bytes[..], [b'0', b'0'..=b'9', ..]) && !passing.is_order();
         let number = Decimal::parse(value.as_bytes()).ok().filter(|_| !is_code);

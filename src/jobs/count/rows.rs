@@ -44,6 +44,14 @@ impl Rows {
     pub fn new(layout: Layout, has_quotes: bool, fields: &[&str], split: &Split) -> Result<Self> {
         let columns =
             fields.iter().map(|field| layout.column(field, split)).collect::<Result<_>>()?;
+        // The header of one column is known by its line, which only the first split can count.
+        if let ([_], Some(header)) = (&layout.names[..], &layout.header)
+            && header.number > 1
+            && (1..2 * header.number + 2).contains(&split.start)
+        {
+            let problem = "the file is cut among the blank lines above its header";
+            return Err(split.head_error(problem, &Split::how_to_keep_whole()));
+        }
         let mut suspects = [0; 256];
         let header = layout.header.iter().flat_map(|header| &header.cells);
         let titles = layout.titles.iter().map(|title| &title.cells[0]);
@@ -81,12 +89,16 @@ impl Rows {
         let dialect = Dialect { delimiters: &[self.layout.separator], has_quotes: self.has_quotes };
         let width = self.layout.names.len();
         csv::read(&mut task.input, split, dialect, width.min(2), |row| {
-            let field = |column| row.field(column).map_or(Field::ABSENT, Field::unpadded);
-            let first = field(0).bytes();
+            let first = field(row, 0).bytes();
             let lengths = self.suspects[usize::from(first.first().copied().unwrap_or_default())];
             let is_plain = row.width() == width && lengths >> first.len().min(63) & 1 == 0;
             if is_plain || self.is_record(row, split, &mut bad)? {
-                sink.take(|slot| field(self.columns[slot]), row.source, &mut task.output)?;
+                sink.take(
+                    #[inline(always)]
+                    |slot| field(row, self.columns[slot]),
+                    &row.source,
+                    &mut task.output,
+                )?;
             }
             Ok(width.min(2))
         })
@@ -138,6 +150,14 @@ impl Rows {
             return Err(split.error(row.source.line(), &problem, hint));
         }
         Ok(false)
+    }
+}
+
+#[inline(always)]
+fn field<'a>(row: &Row<'a>, column: usize) -> Field<'a> {
+    match row.field(column) {
+        Some(field) => field.unpadded(),
+        None => Field::ABSENT,
     }
 }
 

@@ -23,7 +23,7 @@ pub trait Sink {
     fn take<'a>(
         &mut self,
         field: impl Fn(usize) -> Field<'a>,
-        source: Excerpt,
+        source: &Excerpt,
         output: &mut Output,
     ) -> Result;
 }
@@ -89,7 +89,7 @@ impl<'a> Source<'a> {
                 log::read(&mut task.input, split, |entry, line| {
                     let Some(entry) = entry else { return bad.reject(LogFault::NotARequest, line) };
                     bad.accept();
-                    sink.take(|slot| line.field(fields[slot].of(&entry)), line, &mut task.output)
+                    sink.take(|slot| line.field(fields[slot].of(&entry)), &line, &mut task.output)
                 })?;
                 Ok(bad.is_barren())
             }
@@ -108,7 +108,14 @@ impl<'a> Source<'a> {
 }
 
 fn forward(sink: &mut impl Sink, output: &mut Output) -> impl FnMut(&Record) -> Result {
-    |record| sink.take(|slot| record.field(slot), record.source, output)
+    |record| {
+        sink.take(
+            #[inline(always)]
+            |slot| record.field(slot),
+            &record.source,
+            output,
+        )
+    }
 }
 
 /// Whatever kept the header from being found, such as an open quote, must not pass for no data.

@@ -43,7 +43,9 @@ pub fn notations(
         }
         let mark =
             arguments.decimal.map_or_else(|| column.mark(name, split), |mark| Ok(Some(mark)));
-        Ok(Notation::new(mark?, column.currency, is_json))
+        // A filter may be there to choose one currency.
+        let currency = column.currency.filter(|_| query.filters.is_empty());
+        Ok(Notation::new(mark?, currency, is_json))
     };
     survey.columns.iter().enumerate().map(notation).collect()
 }
@@ -141,7 +143,7 @@ impl Sink for Survey<'_> {
     fn take<'a>(
         &mut self,
         field: impl Fn(usize) -> Field<'a>,
-        source: Excerpt,
+        source: &Excerpt,
         _: &mut Output,
     ) -> Result {
         for (slot, column) in self.columns.iter_mut().enumerate() {

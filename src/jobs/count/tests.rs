@@ -5,11 +5,11 @@ use fastrand::Rng;
 
 use super::map_with;
 use super::table::Table;
+use crate::Escaped;
 use crate::jobs::decimal::Decimal;
 use crate::jobs::read::Field;
 use crate::jobs::split_tests::split;
 use crate::testing::feed;
-use crate::Escaped;
 
 type Totals = BTreeMap<BString, Decimal>;
 
@@ -32,7 +32,7 @@ fn lines(totals: &Totals) -> Vec<BString> {
 fn the_table_agrees_with_a_plain_map() {
     let mut random = Rng::with_seed(34);
     let text: Vec<u8> = (0..4000).map(|_| b"ab|\\\t\0\x10"[random.usize(..7)]).collect();
-    let (mut table, mut want, mut got) = (Table::new(2, 2), Totals::new(), Totals::new());
+    let (mut table, mut want, mut got) = (Table::new(2, 2).unwrap(), Totals::new(), Totals::new());
     for round in 1..=30_000 {
         let mut key = Vec::new();
         for _ in 0..2 {
@@ -51,7 +51,7 @@ fn the_table_agrees_with_a_plain_map() {
         }
         table.commit();
         if table.is_due() || round % 15_000 == 0 {
-            table.settle();
+            table.settle().unwrap();
         }
         if round % 15_000 == 0 {
             let drained = table.drain(|key, sums| {
@@ -100,6 +100,22 @@ fn totals_never_depend_on_the_splits() {
         assert_eq!(totals(random.usize(5..60)), totals(file.len()), "{file}");
         assert!(totals(7).contains(&"West\t0.5".into()), "{file}");
     }
+}
+
+#[test]
+fn the_short_way_agrees_with_the_general_one() {
+    let mut random = Rng::with_seed(37);
+    let row = |_| {
+        let key = "k".repeat(random.usize(..18)) + &random.u32(..500).to_string();
+        let amount = Decimal {
+            units: random.i128(-999..1 << 40) >> random.u32(..40),
+            scale: random.u32(..5),
+        };
+        format!("{key},{}\n", written(amount))
+    };
+    let file = format!("k,v\n{}", String::from_iter((0..20_000).map(row)));
+    let output = |options| feed(&file).run(|task| map_with(task, options)).unwrap().output;
+    assert!(output("--by k --sum v") == output("--by k --sum v --require k"));
 }
 
 #[test]

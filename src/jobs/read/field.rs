@@ -2,6 +2,17 @@
 
 use std::ops::Range;
 
+/// For each length, the bits of that many bytes of a vector.
+pub const KEPT: [u128; 17] = {
+    let mut kept = [0; 17];
+    let mut length = 1;
+    while length <= 16 {
+        kept[length] = u128::MAX >> (8 * (16 - length));
+        length += 1;
+    }
+    kept
+};
+
 /// A field without its quotes.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
@@ -37,18 +48,23 @@ impl<'a> Field<'a> {
     /// Without the white space around it, unless that was inside quotes.
     #[inline(always)]
     pub fn unpadded(self) -> Self {
-        let bytes = self.bytes();
-        let is_blank = |byte: Option<&u8>| byte.is_some_and(|&byte| byte <= b' ');
-        if is_blank(bytes.first()) || is_blank(bytes.last()) { self.trimmed() } else { self }
+        let (start, length) = match *self.bytes() {
+            [..=b' ', ..] | [.., ..=b' '] => trim(self.onward, self.length),
+            _ => return self,
+        };
+        Self { onward: &self.onward[start..], length }
     }
+}
 
-    #[cold]
-    fn trimmed(self) -> Self {
-        if self.is_quoted() {
-            return self;
-        }
-        let start = self.length - self.bytes().trim_ascii_start().len();
-        Self::within(self.onward, start..start + self.bytes().trim_ascii().len())
+/// The start and the length. A `Field` is too large for registers, and one that passes through
+/// memory for a rare call stalls the processor for every record.
+#[cold]
+#[inline(never)]
+fn trim(onward: &[u8], length: usize) -> (usize, usize) {
+    let (field, text) = (Field { onward, length }, &onward[..length]);
+    match field.is_quoted() {
+        true => (0, length),
+        false => (length - text.trim_ascii_start().len(), text.trim_ascii().len()),
     }
 }
 
@@ -78,11 +94,11 @@ impl Values {
         self.rewritten.clear();
         self.decoded.clear();
         for (place, range) in self.ranges.iter().enumerate() {
-            if let Some(field) = range.clone().map(|range| Field::within(text, range))
-                && !is_plain(field)
+            if let &Some(Range { start, end }) = range
+                && !is_plain(Field::within(text, start..end))
             {
-                let start = self.decoded.len();
-                decode(field.bytes(), &mut self.decoded)?;
+                let (raw, start) = (&text[start..end], self.decoded.len());
+                decode(raw, &mut self.decoded)?;
                 self.rewritten.push((place, start..self.decoded.len()));
                 self.decoded.push(b'"');
             }
@@ -93,10 +109,12 @@ impl Values {
     /// The field at `place` among those asked for, of the record in `text`.
     #[inline(always)]
     pub(super) fn get<'a>(&'a self, text: &'a [u8], place: usize) -> Field<'a> {
-        match self.rewritten.iter().find(|(rewritten, _)| *rewritten == place) {
-            Some((_, range)) => Field::within(&self.decoded, range.clone()),
-            None => self.ranges[place].clone().map_or(Field::ABSENT, |at| Field::within(text, at)),
-        }
+        let Some(written) = &self.ranges[place] else { return Field::ABSENT };
+        let (text, range) = match self.rewritten.iter().find(|(other, _)| *other == place) {
+            Some((_, range)) => (&self.decoded[..], range),
+            None => (text, written),
+        };
+        Field::within(text, range.start..range.end)
     }
 }
 

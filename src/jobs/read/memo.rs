@@ -2,21 +2,10 @@
 
 use wide::u8x16;
 
-use super::Field;
+use super::{Field, KEPT};
 
 const SLOT_BITS: u32 = 11;
 const LANE: usize = 16;
-
-/// For each length, the bits of that many bytes.
-const KEPT: [u128; LANE + 1] = {
-    let mut kept = [0; LANE + 1];
-    let mut length = 1;
-    while length <= LANE {
-        kept[length] = u128::MAX >> (8 * (LANE - length));
-        length += 1;
-    }
-    kept
-};
 
 /// `| the field's bytes, then zeros | its length (1) |`
 type Key<const LANES: usize> = [u128; LANES];

@@ -17,7 +17,7 @@ pub mod log;
 pub mod xml;
 
 pub use bad_records::{BadRecords, Cause, QUOTED};
-pub use field::{Field, Record};
+pub use field::{Field, KEPT, Record};
 pub use head::Head;
 pub use memo::{Memo, ShapeMemo};
 pub use split::Split;
