@@ -57,7 +57,7 @@ def mawk(separator: str, program: str, read: Reader, then: str = "") -> Contende
 
 
 def hadoop_local(options: str, read: Reader, floor: float | None = None) -> Contender:
-    """Hadoop's local runner on two cores. The lab's launcher would deny it the full compiler."""
+    """Hadoop's local runner on two cores. The `hadoop` script would deny it the full compiler."""
     java = "java -cp @hadoop@/hadoop.jar:@hadoop@/etc org.apache.hadoop.streaming.HadoopStreaming"
     generic = (
         "-fs file:/// -jt local -D mapreduce.local.map.tasks.maximum=2 -D hadoop.tmp.dir=@scratch@"

@@ -1,4 +1,4 @@
-"""Real Hadoop, installed and started through `scripts/lab`."""
+"""Real Hadoop, installed and started through `scripts/cluster`."""
 
 import os
 import socket
@@ -13,14 +13,14 @@ from .workspace import PROJECT, BenchError, Workspace, call
 NAME_NODE = ("127.0.0.1", 8020)
 
 
-def _lab(folder: Path, action: str) -> None:
-    call(PROJECT / "scripts/lab/cluster", action, env={**os.environ, "HADOOP_LAB": str(folder)})
+def _script(folder: Path, action: str) -> None:
+    call(PROJECT / "scripts/cluster", action, env={**os.environ, "HADOOP_LAB": str(folder)})
 
 
 @cache
 def home(workspace: Workspace) -> Path:
     folder = workspace.root / "hadoop"
-    _lab(folder, "install")
+    _script(folder, "install")
     return folder
 
 
@@ -29,7 +29,7 @@ def jar(workspace: Workspace, name: str) -> Path:
 
 
 def task_jvm(workspace: Workspace) -> str:
-    """The lab's options for a task's JVM, less the one that trades speed for a quick start."""
+    """The test cluster's options for a task's JVM, less the one that trades speed for a quick start."""
     site = ElementTree.parse(home(workspace) / "etc/mapred-site.xml")
     options = site.findtext("property[name='mapreduce.map.java.opts']/value", "")
     return " ".join(word for word in options.split() if "TieredStopAtLevel" not in word)
@@ -38,14 +38,14 @@ def task_jvm(workspace: Workspace) -> str:
 @contextmanager
 def cluster(workspace: Workspace) -> Iterator[None]:
     folder = home(workspace)
-    _lab(folder, "stop")
-    # The lab's ports are fixed, so the jobs would otherwise go to whichever cluster holds them.
+    _script(folder, "stop")
+    # The test cluster's ports are fixed, so the jobs would otherwise go to whichever cluster holds them.
     try:
         socket.create_server(NAME_NODE).close()
     except OSError as error:
-        raise BenchError("another cluster is running\nhint: scripts/lab/cluster stop") from error
+        raise BenchError("another cluster is running\nhint: scripts/cluster stop") from error
     try:
-        _lab(folder, "start")
+        _script(folder, "start")
         yield
     finally:
-        _lab(folder, "stop")
+        _script(folder, "stop")

@@ -348,7 +348,7 @@ def cluster() -> Workload:
     java = f"wordcount {FULL_COMPILER} words file://@output@"
     return Workload(
         "cluster",
-        "word count on the cluster of scripts/lab, with our tasks under hadoop jar",
+        "word count on the test cluster, with our tasks under hadoop jar",
         Input("words"),
         Contender("our tasks", f"{hadoop} jar @streaming_jar@ {ours}", lines_in_order),
         (Contender("Java example", f"{hadoop} jar @examples_jar@ {java}", lines_in_order, 2.5),),

@@ -4,7 +4,8 @@
 pub fn quote(word: &str) -> String {
     let is_plain =
         |character: char| character.is_alphanumeric() || "_-+=/.,:@%".contains(character);
-    if !word.is_empty() && word.chars().all(is_plain) {
+    // zsh expands a word that starts with `=`.
+    if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
         word.to_owned()
     } else if word.contains('\'') && !word.contains(['"', '$', '`', '\\', '!']) {
         format!("\"{word}\"")

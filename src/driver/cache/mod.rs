@@ -163,9 +163,8 @@ impl Links {
             links.push((shipment.name.clone(), target));
         }
         for command in commands {
-            let is_wanted = |task: &&str| {
-                command.text.contains(task) && !links.iter().any(|(name, _)| name == task)
-            };
+            let is_wanted =
+                |task: &&str| command.mentions(task) && !links.iter().any(|(name, _)| name == task);
             let wanted: Vec<_> = BUNDLED.into_iter().filter(is_wanted).collect();
             links.extend(
                 wanted.into_iter().filter_map(|task| Some((task.to_owned(), bundled_task(task)?))),

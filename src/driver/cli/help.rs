@@ -5,6 +5,7 @@ use clap::{Arg, ArgAction, Command, CommandFactory, ValueEnum};
 use clap_complete::Shell;
 
 use super::options::Options;
+use super::{exec, submit};
 use crate::driver::arguments::{GENERIC, STREAMING, Takes};
 use crate::driver::process::BUNDLED;
 use crate::driver::readback::print;
@@ -56,7 +57,7 @@ fn grammar() -> Command {
             _ => option.action(ArgAction::Append).value_hint(clap::ValueHint::AnyPath),
         }
     });
-    let (ours, job) = (Options::command(), Options::command().args(hadoops));
+    let (ours, job) = (Options::command(), Options::command().args(hadoops.clone()));
     let about = |name: &'static str| page(name).lines().next().unwrap_or_default().to_owned();
     let named = |command: &Command, name| command.clone().name(name).about(about(name));
     job.clone().disable_help_subcommand(true).subcommands([
@@ -64,7 +65,9 @@ fn grammar() -> Command {
         named(&Command::default(), "completions")
             .arg(Arg::new("shell").value_parser(clap::value_parser!(Shell))),
         named(&ours, "counters"),
+        exec::command(),
         named(&ours, "getconf"),
         named(&ours, "job").arg(Arg::new("question").value_parser(JOB_QUESTIONS)),
+        submit::command().args(hadoops),
     ])
 }

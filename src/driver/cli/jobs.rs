@@ -3,7 +3,7 @@
 use anyhow::{Error, Result, ensure};
 
 use super::help;
-use super::options::Options;
+use super::options::{self, Options};
 use crate::driver::arguments::{self, Arguments};
 use crate::driver::conf::Conf;
 use crate::driver::failure::Failure;
@@ -69,7 +69,7 @@ fn spec(line: &[String], output: Option<String>) -> Result<JobSpec> {
 
 /// A generic option after a streaming one is an unknown option, or is taken for a path.
 fn with_correction(error: Error, program: &str, line: &[String]) -> Error {
-    let (ours, theirs) = Options::separate(line.to_vec());
+    let (ours, theirs) = options::separate::<Options>(line.to_vec());
     let Some(ordered) = arguments::reordered(&theirs) else { return error };
     let message = format!(
         "{error:#}\nhint: -D, -files and the other generic options come before the streaming ones:\n  {program} {}",

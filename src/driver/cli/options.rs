@@ -10,6 +10,7 @@ use clap::{CommandFactory, Parser};
 use crate::driver::conf::parse_size;
 use crate::driver::display::Style;
 use crate::driver::job::Resources;
+use crate::driver::paths::FileSystem;
 use crate::driver::readback::{ReadBack, check_writable};
 use crate::driver::shuffle::ValueOrder;
 use crate::driver::spec::{Course, TaskName};
@@ -83,39 +84,38 @@ pub struct Options {
     pub version: bool,
 }
 
-impl Options {
-    /// Our words and Hadoop's. What is the value of an option of Hadoop's is never ours.
-    pub fn separate(words: Vec<String>) -> (Vec<String>, Vec<String>) {
-        let command = Self::command();
-        let (mut ours, mut theirs, mut words) = (Vec::new(), Vec::new(), words.into_iter());
-        while let Some(word) = words.next() {
-            let name = word.strip_prefix("--").and_then(|rest| rest.split('=').next());
-            let own =
-                command.get_arguments().find(|option| name.is_some() && option.get_long() == name);
-            let (list, takes_value) = match own {
-                Some(option) => {
-                    (&mut ours, option.get_action().takes_values() && !word.contains('='))
-                }
-                None if word == "-h" && theirs.is_empty() => (&mut ours, false),
-                None => (&mut theirs, arguments::takes_value(&word)),
-            };
-            list.push(word);
-            list.extend(takes_value.then(|| words.next()).flatten());
-        }
-        (ours, theirs)
+/// The words that are `P`'s, and the others. The value of an option of Hadoop's is never ours.
+pub fn separate<P: Parser>(words: Vec<String>) -> (Vec<String>, Vec<String>) {
+    let command = P::command();
+    let (mut ours, mut theirs, mut words) = (Vec::new(), Vec::new(), words.into_iter());
+    while let Some(word) = words.next() {
+        let name = word.strip_prefix("--").and_then(|rest| rest.split('=').next());
+        let name = name.or((word == "-h" && theirs.is_empty()).then_some("help"));
+        let own =
+            command.get_arguments().find(|option| name.is_some() && option.get_long() == name);
+        let (list, takes_value) = match own {
+            Some(option) => (&mut ours, option.get_action().takes_values() && !word.contains('=')),
+            None => (&mut theirs, arguments::takes_value(&word)),
+        };
+        list.push(word);
+        list.extend(takes_value.then(|| words.next()).flatten());
     }
+    (ours, theirs)
+}
 
-    /// Takes our options out of `words`.
+/// Takes `P`'s options out of `words`.
+pub fn lift<P: Parser>(words: Vec<String>) -> Result<(P, Vec<String>)> {
+    let (ours, theirs) = separate::<P>(words);
+    let options = P::try_parse_from(ours).map_err(|error| {
+        let text = error.to_string();
+        anyhow!("{}", text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default())
+    })?;
+    Ok((options, theirs))
+}
+
+impl Options {
     pub fn lift(words: Vec<String>) -> Result<(Self, Vec<String>)> {
-        let (ours, theirs) = Self::separate(words);
-        let options = Self::try_parse_from(ours).map_err(|error| {
-            let text = error.to_string();
-            anyhow!(
-                "{}",
-                text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default()
-            )
-        })?;
-        Ok((options, theirs))
+        lift(words)
     }
 
     /// Where the first word stands that is neither one of our options nor its value.
@@ -147,19 +147,25 @@ impl Options {
         let site = self.site.iter().map(|setting| ("--site", setting.clone()));
         let ours =
             site.chain(order).chain(runs).flat_map(|(option, value)| [option.to_owned(), value]);
+        let program = FileSystem::dfs().map_or("streamrun".to_owned(), |dfs| {
+            let root = shell::quote(&dfs.top().to_string_lossy());
+            format!("streamrun exec --dfs-root {root} -- mapred streaming")
+        });
+        // Under `exec`, the words start with the name of Hadoop's tool.
+        let words = words.strip_prefix(&["streamjob".to_owned()]).unwrap_or(words);
         Course {
             overwrites: self.overwrite,
             only_task: self.only_task,
             value_order: self.value_order,
             combiner_runs: self.combiner_runs.unwrap_or(1),
-            command: format!("streamrun {}", shell::join(words.iter().cloned().chain(ours))),
+            command: format!("{program} {}", shell::join(words.iter().cloned().chain(ours))),
         }
     }
 
     pub fn style(&self) -> Style {
         let is_dumb = std::env::var_os("TERM").is_some_and(|kind| kind == "dumb");
         // Under `exec`, a program may be reading the log through a terminal.
-        let is_parsed = std::env::var_os("STREAMRUN_DFS_ROOT").is_some();
+        let is_parsed = FileSystem::dfs().is_some();
         match (self.quiet, std::io::stderr().is_terminal() && !is_dumb && !is_parsed) {
             (true, _) => Style::Quiet,
             (false, true) => Style::Terminal,

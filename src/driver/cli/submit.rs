@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser};
 
-use super::options::Options;
+use super::options::{Options, lift};
 use crate::driver::failure::Failure;
+use crate::driver::log;
 use crate::driver::readback::{FAILED_CHECK, print};
 use crate::driver::submit::{Ended, Submission};
-use crate::driver::{arguments, log};
 
 /// The driver's options that mean the same on a cluster.
 const SHARED: [&str; 6] = ["print-counters", "counters-json", "fail-if", "report", "quiet", "help"];
@@ -60,7 +60,7 @@ pub fn command() -> clap::Command {
 /// `words` is the whole command line less the word `submit`.
 pub fn run(words: Vec<String>) -> Result<u8> {
     let (options, words) = Options::lift(words)?;
-    let (own, words) = lift(words)?;
+    let (own, words) = lift::<SubmitOptions>(words)?;
     let help = command().render_help().to_string();
     if options.help {
         return print(&help).map(|()| 0);
@@ -69,31 +69,12 @@ pub fn run(words: Vec<String>) -> Result<u8> {
         return Ok(1);
     }
     refuse_local_options(&options)?;
-    options.read_back.validate()?;
+    options.validate()?;
     let submission = Submission::new(&words, own.tasks.as_deref(), own.streaming_jar.as_deref())?;
     if own.dry_run {
         return print(&format!("{}\n", submission.shell_line())).map(|()| 0);
     }
     read_back(submission.run(options.quiet)?, &options)
-}
-
-/// Takes our options out of `words`, except where one is the value of an option of Hadoop's.
-fn lift(words: Vec<String>) -> Result<(SubmitOptions, Vec<String>)> {
-    let (mut ours, mut theirs, mut words) = (Vec::new(), Vec::new(), words.into_iter());
-    while let Some(word) = words.next() {
-        let (list, takes_value) = match word.split('=').next() {
-            Some("--dry-run") => (&mut ours, false),
-            Some("--tasks" | "--streaming-jar") => (&mut ours, !word.contains('=')),
-            _ => (&mut theirs, arguments::takes_value(&word)),
-        };
-        list.push(word);
-        list.extend(takes_value.then(|| words.next()).flatten());
-    }
-    let own = SubmitOptions::try_parse_from(ours).map_err(|error| {
-        let text = error.to_string();
-        anyhow!("{}", text.trim_start_matches("error: ").lines().next().unwrap_or_default())
-    })?;
-    Ok((own, theirs))
 }
 
 fn refuse_local_options(options: &Options) -> Result<()> {
@@ -119,6 +100,8 @@ fn refuse_local_options(options: &Options) -> Result<()> {
             "the cluster has its own settings; give the job's with -D",
         ),
         (options.only_task.is_some(), "--only-task", "run that task here, without submit"),
+        (options.value_order.is_some(), "--value-order", "leave it out: the cluster chooses"),
+        (options.combiner_runs.is_some(), "--combiner-runs", "leave it out: the cluster chooses"),
         (options.overwrite, "--overwrite", "remove the old output first, with hadoop fs -rm -r"),
         (options.version, "--version", "run streamrun --version, or hadoop version"),
     ];

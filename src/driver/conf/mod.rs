@@ -68,10 +68,14 @@ impl Conf {
         given.map(String::as_str).or_else(|| defaults::get(name))
     }
 
+    /// The site's and the job's properties, unexpanded.
+    pub fn given(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.site.iter().chain(&self.values).map(|(name, value)| (&**name, &**value))
+    }
+
     /// Every property, unexpanded. A later entry overrides an earlier one of its name.
     pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
-        let given = self.site.iter().chain(&self.values);
-        defaults::DEFAULTS.iter().copied().chain(given.map(|(name, value)| (&**name, &**value)))
+        defaults::DEFAULTS.iter().copied().chain(self.given())
     }
 
     /// The value with `${name}` expanded, as the client sees it.

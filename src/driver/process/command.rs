@@ -98,6 +98,7 @@ impl Command {
     }
 }
 
+/// Whether `word` stands in `text`, and not as a part of a longer name.
 pub fn has_word(text: &[u8], word: &str) -> bool {
     let joins = |byte: Option<&u8>| {
         byte.is_some_and(|byte| b"_-".contains(byte) || byte.is_ascii_alphanumeric())

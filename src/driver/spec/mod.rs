@@ -124,7 +124,7 @@ impl JobSpec {
 
     /// Whether the number of reducers is anyone's choice, and not Hadoop's default.
     pub fn sets_reducers(&self) -> bool {
-        self.conf.all().filter(|&(name, _)| name == REDUCES).count() > 1
+        self.conf.given().any(|(name, _)| name == REDUCES)
     }
 
     pub fn rules(&self, phase: Phase) -> &PhaseRules {

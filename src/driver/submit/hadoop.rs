@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::driver::readback::client_log::LONGEST_LINE;
+use crate::driver::shell;
 
 /// Below one of Hadoop's folders: Apache's layout, Homebrew's, then those of the packaged
 /// distributions, which have `/usr/bin/hadoop` and `/usr/lib/hadoop-mapreduce`.
@@ -154,17 +155,7 @@ pub fn text_of(line: &[u8]) -> String {
 
 impl fmt::Display for Call {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&quoted(&self.program.to_string_lossy()))?;
-        self.arguments.iter().try_for_each(|word| write!(formatter, " {}", quoted(word)))
-    }
-}
-
-fn quoted(word: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"%+,-./:=@_".contains(&byte);
-    // zsh expands a word that starts with =.
-    if !word.is_empty() && !word.starts_with('=') && word.bytes().all(is_plain) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
+        let program = shell::quote(&self.program.to_string_lossy());
+        write!(formatter, "{program} {}", shell::join(&self.arguments))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::elf::{self, Linking};
 use crate::driver::arguments::{self, Arguments};
 use crate::driver::conf::Conf;
-use crate::driver::process::{BUNDLED, bundled_task};
+use crate::driver::process::{BUNDLED, bundled_task, has_word};
 use crate::driver::{log, paths};
 
 const OTHER_BUILD: &str =
@@ -47,11 +47,10 @@ pub fn with_bundled_tasks(
     Ok(job)
 }
 
-/// Whether a command has the task as a word, or as the end of a path.
 fn is_named(task: &str, arguments: &Arguments) -> bool {
-    let ends_name = |letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter);
-    let commands = ["mapper", "combiner", "reducer"].into_iter().filter_map(|s| arguments.first(s));
-    commands.flat_map(|command| command.split(ends_name)).any(|name| name == task)
+    let mut commands =
+        ["mapper", "combiner", "reducer"].into_iter().filter_map(|stage| arguments.first(stage));
+    commands.any(|command| has_word(command.as_bytes(), task))
 }
 
 /// The names that the user's own entries take in a task's folder.

@@ -16,7 +16,6 @@ const GROUPING: &str = "mapreduce.job.output.group.comparator.class";
 const FIELD_COUNT: &str = "num.key.fields.for.partition";
 const DELIMITER: &str = "textinputformat.record.delimiter";
 const PAIR_SEPARATOR: &str = "mapreduce.input.keyvaluelinerecordreader.key.value.separator";
-const SELECTION_SEPARATOR: &str = "mapreduce.fieldsel.data.field.separator";
 const UNIQUE_VALUES: &str = "aggregate.max.num.unique.values";
 
 pub fn traps(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<String>> {
@@ -36,7 +35,6 @@ fn around_the_mapper(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<Option
     let is_text = matches!(format, Format::Text);
     let is_command = matches!(spec.stages.mapper, Stage::Command(..));
     let has_no_mapper = !arguments.has("mapper") && conf.raw("mapred.mapper.class").is_none();
-    let selects_by = conf.text(SELECTION_SEPARATOR)?;
     Ok(vec![
         (is_text && has_no_mapper).then(|| {
             "with no -mapper, each line gets its byte offset in front, as on Hadoop; for the bare lines give -mapper cat".to_owned()
@@ -48,9 +46,6 @@ fn around_the_mapper(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<Option
             .then(|| format!("{DELIMITER} does nothing with this input format; use the default one")),
         (conf.text(PAIR_SEPARATOR)?.chars().count() > 1 && matches!(format, Format::KeyValue))
             .then(|| format!("only the first character of {PAIR_SEPARATOR} counts, as on Hadoop; give one")),
-        matches!(&*selects_by, "." | "|").then(|| {
-            format!("{SELECTION_SEPARATOR} is a regular expression, so {selects_by} matches everywhere; select with cut -d '{selects_by}' instead")
-        }),
         arguments.all("cmdenv").any(|setting| setting.starts_with("TMPDIR=")).then(|| {
             "-cmdenv TMPDIR is overridden by the task's own, as on Hadoop; set it inside the script".to_owned()
         }),

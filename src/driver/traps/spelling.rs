@@ -40,7 +40,7 @@ pub fn point_out(arguments: &Arguments, conf: &Conf) {
         }
     }
     let defaults = Conf::default();
-    let given = conf.all().skip(defaults.all().count()).map(|(name, _)| name);
+    let given = conf.given().map(|(name, _)| name);
     let others =
         OTHERS.split(' ').flat_map(|name| ["map", "reduce"].map(|side| name.replace('*', side)));
     let listed = defaults
