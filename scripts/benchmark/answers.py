@@ -1,9 +1,10 @@
 """Turns what each contender wrote into named numbers that can be compared."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 
 from .commands import Run
@@ -58,6 +59,14 @@ def totals(run: Run) -> Answer:
 def cents(run: Run) -> Answer:
     """Reads `key<TAB>sum` lines to two decimals, which drops the noise of a peer's floats."""
     return Counter({key: round(100 * float(amount)) for key, amount in _rows(run)})
+
+
+def spread(run: Run) -> Answer:
+    """Adds up each column of `key, count, minimum, maximum, mean, deviation`, to whole units."""
+    columns = zip(*(map(float, row[1:]) for row in _rows(run)), strict=True)
+    # One value has no deviation.
+    sums = (math.fsum(filterfalse(math.isnan, column)) for column in columns)
+    return Counter({str(index): round(total) for index, total in enumerate(sums)})
 
 
 def _counter_block(log: list[str]) -> Iterator[tuple[str, str, str]]:

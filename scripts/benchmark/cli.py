@@ -14,7 +14,8 @@ from pathlib import Path
 
 from . import commands, report
 from .measure import measure
-from .workloads import GROUPS, Workload
+from .workload import Workload
+from .workloads import GROUPS
 from .workspace import BenchError, Workspace, build_release, note
 
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
@@ -52,7 +53,7 @@ def _list() -> None:
     for group, workloads in GROUPS.items():
         print(group)
         for workload in workloads:
-            print(f"  {workload.name:<17}{workload.about}")
+            print(f"  {workload.name:<21}{workload.about}")
 
 
 def _show(workload: Workload, workspace: Workspace, scale: float) -> None:
@@ -77,8 +78,7 @@ def _bench(chosen: dict[str, Workload], arguments: argparse.Namespace) -> int:
         for problem in results[-1].problems:
             note(f"error: {workload.name}: {problem}")
     cores = len(os.sched_getaffinity(0))
-    print(report.table(results), end="\n\n")
-    print(report.LEGEND)
+    print(report.table(results, cores), end="\n\n")
     print(f"Scale {arguments.scale:g}, {cores} cores; {', '.join(workspace.versions())}.")
     return int(any(result.problems for result in results))
 

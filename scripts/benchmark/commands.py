@@ -20,6 +20,8 @@ from .workspace import SOURCES, BenchError, Workspace, remove
 class Run:
     workspace: Workspace
     seconds: float
+    processor: tuple[float, float]
+    """Seconds in programs, and in the kernel."""
     peak_mib: float
     files: list[Path]
     """The part files, or the one file that took the output."""
@@ -64,10 +66,10 @@ def run(template: str, workspace: Workspace, source: Path, *, feed: bool = False
         )
     if status != 0:
         raise BenchError(f"{shlex.join(words)} failed:\n{_tail(log)}")
-    seconds, peak_kib = map(float, report.read_text().split())
+    seconds, user, kernel, peak_kib = map(float, report.read_text().split())
     written = output if output.exists() else stdout
     files = sorted(written.glob("part-*")) if written.is_dir() else [written]
-    return Run(workspace, seconds, peak_kib / 1024, files, log)
+    return Run(workspace, seconds, (user, kernel), peak_kib / 1024, files, log)
 
 
 def _tail(log: Path) -> str:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from .answers import Reader
 
+CATS = "-mapper cat -reducer cat"
+MAP_ONLY = "-numReduceTasks 0"
+AWK_TOTALS = r'END { for (k in n) printf "%s\t%.0f\n", k, n[k] }'
 PATHS = "-input @input@ -output @output@"
 FULL_COMPILER = "-D mapreduce.map.java.opts=@task_jvm@ -D mapreduce.reduce.java.opts=@task_jvm@"
 
@@ -17,6 +20,8 @@ class Contender:
     read: Reader
     floor: float | None = None
     """For a peer, the least that its time divided by ours may be."""
+    aim: float | None = None
+    """What we want that ratio to be."""
     feed: bool = False
     """Takes the input on stdin."""
     own_clock: bool = False
@@ -37,6 +42,7 @@ def job(options: str, read: Reader, generic: str = "", paths: str = PATHS) -> Co
 def sort_pipe(
     read: Reader,
     floor: float | None = None,
+    aim: float | None = None,
     *,
     source: str = "cat @input@",
     mapper: str = "cat",
@@ -44,19 +50,23 @@ def sort_pipe(
     reducer: str = "cat",
 ) -> Contender:
     command = f"{source} | {mapper} | sort --parallel=2 {sort} | {reducer}"
-    return Contender("sort pipe", command, read, floor)
+    return Contender("sort pipe", command, read, floor, aim)
 
 
-def engine(name: str, query: str, read: Reader, floor: float | None = None) -> Contender:
+def engine(
+    name: str, query: str, read: Reader, floor: float | None = None, aim: float | None = None
+) -> Contender:
     command = f"@python@ -I @sources@/engines.py {name} {query} @input@ @output@"
-    return Contender(name, command, read, floor, own_clock=True)
+    return Contender(name, command, read, floor, aim, own_clock=True)
 
 
 def mawk(separator: str, program: str, read: Reader, then: str = "") -> Contender:
     return Contender("mawk", f"mawk -F '{separator}' {shlex.quote(program)} @input@ {then}", read)
 
 
-def hadoop_local(options: str, read: Reader, floor: float | None = None) -> Contender:
+def hadoop_local(
+    options: str, read: Reader, floor: float | None = None, aim: float | None = None
+) -> Contender:
     """Hadoop's local runner on two cores. The `hadoop` script would deny it the full compiler."""
     java = "java -cp @hadoop@/hadoop.jar:@hadoop@/etc org.apache.hadoop.streaming.HadoopStreaming"
     generic = (
@@ -64,4 +74,4 @@ def hadoop_local(options: str, read: Reader, floor: float | None = None) -> Cont
         " -D mapreduce.jobtracker.staging.root.dir=@scratch@/staging"
     )
     command = f"{java} {streaming(options, generic)}"
-    return Contender("Hadoop local", command, read, floor, once=floor is None)
+    return Contender("Hadoop local", command, read, floor, aim, once=floor is None)

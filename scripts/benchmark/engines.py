@@ -31,6 +31,8 @@ DUCKDB = {
         GROUP BY ALL""",
     "regions": "SELECT region, sum(amount) FROM read_csv(@input) GROUP BY ALL",
     "customers": "SELECT customer, sum(amount) FROM read_csv(@input) GROUP BY ALL",
+    "stats": f"""SELECT k, count(*), min(v), max(v), avg(v), coalesce(stddev_samp(v), 0)
+        FROM read_csv(@input, {DUCKDB_TEXT}, columns = {{k: 'VARCHAR', v: 'DOUBLE'}}) GROUP BY k""",
     "json-regions": "SELECT region, sum(amount) FROM read_ndjson(@input) GROUP BY ALL",
 }
 

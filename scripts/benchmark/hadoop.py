@@ -29,7 +29,7 @@ def jar(workspace: Workspace, name: str) -> Path:
 
 
 def task_jvm(workspace: Workspace) -> str:
-    """The test cluster's options for a task's JVM, less the one that trades speed for a quick start."""
+    """The cluster's options for a task's JVM, less the one that trades speed for a quick start."""
     site = ElementTree.parse(home(workspace) / "etc/mapred-site.xml")
     options = site.findtext("property[name='mapreduce.map.java.opts']/value", "")
     return " ".join(word for word in options.split() if "TieredStopAtLevel" not in word)
@@ -39,7 +39,7 @@ def task_jvm(workspace: Workspace) -> str:
 def cluster(workspace: Workspace) -> Iterator[None]:
     folder = home(workspace)
     _script(folder, "stop")
-    # The test cluster's ports are fixed, so the jobs would otherwise go to whichever cluster holds them.
+    # The ports are fixed, so the jobs would otherwise go to whichever cluster holds them.
     try:
         socket.create_server(NAME_NODE).close()
     except OSError as error:

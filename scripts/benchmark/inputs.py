@@ -13,7 +13,7 @@ COMPRESSORS = {".txt.gz": "gzip", ".txt.bz2": "bzip2"}
 @dataclass(frozen=True)
 class Input:
     kind: str
-    """One of the kinds in `generate.rs`."""
+    """One of the kinds in `generate/main.rs`."""
     size: int = GB
     """Bytes before compression, at scale 1."""
     suffix: str = ".txt"

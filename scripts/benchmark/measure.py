@@ -7,7 +7,7 @@ from pathlib import Path
 from . import commands, hadoop, inputs
 from .answers import Answer, differences
 from .contenders import Contender
-from .workloads import Workload
+from .workload import Workload
 from .workspace import BenchError, Workspace, note, remove
 
 
@@ -16,6 +16,8 @@ class Timing:
     contender: Contender
     seconds: float = float("inf")
     """The best of the runs."""
+    processor: tuple[float, float] = (0, 0)
+    """Of that run."""
     peak_mib: float = 0
     """The worst of the runs."""
     answer: Answer | None = None
@@ -64,7 +66,8 @@ def _time(timing: Timing, workspace: Workspace, source: Path) -> None:
     inputs.warm(source)
     run = commands.run(contender.command, workspace, source, feed=contender.feed)
     seconds = float(run.log.read_text().split()[-1]) if contender.own_clock else run.seconds
-    timing.seconds = min(timing.seconds, seconds)
+    if seconds < timing.seconds:
+        timing.seconds, timing.processor = seconds, run.processor
     timing.peak_mib = max(timing.peak_mib, run.peak_mib)
     if timing.answer is None:
         try:

@@ -1,51 +1,64 @@
-"""The results as a Markdown table."""
+"""The results as a Markdown table. docs/performance.md explains its columns."""
 
 from collections.abc import Iterator
 
 from .measure import Result, Timing
 
-COLUMNS = ("Workload", "Contender", "Seconds", "Peak MiB", "Ratio", "Floor", "Result")
-LEGEND = (
-    "Ratio is that row's time divided by ours. Peak is the resident memory of the largest process."
-)
+COLUMNS = ("Workload", "Contender", "Seconds", "Ratio", "Floor", "Aim", "MiB", "Kernel", "Idle")
+Row = dict[str, str]
 
 
-def table(results: list[Result]) -> str:
+def table(results: list[Result], cores: int) -> str:
     ours = {result.workload.name: result.timings[0] for result in results if result.timings}
-    rows = [list(COLUMNS), *(row for result in results for row in _rows(result, ours))]
+    body = (row for result in results for row in _rows(result, ours, cores))
+    rows = [COLUMNS, ["---"] * len(COLUMNS), *([row.get(c, "") for c in COLUMNS] for row in body)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
 
-def _rows(result: Result, our_timings: dict[str, Timing]) -> Iterator[list[str]]:
+def _rows(result: Result, our_timings: dict[str, Timing], cores: int) -> Iterator[Row]:
     workload = result.workload
-    if not result.timings:
-        yield [workload.name, "", "", "", "", "", "FAILED"]
+    if result.problems:
+        problem = "ANSWER DIFFERS" if result.timings else "FAILED"
+        yield {"Workload": workload.name, "Contender": problem}
         return
-
-    def figures(timing: Timing) -> list[str]:
-        # On a cluster only the client is our child, and its memory says nothing about the job.
-        peak = "" if workload.on_cluster else f"{timing.peak_mib:.0f}"
-        return [f"{timing.seconds:.{2 if timing.seconds >= 0.1 else 4}f}", peak]
-
-    def verdict(met: bool) -> str:
-        return "void" if result.problems else "met" if met else "missed"
-
-    def against(name: str, other: Timing, floor: float | None) -> list[str]:
-        ratio = other.seconds / ours.seconds
-        judged = [f"{floor:g}x", verdict(ratio >= floor)] if floor else ["", ""]
-        return ["", name, *figures(other), f"{ratio:.2f}x", *judged]
-
     ours, *peers = result.timings
-    checked = "answer agrees" if peers or workload.expected else "answer unchecked"
-    state = "ANSWER DIFFERS" if result.problems else checked
-    yield [workload.name, ours.contender.name, *figures(ours), "", "", state]
+    own = {"Workload": workload.name, "Contender": ours.contender.name, "Seconds": _seconds(ours)}
+    # On a cluster only the client is our child, and its use of the machine says nothing.
+    if not workload.on_cluster:
+        own |= _use(ours, cores)
+    if limit := workload.peak_limit_mib:
+        own["Floor"] = _verdict(f"< {limit} MiB", ours.peak_mib < limit)
+    yield own
     for peer in peers:
-        yield against(peer.contender.name, peer, peer.contender.floor)
+        yield _against(ours, peer, peer.contender.name, peer.contender.floor, peer.contender.aim)
     if workload.baseline and workload.baseline[0] in our_timings:
         name, floor = workload.baseline
-        yield against(name, our_timings[name], floor)
-    if limit := workload.peak_limit_mib:
-        met = ours.peak_mib < limit
-        yield ["", "our memory", "", figures(ours)[1], "", f"< {limit} MiB", verdict(met)]
+        yield _against(ours, our_timings[name], name, floor, None)
+
+
+def _use(timing: Timing, cores: int) -> Row:
+    user, kernel = timing.processor
+    # If the rest of the time used every core, this much of it used only one.
+    idle = (cores - (user + kernel) / timing.seconds) / max(1, cores - 1)
+    return {
+        "MiB": f"{timing.peak_mib:.0f}",
+        "Kernel": f"{kernel / (user + kernel):.0%}",
+        "Idle": f"{min(1, max(0, idle)):.0%}",
+    }
+
+
+def _against(ours: Timing, other: Timing, name: str, floor: float | None, aim: float | None) -> Row:
+    ratio = other.seconds / ours.seconds
+    targets = {"Floor": floor, "Aim": aim}
+    return {"Contender": name, "Seconds": _seconds(other), "Ratio": f"{ratio:.2f}"} | {
+        column: _verdict(f"{least:g}", ratio >= least) for column, least in targets.items() if least
+    }
+
+
+def _verdict(target: str, is_met: bool) -> str:
+    return f"{target} {'met' if is_met else 'MISSED'}"
+
+
+def _seconds(timing: Timing) -> str:
+    return f"{timing.seconds:.{2 if timing.seconds >= 0.1 else 4}f}"

@@ -1,7 +1,8 @@
 //! `stopwatch REPORT COMMAND... ['|' COMMAND...]...` runs a pipeline, and writes to REPORT its
-//! seconds and the peak resident KiB of its largest process.
+//! seconds, its processor seconds in programs and in the kernel, and the peak resident KiB of its
+//! largest process.
 //!
-//! Python cannot take either figure well: a child inherits its parent's peak, and a shell to join
+//! Python cannot take these figures well: a child inherits its parent's peak, and a shell to join
 //! the stages would be a large share of a job that lasts milliseconds.
 
 use std::error::Error;
@@ -13,7 +14,8 @@ use std::time::Instant;
 #[repr(C)]
 #[derive(Default)]
 struct Usage {
-    times: [c_long; 4],
+    /// Seconds and microseconds: in programs, then in the kernel.
+    times: [[c_long; 2]; 2],
     peak_kib: c_long,
     rest: [c_long; 13],
 }
@@ -59,6 +61,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     if getrusage(RUSAGE_CHILDREN, &mut usage) != 0 {
         return Err(std::io::Error::last_os_error().into());
     }
-    let figures = format!("{seconds} {}\n", usage.peak_kib);
+    let [user, kernel] = usage.times.map(|[whole, micro]| whole as f64 + micro as f64 / 1e6);
+    let figures = format!("{seconds} {user} {kernel} {}\n", usage.peak_kib);
     Ok(std::fs::write(report, figures)?)
 }

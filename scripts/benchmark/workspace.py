@@ -74,9 +74,10 @@ class Workspace:
         self.scratch.mkdir()
 
     def tool(self, name: str) -> Path:
-        """Compiles one of the Rust files here. The program's name changes with its source."""
-        source = SOURCES / f"{name}.rs"
-        version = hashlib.sha256(source.read_bytes()).hexdigest()[:12]
+        """Compiles a Rust file or folder from here. The program's name changes with its source."""
+        sources = sorted(SOURCES.glob(f"{name}/*.rs")) or [SOURCES / f"{name}.rs"]
+        source = sources[0] if len(sources) == 1 else SOURCES / name / "main.rs"
+        version = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
         program = self.root / "tools" / f"{name}-{version}"
         if not program.exists():
             program.parent.mkdir(exist_ok=True)

@@ -1,6 +1,6 @@
-//! The `streamrun` driver.
+//! The `streamrun` driver. Each module uses only those above it.
 
-// Each module uses only those above it.
+// The machine, and Hadoop's ways with text and settings.
 mod os;
 
 mod failure;
@@ -9,45 +9,27 @@ mod log;
 
 mod shell;
 
-mod paths;
-
 mod java;
 
 mod conf;
 
-mod arguments;
+mod paths;
 
-mod record;
-
-mod key;
-
-mod codec;
-
-mod sequence;
-
-mod input;
-
-mod output;
-
-mod classes;
-
-mod shuffle;
+mod format;
 
 mod counters;
 
-mod stats;
+// The path of a record.
+mod split;
 
-mod history;
+mod task;
 
-mod readback;
+mod shuffle;
 
-mod report;
+mod output;
 
-mod process;
-
-mod pipe;
-
-mod cache;
+// A job.
+mod results;
 
 mod spec;
 
@@ -57,6 +39,7 @@ mod display;
 
 mod job;
 
+// The commands.
 mod trial;
 
 mod submit;

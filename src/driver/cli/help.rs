@@ -6,9 +6,9 @@ use clap_complete::Shell;
 
 use super::options::Options;
 use super::{exec, submit};
-use crate::driver::arguments::{GENERIC, STREAMING, Takes};
-use crate::driver::process::BUNDLED;
-use crate::driver::readback::print;
+use crate::driver::conf::arguments::{GENERIC, STREAMING, Takes};
+use crate::driver::results::readback::print;
+use crate::driver::task::process::BUNDLED;
 
 /// Each subcommand that has no options of its own, and its help.
 const PAGES: [(&str, &str); 5] = [

@@ -4,10 +4,10 @@ use anyhow::{Error, Result, ensure};
 
 use super::help;
 use super::options::{self, Options};
-use crate::driver::arguments::{self, Arguments};
 use crate::driver::conf::Conf;
+use crate::driver::conf::arguments::{self, Arguments};
 use crate::driver::failure::Failure;
-use crate::driver::readback::print;
+use crate::driver::results::readback::print;
 use crate::driver::spec::JobSpec;
 use crate::driver::trial::{check, replay};
 use crate::driver::{job, shell, traps};

@@ -14,13 +14,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 
 use self::options::Options;
-use super::arguments::Arguments;
-use super::conf::Conf;
-use super::failure::Failure;
-use super::log;
-use super::process::{WATCHDOG_ARGUMENT, watch};
-use super::readback::{all_tables, client_log, print};
-use super::spec::settings;
+use crate::driver::conf::Conf;
+use crate::driver::conf::arguments::Arguments;
+use crate::driver::failure::Failure;
+use crate::driver::log;
+use crate::driver::results::readback::{all_tables, client_log, print};
+use crate::driver::spec::settings;
+use crate::driver::task::process::{WATCHDOG_ARGUMENT, watch};
 
 /// What `mapred job` and `hdfs getconf` exit with when they cannot answer.
 const NO_ANSWER: Failure = Failure::Exit(255);

@@ -7,15 +7,17 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
 
+use crate::driver::conf::arguments;
 use crate::driver::conf::parse_size;
 use crate::driver::display::Style;
 use crate::driver::job::Resources;
 use crate::driver::paths::FileSystem;
-use crate::driver::readback::{ReadBack, check_writable};
+use crate::driver::results::readback::{ReadBack, check_writable};
+use crate::driver::results::report;
+use crate::driver::results::stats::JobStats;
 use crate::driver::shuffle::ValueOrder;
 use crate::driver::spec::{Course, TaskName};
-use crate::driver::stats::JobStats;
-use crate::driver::{arguments, os, paths, report, shell};
+use crate::driver::{os, paths, shell};
 
 /// Assumed where the system does not say how much memory there is.
 const USUAL_MEMORY: u64 = 4 << 30;

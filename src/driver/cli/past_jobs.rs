@@ -6,9 +6,10 @@ use super::NO_ANSWER;
 use super::options::Options;
 use crate::driver::conf::Conf;
 use crate::driver::counters::{Limits, builtin};
-use crate::driver::readback::{counter_id, group_id, pages, print, rest};
-use crate::driver::stats::{JobStats, JobSummary};
-use crate::driver::{history, log};
+use crate::driver::log;
+use crate::driver::results::history;
+use crate::driver::results::readback::{counter_id, group_id, pages, print, rest};
+use crate::driver::results::stats::{JobStats, JobSummary};
 
 const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME \
     | -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, an application id or last";

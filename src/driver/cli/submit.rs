@@ -8,7 +8,7 @@ use clap::{CommandFactory, Parser};
 use super::options::{Options, lift};
 use crate::driver::failure::Failure;
 use crate::driver::log;
-use crate::driver::readback::{FAILED_CHECK, print};
+use crate::driver::results::readback::{FAILED_CHECK, print};
 use crate::driver::submit::{Ended, Submission};
 
 /// The driver's options that mean the same on a cluster.

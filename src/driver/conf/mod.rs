@@ -1,5 +1,6 @@
 //! A job's properties: Hadoop's defaults, the site's settings and the job's own.
 
+pub mod arguments;
 mod defaults;
 mod expand;
 mod xml;
@@ -10,7 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::expand::{Environment, Scope, user_name};
-use super::{java, log};
+use crate::driver::{java, log};
 use crate::old_names::current_name;
 
 /// Properties by their current names. Values are stored as given, and expanded when read.

@@ -12,8 +12,8 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 pub use self::reports::{ReportRules, Reports};
-use super::conf::Conf;
-use super::{java, log};
+use crate::driver::conf::Conf;
+use crate::driver::{java, log};
 
 /// From this share of a limit on, a job gets a notice.
 const NEAR_PERCENT: usize = 85;

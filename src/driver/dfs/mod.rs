@@ -13,11 +13,11 @@ mod shell;
 use anyhow::Result;
 
 use self::shell::Shell;
-use super::conf::Conf;
-use super::failure::Failure;
-use super::log;
-use super::paths::{DEFAULT_FS, FileSystem};
-use super::readback::print;
+use crate::driver::conf::Conf;
+use crate::driver::failure::Failure;
+use crate::driver::log;
+use crate::driver::paths::{DEFAULT_FS, FileSystem};
+use crate::driver::results::readback::print;
 
 /// Java's `IllegalArgumentException`.
 const WRONG_USE: Failure = Failure::Exit(255);

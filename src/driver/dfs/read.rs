@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use super::copy::write_whole;
 use super::item::{IS_FOLDER, Item};
 use super::shell::Shell;
-use crate::driver::codec::Codec;
+use crate::driver::format::codec::Codec;
+use crate::driver::format::sequence;
 use crate::driver::paths::FileSystem;
-use crate::driver::sequence;
 
 /// How much `-head` and `-tail` show.
 const GLIMPSE: u64 = 1024;

@@ -73,7 +73,11 @@ impl<'a> Shell<'a> {
     pub fn go_on(&mut self, result: Result<()>) -> Result<()> {
         match result {
             Err(error) if matches!(Failure::of(&error), Some(WRONG_USE | NO_READER)) => Err(error),
-            result => Ok(result.unwrap_or_else(|error| self.report(format_args!("{error:#}")))),
+            Err(error) => {
+                self.report(format_args!("{error:#}"));
+                Ok(())
+            }
+            done => done,
         }
     }
 

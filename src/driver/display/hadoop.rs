@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use crate::driver::log;
-use crate::driver::stats::{JobStats, JobSummary, Phase, State};
+use crate::driver::results::stats::{JobStats, JobSummary, Phase, State};
 
 pub struct ClientLog {
     quiet: bool,

@@ -9,9 +9,9 @@ use std::time::Duration;
 use self::hadoop::ClientLog;
 pub use self::story::tell;
 use self::terminal::Terminal;
-use super::counters::{Counters, Reports};
-use super::log;
-use super::stats::{JobStats, JobSummary, Phase, State, TaskStats};
+use crate::driver::counters::{Counters, Reports};
+use crate::driver::log;
+use crate::driver::results::stats::{JobStats, JobSummary, Phase, State, TaskStats};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {

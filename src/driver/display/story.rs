@@ -1,8 +1,8 @@
 //! A task's failure, told in a few lines.
 
 use crate::driver::log;
+use crate::driver::results::stats::{Phase, TaskStats};
 use crate::driver::spec::{Course, TaskName};
-use crate::driver::stats::{Phase, TaskStats};
 
 const SHOWN_LINES: usize = 12;
 const SHOWN_CHARACTERS: usize = 300;

@@ -9,8 +9,8 @@ use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
 use super::Progress;
 use crate::driver::counters::{Counters, Reports, builtin};
 use crate::driver::log;
-use crate::driver::readback::{user_tables, with_commas};
-use crate::driver::stats::{JobStats, JobSummary, Phase, State, TaskStats};
+use crate::driver::results::readback::{user_tables, with_commas};
+use crate::driver::results::stats::{JobStats, JobSummary, Phase, State, TaskStats};
 
 const BAR_WIDTH: usize = 20;
 const LIVE_COUNTERS: usize = 10;

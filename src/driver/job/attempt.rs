@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::staging::Staging;
-use crate::driver::cache::Links;
 use crate::driver::counters::{Reports, builtin};
 use crate::driver::display::Display;
 use crate::driver::failure::Failure;
-use crate::driver::input::Split;
-use crate::driver::pipe::ReportReader;
-use crate::driver::process::{Exited, Launch, Supervisor, World, explain, remove};
-use crate::driver::record::{Discard, Reject, Sink, Types};
+use crate::driver::format::record::{Discard, Reject, Sink, Types};
+use crate::driver::output::Staging;
+use crate::driver::results::stats::{AttemptStats, Phase, State, TaskStats, now};
 use crate::driver::shuffle::{MapOutput, Shuffle};
 use crate::driver::spec::{JobSpec, Stage};
-use crate::driver::stats::{AttemptStats, Phase, State, TaskStats, now};
+use crate::driver::split::Split;
+use crate::driver::task::cache::Links;
+use crate::driver::task::pipe::ReportReader;
+use crate::driver::task::process::{Exited, Launch, Supervisor, World, explain, remove};
 use crate::driver::{log, paths};
 
 /// In Hadoop's map output file, each partition ends in two marks and a checksum.

@@ -1,8 +1,6 @@
 //! A job from submission to its output.
 
 // Each module uses only those above it.
-mod staging;
-
 mod attempt;
 
 mod schedule;
@@ -15,15 +13,16 @@ use anyhow::Result;
 
 use self::attempt::Job;
 use self::schedule::Scheduler;
-use self::staging::Staging;
-use super::cache::Links;
-use super::conf::user_name;
-use super::display::{Display, Style, tell};
-use super::failure::blame_shortage;
-use super::process::Supervisor;
-use super::spec::JobSpec;
-use super::stats::{JobStats, JobSummary, State, Totals, now};
-use super::{history, log, paths};
+use crate::driver::conf::user_name;
+use crate::driver::display::{Display, Style, tell};
+use crate::driver::failure::blame_shortage;
+use crate::driver::output::Staging;
+use crate::driver::results::history;
+use crate::driver::results::stats::{JobStats, JobSummary, State, Totals, now};
+use crate::driver::spec::JobSpec;
+use crate::driver::task::cache::Links;
+use crate::driver::task::process::Supervisor;
+use crate::driver::{log, paths};
 
 /// Linux shrinks a user's new pipes once they hold 64 MiB in all.
 const ALL_PIPES: usize = 32 << 20;

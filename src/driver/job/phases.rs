@@ -8,9 +8,9 @@ use super::Resources;
 use super::attempt::{Attempt, Reached};
 use super::schedule::{Scheduler, Tasks};
 use crate::driver::paths;
+use crate::driver::results::stats::Phase;
 use crate::driver::shuffle::{MapOutput, Shuffle};
 use crate::driver::spec::{JobSpec, Stage};
-use crate::driver::stats::Phase;
 
 pub fn run(spec: &JobSpec, resources: &Resources, scheduler: &mut Scheduler) -> Result<()> {
     let shuffle = spec.keys.clone().map(|keys| {

@@ -15,8 +15,8 @@ use crate::driver::counters::Counters;
 use crate::driver::display::{Progress, tell};
 use crate::driver::failure::{Failure, blame_shortage};
 use crate::driver::log;
-use crate::driver::process::Stopped;
-use crate::driver::stats::{JobSummary, Phase, State, TaskStats};
+use crate::driver::results::stats::{JobSummary, Phase, State, TaskStats};
+use crate::driver::task::process::Stopped;
 
 /// A whole task's progress, in the units in which it is shared.
 const WHOLE: u32 = 10_000;

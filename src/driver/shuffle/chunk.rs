@@ -6,7 +6,7 @@ use super::batch::{Batch, Pool};
 use super::memory::Pages;
 use super::run::{Run, Segment, Storage};
 use super::sort::Entry;
-use crate::driver::record::{Types, vint};
+use crate::driver::format::record::{Types, vint};
 
 /// The records that are not yet in a run.
 #[derive(Default)]

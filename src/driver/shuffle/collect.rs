@@ -11,8 +11,8 @@ use super::fold::Folder;
 use super::item::{self, LONG_HEADER};
 use super::run::{Run, Storage};
 use super::{MapOutput, Shuffle, ValueOrder};
-use crate::driver::key::{Order, Partitioner};
-use crate::driver::record::Sink;
+use crate::driver::format::record::Sink;
+use crate::driver::shuffle::key::{Order, Partitioner};
 
 /// Takes one attempt's output. Dropping it drops the records.
 pub struct Collector<'a> {

@@ -7,7 +7,7 @@ use super::item::Item;
 use super::merge::Merge;
 use super::sort::start_of;
 use super::{MapOutput, Shuffle};
-use crate::driver::record::Sink;
+use crate::driver::format::record::Sink;
 
 /// A batch of folded records may grow this many times over into lines. The rest goes to the
 /// sink as records, which it repeats in bounded memory.

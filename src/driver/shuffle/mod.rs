@@ -12,6 +12,7 @@ mod cursor;
 mod deliver;
 mod fold;
 mod item;
+pub mod key;
 mod memory;
 mod merge;
 mod radix;
@@ -37,8 +38,8 @@ use self::fold::Folder;
 use self::merge::{Merge, narrowest_window};
 use self::run::{Run, Segment, SpillFiles, Storage};
 pub use self::scramble::ValueOrder;
-use super::key::{Order, Partitioner};
-use super::record::Types;
+use crate::driver::format::record::Types;
+use crate::driver::shuffle::key::{Order, Partitioner};
 
 const SPILL_WRITE: usize = 512 << 10;
 

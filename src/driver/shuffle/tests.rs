@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::driver::conf::Conf;
-use crate::driver::record::{BareLines, Kind, Sink};
+use crate::driver::format::record::{BareLines, Kind, Sink};
 
 type Records = Vec<(Vec<u8>, Vec<u8>)>;
 

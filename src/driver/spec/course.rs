@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use crate::driver::results::stats::Phase;
 use crate::driver::shuffle::ValueOrder;
-use crate::driver::stats::Phase;
 
 #[derive(Clone)]
 pub struct Course {

@@ -1,7 +1,6 @@
 //! The job, validated once before any work and not changed after.
 
 mod course;
-mod output;
 pub mod settings;
 mod stages;
 
@@ -13,19 +12,19 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 pub use self::course::{Course, TaskName};
-pub use self::output::Output;
-use self::settings::{OUTPUT, REDUCES};
+use self::settings::REDUCES;
 pub use self::stages::{Stage, Stages};
-use super::arguments::Arguments;
-use super::cache::{self, Shipment};
-use super::conf::{Conf, user_name};
-use super::counters::{Limits, ReportRules};
-use super::input::{self, Format, Input, Split};
-use super::key::{Order, Partitioner};
-use super::paths;
-use super::process::{Container, TaskEnvironment};
-use super::shuffle::Keys;
-use super::stats::Phase;
+use crate::driver::conf::arguments::Arguments;
+use crate::driver::conf::{Conf, user_name};
+use crate::driver::counters::{Limits, ReportRules};
+use crate::driver::output::{OUTPUT, Output};
+use crate::driver::paths;
+use crate::driver::results::stats::Phase;
+use crate::driver::shuffle::Keys;
+use crate::driver::shuffle::key::{Order, Partitioner};
+use crate::driver::split::{self, Format, Input, Split};
+use crate::driver::task::cache::{self, Shipment};
+use crate::driver::task::process::{Container, TaskEnvironment};
 
 const MOST_REDUCERS: i32 = 100_000;
 const USUAL_CONTAINER_MB: usize = 1024;
@@ -76,9 +75,10 @@ impl JobSpec {
             Stages::new(arguments, &conf, matches!(input.format, Format::Text), reducers > 0)?;
         stages.call_shipped_files_by_name(arguments)?;
         let keys = (reducers > 0).then(|| keys(&stages, &conf, reducers)).transpose()?;
-        let output = Output::new(arguments, &conf, &stages, course.overwrites)?;
-        let (files, uris) = input::list(&conf)?;
-        let splits = input::plan(&input.format, &files, &conf, site)?;
+        let output =
+            Output::new(arguments, &conf, || stages.output_types(&conf), course.overwrites)?;
+        let (files, uris) = split::list(&conf)?;
+        let splits = split::plan(&input.format, &files, &conf, site)?;
         course.validate([splits.len(), reducers])?;
         if course.overwrites {
             let sources = shipments.iter().map(|shipment| &*shipment.source);
@@ -88,7 +88,7 @@ impl JobSpec {
         let is_local = arguments.has("jt") || conf.text("mapreduce.framework.name")? == "local";
         let name = conf.get("mapreduce.job.name")?.unwrap_or_else(|| "streamjob.jar".to_owned());
         for (property, value) in [
-            (input::INPUTS, uris),
+            (split::INPUTS, uris),
             (OUTPUT, paths::uri(&output.folder)),
             ("mapreduce.job.maps", splits.len().to_string()),
             ("mapreduce.job.name", name.clone()),

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::driver::arguments::Arguments;
 use crate::driver::conf::Conf;
+use crate::driver::conf::arguments::Arguments;
 use crate::driver::failure::IO_AT_SUBMISSION;
-use crate::driver::input::INPUTS;
+use crate::driver::output::OUTPUT;
 use crate::driver::paths::{self, DEFAULT_FS, FileSystem, NAME_NODE};
+use crate::driver::split::INPUTS;
 use crate::driver::{java, log};
 use crate::old_names::current_name;
 
-pub const OUTPUT: &str = "mapreduce.output.fileoutputformat.outputdir";
 pub const REDUCES: &str = "mapreduce.job.reduces";
 
 /// The site's settings, then `-conf` and `-D`.

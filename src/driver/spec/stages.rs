@@ -4,13 +4,13 @@ use std::fs;
 
 use anyhow::Result;
 
-use crate::driver::arguments::Arguments;
-use crate::driver::classes::{AGGREGATE_COMBINER, AGGREGATE_REDUCER, Class, Role};
 use crate::driver::conf::Conf;
+use crate::driver::conf::arguments::Arguments;
+use crate::driver::format::record::{Kind, Types};
 use crate::driver::log;
-use crate::driver::pipe::{Pipes, Protocol};
-use crate::driver::process::Command;
-use crate::driver::record::{Kind, Types};
+use crate::driver::task::classes::{AGGREGATE_COMBINER, AGGREGATE_REDUCER, Class, Role};
+use crate::driver::task::pipe::{Pipes, Protocol};
+use crate::driver::task::process::Command;
 
 pub enum Stage {
     Command(Command, Pipes),

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::driver::readback::client_log::LONGEST_LINE;
+use crate::driver::results::readback::client_log::LONGEST_LINE;
 use crate::driver::shell;
 
 /// Below one of Hadoop's folders: Apache's layout, Homebrew's, then those of the packaged

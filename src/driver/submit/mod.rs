@@ -12,12 +12,14 @@ use anyhow::{Result, bail};
 
 use self::hadoop::Call;
 use self::transcript::Transcript;
-use super::arguments::Arguments;
-use super::conf::{Conf, user_name};
-use super::process::Supervisor;
-use super::spec::settings;
-use super::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
-use super::{history, log};
+use crate::driver::conf::arguments::Arguments;
+use crate::driver::conf::{Conf, user_name};
+use crate::driver::log;
+use crate::driver::output::OUTPUT;
+use crate::driver::results::history;
+use crate::driver::results::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
+use crate::driver::spec::settings;
+use crate::driver::task::process::Supervisor;
 
 pub struct Submission {
     client: Call,
@@ -96,7 +98,7 @@ fn new_summary(conf: &Conf) -> JobSummary {
         id: String::new(),
         name: text("mapreduce.job.name").unwrap_or_else(|| "streamjob.jar".to_owned()),
         user: user_name(),
-        output: text(settings::OUTPUT).unwrap_or_default(),
+        output: text(OUTPUT).unwrap_or_default(),
         maps: 0,
         reduces: conf.count(settings::REDUCES).unwrap_or(1),
         state: State::Running,

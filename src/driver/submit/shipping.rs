@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::elf::{self, Linking};
-use crate::driver::arguments::{self, Arguments};
 use crate::driver::conf::Conf;
-use crate::driver::process::{BUNDLED, bundled_task, has_word};
+use crate::driver::conf::arguments::{self, Arguments};
+use crate::driver::task::process::{BUNDLED, bundled_task, has_word};
 use crate::driver::{log, paths};
 
 const OTHER_BUILD: &str =

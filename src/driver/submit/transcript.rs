@@ -6,8 +6,8 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 
 use super::hadoop::text_of;
-use crate::driver::readback::client_log::ClientLog;
-use crate::driver::stats::{State, Totals};
+use crate::driver::results::readback::client_log::ClientLog;
+use crate::driver::results::stats::{State, Totals};
 
 #[derive(Default)]
 pub struct Transcript {

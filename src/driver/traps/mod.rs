@@ -9,10 +9,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::arguments::Arguments;
-use super::input::Format;
-use super::log;
-use super::spec::JobSpec;
+use crate::driver::conf::arguments::Arguments;
+use crate::driver::log;
+use crate::driver::spec::JobSpec;
+use crate::driver::split::Format;
 
 /// Of archives and of compression that Hadoop does not know by these names.
 const UNKNOWN_SUFFIXES: [&str; 9] =

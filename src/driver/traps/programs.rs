@@ -4,10 +4,10 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::driver::cache::Shipment;
 use crate::driver::log;
-use crate::driver::process::{BUNDLED, Command, has_word, head};
 use crate::driver::spec::JobSpec;
+use crate::driver::task::cache::Shipment;
+use crate::driver::task::process::{BUNDLED, Command, has_word, head};
 use crate::old_names::RENAMED;
 use crate::protocol::variable_name;
 

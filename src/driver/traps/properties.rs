@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::driver::arguments::Arguments;
+use crate::driver::conf::arguments::Arguments;
 use crate::driver::counters::Limits;
-use crate::driver::input::Format;
-use crate::driver::pipe::Protocol;
-use crate::driver::record::Kind;
+use crate::driver::format::record::Kind;
 use crate::driver::spec::{JobSpec, Stage};
+use crate::driver::split::Format;
+use crate::driver::task::pipe::Protocol;
 
 const KEY_SEPARATOR: &str = "mapreduce.map.output.key.field.separator";
 const PARTITION_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";

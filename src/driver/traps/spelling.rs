@@ -1,9 +1,9 @@
 //! Properties that are given and never read.
 
-use crate::driver::arguments::Arguments;
 use crate::driver::conf::Conf;
+use crate::driver::conf::arguments::Arguments;
 use crate::driver::log;
-use crate::driver::readback::near_miss;
+use crate::driver::results::readback::near_miss;
 use crate::old_names::{RENAMED, current_name};
 
 /// Hadoop's, besides those that have a default here or an old name. Some are listed only because

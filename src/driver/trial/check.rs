@@ -10,10 +10,10 @@ use super::variations::{self, Cause, NO_COMBINER, Variation};
 use crate::driver::display::Style;
 use crate::driver::job::Resources;
 use crate::driver::log;
-use crate::driver::process::BUNDLED;
-use crate::driver::readback::print;
+use crate::driver::results::readback::print;
+use crate::driver::results::stats::JobStats;
 use crate::driver::spec::JobSpec;
-use crate::driver::stats::JobStats;
+use crate::driver::task::process::BUNDLED;
 use crate::quote;
 
 const SHOWN: usize = 3;

@@ -13,8 +13,8 @@ use regex::bytes::{Captures, Regex};
 use super::outcome::{Bench, Outcome};
 use crate::driver::conf::Conf;
 use crate::driver::counters::Counters;
-use crate::driver::key::{Order, Partitioner};
-use crate::driver::record::{Kind, Sink, Types};
+use crate::driver::format::record::{Kind, Sink, Types};
+use crate::driver::shuffle::key::{Order, Partitioner};
 use crate::driver::shuffle::{Keys, Shuffle};
 
 /// Floats that differ by less than this share are taken as equal. Adding a million doubles in

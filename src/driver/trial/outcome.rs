@@ -8,13 +8,13 @@ use anyhow::Result;
 use crate::driver::conf::Conf;
 use crate::driver::display::Style;
 use crate::driver::failure::Failure;
-use crate::driver::input::{Input, Piece, Split};
+use crate::driver::format::record::Sink;
 use crate::driver::job::{self, Resources};
 use crate::driver::output::OutputFormat;
-use crate::driver::process::{Supervisor, remove};
-use crate::driver::record::Sink;
+use crate::driver::results::stats::{JobStats, State};
 use crate::driver::spec::JobSpec;
-use crate::driver::stats::{JobStats, State};
+use crate::driver::split::{Input, Piece, Split};
+use crate::driver::task::process::{Supervisor, remove};
 
 /// A temporary folder, and the means to run jobs into it.
 pub struct Bench<'a> {

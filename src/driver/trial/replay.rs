@@ -9,9 +9,9 @@ use crate::driver::display::Style;
 use crate::driver::job::Resources;
 use crate::driver::log;
 use crate::driver::output::OutputFormat;
-use crate::driver::readback::user_tables;
+use crate::driver::results::readback::user_tables;
+use crate::driver::results::stats::Phase;
 use crate::driver::spec::{JobSpec, Stage, TaskName};
-use crate::driver::stats::Phase;
 
 /// `spec_for` gives the job for an `-output`. Returns the exit code.
 pub fn run(

@@ -22,7 +22,7 @@ use crate::driver::conf::Conf;
 use crate::driver::failure::Failure;
 use crate::driver::log;
 use crate::driver::paths::{self, DFS_ROOT};
-use crate::driver::readback::print;
+use crate::driver::results::readback::print;
 
 const DEFAULT_ROOT: &str = ".streamrun-dfs";
 /// Carries the driver's own options to the stand-ins, as a JSON list of `--name=value`.

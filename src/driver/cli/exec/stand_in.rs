@@ -6,8 +6,8 @@ use super::yarn;
 use crate::driver::cli::options::Options;
 use crate::driver::cli::{self, past_jobs, with_generic};
 use crate::driver::conf::Conf;
-use crate::driver::readback::print;
-use crate::driver::stats::State;
+use crate::driver::results::readback::print;
+use crate::driver::results::stats::State;
 use crate::driver::{dfs, log};
 
 pub const PROGRAMS: [&str; 4] = ["hadoop", "hdfs", "mapred", "yarn"];

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use crate::driver::cli::{NO_ANSWER, past_jobs};
-use crate::driver::history;
 use crate::driver::log::printable;
-use crate::driver::readback::{pages, print};
-use crate::driver::stats::{JobSummary, State};
+use crate::driver::results::history;
+use crate::driver::results::readback::{pages, print};
+use crate::driver::results::stats::{JobSummary, State};
 
 pub fn application(words: &[String]) -> Result<u8> {
     match words {

@@ -1,0 +1,231 @@
+"""The bundled tasks, in jobs and alone."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .. import answers, commands
+from ..answers import Answer, Reader, lines_in_order
+from ..contenders import (
+    AWK_TOTALS,
+    FULL_COMPILER,
+    MAP_ONLY,
+    Contender,
+    engine,
+    hadoop_local,
+    job,
+    mawk,
+    sort_pipe,
+    streaming,
+)
+from ..inputs import KB, MB, Input
+from ..workload import Workload
+from ..workspace import Workspace
+
+WORD_COUNT = "-mapper wordcount-map -reducer sum-reduce"
+
+
+def word_counts() -> list[Workload]:
+    ours = job(WORD_COUNT, lines_in_order)
+    bare = Contender(
+        "bare pipe", "wordcount-map | sort | sum-reduce", lines_in_order, 1 / 4, 1 / 2, feed=True
+    )
+    every_file = "find @input@ -type f -exec cat {} +"
+    joined = sort_pipe(
+        lines_in_order, source=every_file, mapper="wordcount-map", reducer="sum-reduce"
+    )
+    return [
+        Workload(
+            "wordcount",
+            "word count over 300,000 distinct words",
+            Input("words"),
+            ours,
+            (
+                engine("ClickHouse", "words", lines_in_order, 1.5, 2),
+                engine("DuckDB", "words", lines_in_order),
+            ),
+        ),
+        Workload(
+            "small-job",
+            "word count of 170 KB, start to finish",
+            Input("words", 170 * KB, scales=False),
+            ours,
+            (bare, hadoop_local(WORD_COUNT, lines_in_order)),
+            repeats=30,
+        ),
+        Workload(
+            "small-files",
+            "word count of 10,000 files of 10 KB",
+            Input("words", 100 * MB, files=10_000),
+            ours,
+            (joined,),
+        ),
+    ]
+
+
+@dataclass(frozen=True)
+class CountingTask:
+    """A bundled task that counts, which is timed in a job, alone, and on a long stream."""
+
+    input: Input
+    options: str
+    groups: tuple[str, ...]
+    peers: tuple[Contender, ...]
+    """The first is the one that the job has a floor against."""
+    frame: tuple[int, int] = (0, 0)
+    """The lines of the input before its rows, and after them."""
+
+    @property
+    def program(self) -> str:
+        return f"{self.input.kind}-map"
+
+    def in_job(self) -> Workload:
+        ours = job(f"-mapper {self.program} {self.options}", answers.counters(*self.groups))
+        return Workload(self.input.kind, f"{self.program} in a job", self.input, ours, self.peers)
+
+    def alone(self) -> Workload:
+        read = answers.counters(*self.groups, job=False)
+        return lone_task(self.program, self.input, read, self.peers[0])
+
+    def streamed(self) -> Workload:
+        alone, times = self.alone().ours, 10
+        head, tail = self.frame
+        rows = f'tail -n +{head + 1} "$0"' + (f" | head -n -{tail}" if tail else "")
+        script = (
+            f'head -n {head} "$0"; for _ in $(seq {times}); do {rows}; done; tail -n {tail} "$0"'
+        )
+        command = f"sh -c {shlex.quote(script)} @input@ | {self.program}"
+
+        def expected(workspace: Workspace, source: Path) -> Answer:
+            once = alone.read(commands.run(alone.command, workspace, source, feed=True))
+            return Counter({name: times * value for name, value in once.items()})
+
+        return Workload(
+            f"large-{self.input.kind}",
+            f"the peak memory of {self.program} on 10 GB from a pipe",
+            self.input,
+            replace(alone, command=command, feed=False),
+            expected=expected,
+            runs=1,
+            peak_limit_mib=50,
+        )
+
+
+def lone_task(command: str, source: Input, read: Reader, peer: Contender) -> Workload:
+    program = command.split()[0]
+    name = f"pipe-{program}"
+    ours = Contender(program, command, read, feed=True)
+    unjudged = replace(peer, floor=None, aim=None)
+    return Workload(name, f"{program} alone on stdin", source, ours, (unjudged,))
+
+
+AWK_ORDERS = r"""NR > 1 { k = $4 "\t" substr($3, 12, 2); n[k]++; sum[k] += $5 }
+    END { for (k in n) printf "%s\t%.0f\t%.0f\n", k, n[k], sum[k] }"""
+
+COUNTING_TASKS = [
+    CountingTask(
+        Input("orders", suffix=".csv"),
+        MAP_ONLY,
+        ("Category", "Revenue (Rs)", "Revenue (paise)", "Orders by hour"),
+        (
+            engine("Polars", "orders", answers.order_rows, 1.2, 2),
+            engine("ClickHouse", "orders", answers.order_rows),
+            engine("DuckDB", "orders", answers.order_rows),
+            mawk(",", AWK_ORDERS, answers.order_rows),
+        ),
+        frame=(1, 0),
+    ),
+    CountingTask(
+        Input("badges", suffix=".xml"),
+        MAP_ONLY,
+        ("Badges",),
+        (
+            engine("DuckDB", "badges", answers.badge_rows, 1.5),
+            engine("ClickHouse", "badges", answers.badge_rows, aim=1),
+        ),
+        frame=(2, 1),
+    ),
+    CountingTask(
+        Input("accesslog", suffix=".log"),
+        "-reducer sum-reduce",
+        ("COUNTERS", "Status"),
+        (
+            engine("DuckDB", "accesslog", answers.status_rows, 2),
+            engine("ClickHouse", "accesslog", answers.status_rows, aim=1),
+            mawk(" ", "{ n[$9]++ } " + AWK_TOTALS, answers.status_rows),
+        ),
+    ),
+]
+
+
+def group_bys() -> list[Workload]:
+    def summed(name: str, about: str, source: Input, query: str, *floors: float | None) -> Workload:
+        form, _, field = query.removesuffix("s").rpartition("-")
+        mapper = f"count-map --format {'jsonl' if form else 'csv'} --by {field} --sum amount"
+        ours = job(f"-mapper '{mapper}' -reducer sum-reduce", answers.cents)
+        engines = zip(("Polars", "DuckDB"), floors, strict=True)
+        peers = tuple(engine(peer, query, answers.cents, floor) for peer, floor in engines)
+        return Workload(f"group-{name}", f"count-map sums {about}", source, ours, peers)
+
+    plain, wide = (Input(kind, suffix=".csv") for kind in ("sales", "wide-sales"))
+    json = Input("json-sales", suffix=".jsonl")
+    return [
+        summed("few", "CSV by 8 keys", plain, "regions", 1, 2),
+        summed("many", "CSV by a million keys", plain, "customers", 1, 2),
+        summed("json", "JSON Lines by 8 keys", json, "json-regions", None, 1),
+        summed("wide", "19 quoted columns by 8 keys", wide, "regions", None, None),
+        summed("long", "the same by a million keys of 48 bytes", wide, "customers", None, None),
+    ]
+
+
+def counter_lines() -> Workload:
+    options = f"""-mapper "sh -c 'cat >&2'" {MAP_ONLY}"""
+    read = answers.counters("Parsed", "Joined", "Stored")
+    line_length = 36
+    return Workload(
+        "counter-lines",
+        "20 million counter lines on stderr",
+        Input("counters", 20_000_000 * line_length),
+        job(options, read),
+        (hadoop_local(options, read, 5, 10),),
+    )
+
+
+def lone_tasks() -> list[Workload]:
+    grouped = Input("grouped", 200 * MB)
+    sums = r"""$1 != k { if (NR > 1) printf "%s\t%.2f\n", k, s; k = $1; s = 0 } { s += $2 }
+        END { printf "%s\t%.2f\n", k, s }"""
+    words = engine("ClickHouse", "words", answers.totals)
+    regions = engine("Polars", "regions", answers.cents)
+    sales = Input("sales", suffix=".csv")
+    keyed = mawk("\t", r'{ print "\t" $0 }', lines_in_order)
+    bare = mawk("\t", "{ print substr($0, 2) }", lines_in_order)
+    return [
+        lone_task("wordcount-map", Input("words"), answers.totals, words),
+        *(task.alone() for task in COUNTING_TASKS),
+        lone_task("count-map --by region --sum amount", sales, answers.cents, regions),
+        lone_task("sum-reduce", grouped, answers.cents, mawk("\t", sums, answers.cents)),
+        lone_task(
+            "stats-reduce", grouped, answers.spread, engine("DuckDB", "stats", answers.spread)
+        ),
+        lone_task("records-map", Input("records"), lines_in_order, keyed),
+        lone_task("records-reduce", Input("keyless"), lines_in_order, bare),
+    ]
+
+
+def cluster() -> Workload:
+    hadoop = "@hadoop@/bin/hadoop"
+    shipped = f"{FULL_COMPILER} -files @programs@/wordcount-map,@programs@/sum-reduce"
+    ours = streaming(WORD_COUNT, shipped, "-input words -output file://@output@")
+    java = f"{hadoop} jar @examples_jar@ wordcount {FULL_COMPILER} words file://@output@"
+    return Workload(
+        "cluster",
+        "word count on the test cluster, with our tasks under hadoop jar",
+        Input("words"),
+        Contender("our tasks", f"{hadoop} jar @streaming_jar@ {ours}", lines_in_order),
+        (Contender("Java example", java, lines_in_order, 2.5, 4),),
+        setup=f"{hadoop} fs -put @input@ words",
+        runs=1,
+        on_cluster=True,
+    )

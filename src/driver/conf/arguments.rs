@@ -1,0 +1,195 @@
+//! What follows `hadoop jar hadoop-streaming.jar`. This is not clap's grammar: generic options
+//! come first, some options take every word up to the next, and mostly the first of two counts.
+
+use anyhow::{Result, bail};
+
+use crate::driver::log;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Takes {
+    Nothing,
+    /// One word. Of a repeated option, the first counts.
+    First,
+    /// One word each time.
+    Each,
+    /// Every word up to the next streaming option.
+    Many,
+}
+
+pub const GENERIC: [(&str, Takes); 8] = [
+    ("D", Takes::Each),
+    ("conf", Takes::Each),
+    ("files", Takes::First),
+    ("archives", Takes::First),
+    ("libjars", Takes::First),
+    ("fs", Takes::First),
+    ("jt", Takes::First),
+    ("tokenCacheFile", Takes::First),
+];
+
+pub const STREAMING: [(&str, Takes); 26] = [
+    ("input", Takes::Many),
+    ("file", Takes::Many),
+    ("cacheFile", Takes::Many),
+    ("cacheArchive", Takes::Many),
+    ("cmdenv", Takes::Each),
+    ("jobconf", Takes::Each),
+    ("output", Takes::First),
+    ("mapper", Takes::First),
+    ("combiner", Takes::First),
+    ("reducer", Takes::First),
+    ("numReduceTasks", Takes::First),
+    ("inputformat", Takes::First),
+    ("outputformat", Takes::First),
+    ("partitioner", Takes::First),
+    ("inputreader", Takes::First),
+    ("io", Takes::First),
+    ("mapdebug", Takes::First),
+    ("reducedebug", Takes::First),
+    ("dfs", Takes::First),
+    ("additionalconfspec", Takes::First),
+    ("lazyOutput", Takes::Nothing),
+    ("verbose", Takes::Nothing),
+    ("debug", Takes::Nothing),
+    ("background", Takes::Nothing),
+    ("help", Takes::Nothing),
+    ("info", Takes::Nothing),
+];
+
+fn find(table: &[(&'static str, Takes)], word: &str) -> Option<(&'static str, Takes)> {
+    let name = word.strip_prefix("--").or(word.strip_prefix('-'))?;
+    table.iter().copied().find(|(known, _)| *known == name)
+}
+
+/// Whether the word after this one is a value of Hadoop's.
+pub fn takes_value(word: &str) -> bool {
+    find(&GENERIC, word)
+        .or(find(&STREAMING, word))
+        .is_some_and(|(_, takes)| takes != Takes::Nothing)
+}
+
+/// The same words with the generic options first, if any stands after a streaming option.
+pub fn reordered(words: &[String]) -> Option<Vec<String>> {
+    let (mut generic, mut others, mut rest) = (Vec::new(), Vec::new(), words);
+    while let [word, ..] = rest {
+        let (option, after) = rest.split_at((1 + usize::from(takes_value(word))).min(rest.len()));
+        if is_generic(word) { &mut generic } else { &mut others }.extend_from_slice(option);
+        rest = after;
+    }
+    let ordered = [generic, others].concat();
+    (ordered != words).then_some(ordered)
+}
+
+fn is_generic(word: &str) -> bool {
+    find(&GENERIC, word.split('=').next().unwrap_or(word)).is_some() || word.starts_with("-D")
+}
+
+/// Options and their values, in order.
+#[derive(Default)]
+pub struct Arguments(Vec<(&'static str, String)>);
+
+impl Arguments {
+    pub fn parse(words: &[String]) -> Result<Self> {
+        let mut arguments = Self::default();
+        let words = match words {
+            [first, rest @ ..] if first == "streamjob" => rest,
+            [first, ..] if first == "dumptb" || first == "loadtb" => {
+                bail!("streamrun does not have the {first} tool")
+            }
+            all => all,
+        };
+        let rest = arguments.read_generic(words)?;
+        arguments.read_streaming(rest)?;
+        Ok(arguments)
+    }
+
+    /// Reads generic options up to the first word that is not one, and returns the rest.
+    pub fn read_generic<'a>(&mut self, mut words: &'a [String]) -> Result<&'a [String]> {
+        while let [word, rest @ ..] = words {
+            let joined =
+                word.split_once('=').and_then(|(name, value)| Some((find(&GENERIC, name)?, value)));
+            let (option, value) = match (find(&GENERIC, word), joined, word.strip_prefix("-D")) {
+                (Some(option), ..) => {
+                    let Some(value) = rest.first() else { bail!("{word} needs a value") };
+                    words = rest;
+                    (option, &**value)
+                }
+                (_, Some(joined), _) => joined,
+                (.., Some(setting)) => (GENERIC[0], setting),
+                _ => break,
+            };
+            self.push(option, value);
+            words = &words[1..];
+        }
+        Ok(words)
+    }
+
+    fn read_streaming(&mut self, mut words: &[String]) -> Result<()> {
+        while let [word, rest @ ..] = words {
+            let Some(option) = find(&STREAMING, word) else { bail!("{}", unknown(word)) };
+            let available = rest.iter().take_while(|word| find(&STREAMING, word).is_none()).count();
+            let count = match option.1 {
+                Takes::Nothing => 0,
+                _ if available == 0 => bail!("{word} needs a value"),
+                Takes::Many => available,
+                _ => 1,
+            };
+            rest[..count].iter().for_each(|value| self.push(option, value));
+            self.0.extend((count == 0).then(|| (option.0, String::new())));
+            words = &rest[count..];
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, (name, takes): (&'static str, Takes), value: &str) {
+        let unquoted = value.strip_prefix('"').and_then(|value| value.strip_suffix('"'));
+        let value = unquoted.filter(|inner| !inner.contains('"')).unwrap_or(value);
+        if takes == Takes::First && self.first(name).is_some_and(|first| first != value) {
+            let cure = if matches!(name, "files" | "archives") {
+                "give one, with commas between the entries"
+            } else {
+                "remove one"
+            };
+            log::notice(
+                name,
+                format!("the second -{name} ({value:?}) is ignored, as by Hadoop; {cure}"),
+            );
+        }
+        self.0.push((name, value.to_owned()));
+    }
+
+    /// Gives an option of one value this one, whatever it had.
+    pub fn set(&mut self, name: &'static str, value: String) {
+        self.0.insert(0, (name, value));
+    }
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(given, _)| *given == name).map(|(_, value)| &**value)
+    }
+
+    pub fn first(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(given, _)| *given == name).map(|(_, value)| &**value)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.first(name).is_some()
+    }
+}
+
+fn unknown(word: &str) -> String {
+    let name = word.split('=').next().unwrap_or(word);
+    if is_generic(word) {
+        format!("{word} stands after a streaming option")
+    } else if find(&STREAMING, name).is_some() {
+        format!(
+            "{word}: a streaming option has no = form\nhint: write {}",
+            word.replacen('=', " ", 1)
+        )
+    } else if word.starts_with('-') {
+        format!("Unrecognized option: {word}\nhint: streamrun --help lists the options")
+    } else {
+        format!(
+            "the word {word:?} belongs to no option\nhint: quote a command that has arguments, as in -mapper 'tr a b'"
+        )
+    }
+}

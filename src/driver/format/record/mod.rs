@@ -1,0 +1,75 @@
+//! Records as they flow between the stages of a task.
+//!
+//! A key or value is bare bytes: what Hadoop stores, less the length prefix of the kinds that
+//! have one. All records of a stream have the same [`Types`].
+
+mod kind;
+mod lines;
+pub mod typedbytes;
+pub mod vint;
+
+use std::fs::File;
+
+use anyhow::Result;
+
+pub use self::kind::{Kind, Types};
+pub use self::lines::{LineSplit, LineStream, count_lines};
+use crate::driver::failure::Failure;
+
+/// A sink writes when it holds this much, which is still in the processor's cache.
+pub const FLUSH_SIZE: usize = 256 << 10;
+
+/// Where a stage puts its records.
+pub trait Sink {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()>;
+
+    fn put_repeated(&mut self, key: &[u8], value: &[u8], times: u32) -> Result<()> {
+        (0..times).try_for_each(|_| self.put(key, value))
+    }
+
+    /// Puts each of `lines`, which end in LF, and returns how many there were. Each sink
+    /// gets its own copy of this loop, so a record costs no dynamic call.
+    fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
+        split.for_each(lines, |key, value| self.put(key, value))
+    }
+
+    /// The sink's short cut, if all that it does with a line of input is pass it on.
+    fn bare_lines(&mut self) -> Option<&mut dyn BareLines> {
+        None
+    }
+
+    /// The sink's short cut and its separator, if all that it does with a record is make it a
+    /// line of key, separator and value.
+    fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
+        None
+    }
+
+    /// Passes on what is held back. Called once, after the last record.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Takes lines in bulk, after any records that it was given.
+pub trait BareLines {
+    /// `origin` is a file and an offset at which the same bytes stand.
+    fn send(&mut self, lines: &[u8], origin: Option<(&File, u64)>) -> Result<()>;
+}
+
+/// Throws records away.
+pub struct Discard;
+
+impl Sink for Discard {
+    fn put(&mut self, _: &[u8], _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Fails at the first record, which is when Hadoop notices that types do not fit.
+pub struct Reject(pub String);
+
+impl Sink for Reject {
+    fn put(&mut self, _: &[u8], _: &[u8]) -> Result<()> {
+        Err(Failure::Lasting.because(&self.0))
+    }
+}

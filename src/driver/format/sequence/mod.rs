@@ -1,0 +1,74 @@
+//! SequenceFiles, version 6. Integers are big-endian, and a string is a Text.
+//!
+//! ```text
+//! header:  | "SEQ" 6 | key class | value class | compressed | block-compressed | codec class, if compressed |
+//!          | i32 count | that many pairs of strings | 16 sync bytes |
+//! sync:    | i32 -1 | the 16 sync bytes |
+//! record:  | i32 key + value length | i32 key length | key | value, compressed if the file is |
+//! block:   | sync | vint count | key lengths | keys | value lengths | values |
+//! ```
+//!
+//! Each of a block's four parts is a vint length and a whole stream of the codec.
+
+mod read;
+mod write;
+
+pub use self::read::{Reader, has_magic};
+pub use self::write::Writer;
+use crate::driver::format::codec::Codec;
+
+const MAGIC: &[u8; 4] = b"SEQ\x06";
+const SYNC_ESCAPE: [u8; 4] = [0xFF; 4];
+/// The bytes between two syncs, and the least size of a split.
+pub const SYNC_INTERVAL: u64 = 102_400;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Compression {
+    None,
+    Record(Codec),
+    Block(Codec),
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::Result;
+
+    use super::*;
+    use crate::driver::format::record::{Kind, Sink, Types};
+
+    fn read_all(path: &std::path::Path, size: u64) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+        let mut records = Vec::new();
+        for start in (0..path.metadata()?.len()).step_by(size as usize) {
+            Reader::open(path)?
+                .read(start..start + size, |_, key, value| records.put(key, value))?;
+        }
+        Ok(records)
+    }
+
+    #[test]
+    fn any_split_size_gives_every_record_once_and_a_cut_is_an_error() -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(14);
+        let record = |n: i32| {
+            (n.to_be_bytes().to_vec(), (0..random.usize(..600)).map(|_| random.u8(..)).collect())
+        };
+        let records: Vec<(Vec<u8>, Vec<u8>)> = (0..1000).map(record).collect();
+        for compression in
+            [Compression::None, Compression::Record(Codec::Lz4), Compression::Block(Codec::Zstd)]
+        {
+            let file = tempfile::NamedTempFile::new()?;
+            let mut writer =
+                Writer::new(file.reopen()?, Types::new(Kind::Int, Kind::Text), compression, 20_000);
+            records.iter().try_for_each(|(key, value)| writer.put(key, value))?;
+            writer.finish()?;
+            for size in [7001, SYNC_INTERVAL, 1 << 30] {
+                assert!(
+                    read_all(file.path(), size)? == records,
+                    "{compression:?} in splits of {size}"
+                );
+            }
+            file.as_file().set_len(file.path().metadata()?.len() - 3)?;
+            assert!(read_all(file.path(), SYNC_INTERVAL).is_err());
+        }
+        Ok(())
+    }
+}

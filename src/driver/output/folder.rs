@@ -1,0 +1,102 @@
+//! Where a job's output goes, and whether it may.
+
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::OutputFormat;
+use crate::driver::conf::Conf;
+use crate::driver::conf::arguments::Arguments;
+use crate::driver::failure::IO_AT_SUBMISSION;
+use crate::driver::format::codec::Codec;
+use crate::driver::format::record::Types;
+use crate::driver::paths;
+
+pub const OUTPUT: &str = "mapreduce.output.fileoutputformat.outputdir";
+
+pub struct Output {
+    /// As the user wrote it.
+    pub given: String,
+    pub folder: PathBuf,
+    pub format: OutputFormat,
+    pub is_lazy: bool,
+    pub marks_success: bool,
+}
+
+impl Output {
+    /// `types` gives those of the last stage's records.
+    pub fn new(
+        arguments: &Arguments,
+        conf: &Conf,
+        types: impl FnOnce() -> Result<Types>,
+        overwrites: bool,
+    ) -> Result<Self> {
+        let format = OutputFormat::new(arguments.first("outputformat"), conf, types)?;
+        let given = conf.text(OUTPUT)?;
+        let folder = paths::local(&given).context("-output")?;
+        let marks_success = conf.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?;
+        let output =
+            Self { given, folder, format, is_lazy: arguments.has("lazyOutput"), marks_success };
+        if output.exists() && !overwrites {
+            return Err(output.is_taken());
+        }
+        Ok(output)
+    }
+
+    pub fn exists(&self) -> bool {
+        self.folder.symlink_metadata().is_ok()
+    }
+
+    pub fn is_taken(&self) -> anyhow::Error {
+        IO_AT_SUBMISSION.because(format!(
+            "Output directory {} already exists\nhint: remove it, give -output a new path, or add --overwrite",
+            paths::uri(&self.folder)
+        ))
+    }
+
+    /// `--overwrite` deletes only what a job could have written, and nothing that this one `needs`.
+    pub fn check_replaceable<'a>(&self, needs: impl Iterator<Item = &'a Path>) -> Result<()> {
+        let Ok(facts) = self.folder.symlink_metadata() else { return Ok(()) };
+        let refuse = |reason: String| {
+            Err(IO_AT_SUBMISSION.because(format!(
+                "--overwrite will not replace {}: {reason}\nhint: give -output another path, or remove it yourself",
+                self.folder.display()
+            )))
+        };
+        if !facts.is_dir() {
+            return refuse("it is a file or a link, not a job's output folder".to_owned());
+        }
+        let (real, here) = (self.folder.canonicalize()?, std::env::current_dir()?);
+        let is_inside = |path: &PathBuf| path.starts_with(&real);
+        if let Some(needed) =
+            needs.filter_map(|path| path.canonicalize().ok()).chain([here]).find(is_inside)
+        {
+            return refuse(format!("this job uses {}", needed.display()));
+        }
+        for entry in real.read_dir()? {
+            let entry = entry?;
+            if !is_jobs_own(&entry) {
+                return refuse(format!(
+                    "it holds {:?}, which is not a part file",
+                    entry.file_name()
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `_SUCCESS`, `part-00000` or `part-r-00000.gz`, or Hadoop's checksum of one.
+fn is_jobs_own(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy().into_owned();
+    let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(&name);
+    let (stem, suffix) = name.split_at(name.find('.').unwrap_or(name.len()));
+    let number = stem
+        .strip_prefix("part-")
+        .map(|rest| rest.trim_start_matches("m-").trim_start_matches("r-"));
+    let is_part = number.is_some_and(|digits| {
+        digits.len() >= 5 && digits.bytes().all(|byte| byte.is_ascii_digit())
+    }) && (suffix.is_empty() || Codec::of_file(Path::new(name)).is_some());
+    (is_part || name == "_SUCCESS") && entry.file_type().is_ok_and(|kind| kind.is_file())
+}

@@ -1,0 +1,9 @@
+//! From a task's last records to the job's output folder.
+
+mod folder;
+mod part;
+mod staging;
+
+pub use self::folder::{OUTPUT, Output};
+pub use self::part::OutputFormat;
+pub use self::staging::Staging;

@@ -1,0 +1,142 @@
+//! Counters read back: for people, for scripts, and as checks. All of it reads plain totals,
+//! whether they come from a job, the history, a log or a pipe.
+
+mod check;
+pub mod client_log;
+mod names;
+pub mod pages;
+pub mod rest;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use self::check::Check;
+pub use self::names::{counter_id, group_id, near_miss};
+use crate::driver::counters::{Counters, builtin};
+use crate::driver::log;
+use crate::driver::results::stats::{State, Totals};
+
+pub const FAILED_CHECK: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct ReadBack {
+    /// Print a group's counters on standard output (repeatable)
+    #[arg(long, value_name = "GROUP")]
+    print_counters: Vec<String>,
+
+    /// Write the job's state and counters as JSON; - is standard output
+    #[arg(long, value_name = "FILE")]
+    counters_json: Option<PathBuf>,
+
+    /// Exit 2 if a comparison holds, such as 'Bad records/* > 1% of MAP_INPUT_RECORDS' (repeatable)
+    #[arg(long, value_name = "EXPR", value_parser = Check::parse, allow_hyphen_values = true)]
+    fail_if: Vec<Check>,
+}
+
+impl ReadBack {
+    pub fn is_empty(&self) -> bool {
+        self.print_counters.is_empty() && self.counters_json.is_none() && self.fail_if.is_empty()
+    }
+
+    /// Finds out before a long job that its counters would have nowhere to go.
+    pub fn validate(&self) -> Result<()> {
+        self.counters_json.as_ref().map_or(Ok(()), |path| check_writable("--counters-json", path))
+    }
+
+    /// A check that cannot be made does not pass.
+    pub fn passes(&self, totals: &Totals) -> bool {
+        self.fail_if.iter().all(|check| matches!(check.failure(&totals.total), Ok(None)))
+    }
+
+    /// Returns the exit code. A failed job's comes first, and its partial counters are not checked.
+    pub fn apply(&self, totals: &Totals) -> Result<u8> {
+        for group in &self.print_counters {
+            let id = group_id(&totals.total, group);
+            names::point_out_missing_group(&totals.total, &id);
+            print(&table(group, &id, &totals.total))?;
+        }
+        match &self.counters_json {
+            Some(path) if path.as_os_str() == "-" => print(&format!("{:#}\n", to_json(totals)))?,
+            Some(path) => std::fs::write(path, format!("{:#}\n", to_json(totals)))
+                .with_context(|| format!("cannot write {}", path.display()))?,
+            None => {}
+        }
+        if totals.state.is_some_and(|state| state != State::Succeeded) {
+            return Ok(1);
+        }
+        let mut code = 0;
+        for check in &self.fail_if {
+            if let Some(failure) = check.failure(&totals.total)? {
+                log::line("ERROR", "streamrun", failure);
+                code = FAILED_CHECK;
+            }
+        }
+        Ok(code)
+    }
+}
+
+pub fn check_writable(option: &str, path: &Path) -> Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    anyhow::ensure!(
+        folder.is_dir() && !path.is_dir(),
+        "{option} cannot write {}\nhint: name a file in a folder that exists",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Writes to standard output. A reader that has gone (`| head`) is no error.
+pub fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to standard output")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn all_tables(counters: &Counters) -> String {
+    counters
+        .in_order()
+        .iter()
+        .map(|(id, _)| table(builtin::group_display(id).trim_end(), id, counters))
+        .collect()
+}
+
+pub fn user_tables(counters: &Counters) -> String {
+    let groups = counters.in_order().into_iter().filter(|(id, _)| builtin::group(id).is_none());
+    groups.map(|(id, _)| table(id, id, counters)).collect()
+}
+
+fn table(heading: &str, id: &str, counters: &Counters) -> String {
+    let group =
+        counters.in_order().into_iter().find(|(group, _)| *group == id).map(|(_, names)| names);
+    let row = |(name, value): (&str, i64)| {
+        (log::printable(&builtin::counter_display(id, name)), with_commas(value.into()))
+    };
+    let rows: Vec<_> = group.unwrap_or_default().into_iter().map(row).collect();
+    let names = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    let values = rows.iter().map(|(_, value)| value.len()).max().unwrap_or(0);
+    let lines = rows.iter().map(|(name, value)| format!("  {name:names$}  {value:>values$}\n"));
+    [format!("[{}]\n", log::printable(heading))].into_iter().chain(lines).collect()
+}
+
+pub fn with_commas(number: i128) -> String {
+    let digits = number.unsigned_abs().to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{}{}", if number < 0 { "-" } else { "" }, groups.join(","))
+}
+
+fn to_json(totals: &Totals) -> Value {
+    let mut counters = json!({});
+    for (group, name, total) in totals.total.iter() {
+        let [map, reduce] = [0, 1].map(|phase| {
+            totals.by_phase.as_ref().map(|parts| parts[phase].get(group, name).unwrap_or(0))
+        });
+        counters[group][name] = json!({ "map": map, "reduce": reduce, "total": total });
+    }
+    json!({ "id": totals.id, "state": totals.state, "counters": counters })
+}

@@ -1,0 +1,199 @@
+//! Comparators, as bytes put in front of a key. The shuffle then only ever compares bytes.
+
+use anyhow::{Result, bail, ensure};
+use bstr::ByteSlice;
+
+use super::fields::KeyFields;
+use super::numeric;
+use crate::driver::conf::Conf;
+use crate::driver::format::record::Kind;
+use crate::driver::log;
+use crate::scan::{Lanes, short_mask};
+
+const OPTIONS: &str = "mapreduce.partition.keycomparator.options";
+const SORT_CLASS: &str = "mapreduce.job.output.key.comparator.class";
+
+// No part of a prefix starts with another. A text is its own bytes and then `TEXT_END`, so
+// whatever sorts before every text starts with a zero too.
+const MISSING: [u8; 3] = [0, 0, 0];
+const BACKWARDS: [u8; 3] = [0, 0, 1];
+const TEXT_END: [u8; 2] = [0, 1];
+const ZERO_IN_TEXT: [u8; 2] = [0, 2];
+
+#[derive(Clone)]
+pub enum Order {
+    /// Unsigned bytes: the key needs no prefix.
+    Bytes,
+    Number(Kind),
+    DecreasingLong,
+    /// With scratch space.
+    Fields(KeyFields, Vec<usize>),
+}
+
+impl Order {
+    pub fn new(conf: &Conf, key: Kind) -> Result<Self> {
+        // The grouping comparator must exist, but groups are always runs of equal bytes.
+        Self::of_class(
+            conf.class("mapreduce.job.output.group.comparator.class")?.as_deref(),
+            conf,
+            key,
+        )?;
+        let class = conf.class(SORT_CLASS)?;
+        if class.is_none() && conf.raw(OPTIONS).is_some() {
+            let cure =
+                format!("add -D {SORT_CLASS}=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator");
+            log::notice(OPTIONS, format!("{OPTIONS} does nothing without its comparator; {cure}"));
+        }
+        Self::of_class(class.as_deref(), conf, key)
+    }
+
+    fn of_class(class: Option<&str>, conf: &Conf, key: Kind) -> Result<Self> {
+        let natural = if key.is_bytes() { Self::Bytes } else { Self::Number(key) };
+        let Some(class) = class else { return Ok(natural) };
+        let (order, needs) = match class {
+            "org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
+            | "org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedComparator" => {
+                (Self::by_fields(conf)?, Kind::Text)
+            }
+            "org.apache.hadoop.io.LongWritable$DecreasingComparator" => {
+                (Self::DecreasingLong, Kind::Long)
+            }
+            _ => match class.strip_suffix("$Comparator").map(Kind::of_class) {
+                Some(Ok(kind)) => (natural, kind),
+                _ => bail!(
+                    "streamrun does not have the comparator {class:?}\n\
+                     hint: give a full name, such as org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
+                ),
+            },
+        };
+        ensure!(
+            key == needs,
+            "{class} compares {} keys, but the map output keys are {}",
+            needs.class(),
+            key.class()
+        );
+        Ok(order)
+    }
+
+    fn by_fields(conf: &Conf) -> Result<Self> {
+        let Some(fields) = KeyFields::new(&conf.text(OPTIONS)?, conf)? else {
+            return Ok(Self::Bytes);
+        };
+        ensure!(
+            !fields.specs.iter().any(|spec| spec.start_field <= 1 && spec.start_byte == 0),
+            "with -k1.0 in {OPTIONS}, Hadoop sorts by a byte from before the key\nhint: bytes count from 1, so write -k1.1"
+        );
+        Ok(Self::Fields(fields, Vec::new()))
+    }
+
+    /// Appends bytes that, followed by the key itself, sort as the comparator says. Keys that it
+    /// finds equal thus come in byte order, which is one of the orders that Hadoop allows.
+    ///
+    /// Returns how many of the key's first bytes the prefix also starts with, which need not be
+    /// stored twice. Keys with one prefix get one answer.
+    #[inline]
+    pub fn write_prefix(&mut self, key: &[u8], out: &mut Vec<u8>) -> usize {
+        match self {
+            Self::Bytes => {}
+            Self::Number(kind) => out.extend_from_slice(&kind.sortable(key)),
+            Self::DecreasingLong => out.extend(Kind::Long.sortable(key).map(|byte| !byte)),
+            Self::Fields(fields, marks) => return write_fields(fields, marks, key, out),
+        }
+        0
+    }
+}
+
+fn write_fields(
+    fields: &KeyFields,
+    marks: &mut Vec<usize>,
+    key: &[u8],
+    out: &mut Vec<u8>,
+) -> usize {
+    let mut shared = None;
+    fields.select(key, marks, |spec, range| {
+        let (part, mut verbatim) = (out.len(), 0);
+        match range {
+            None => out.extend_from_slice(&MISSING),
+            Some((start, end)) if spec.numeric => {
+                numeric::encode(&key[start..end.max(start)], key[start], spec.reverse, out)
+            }
+            Some((start, end)) if start <= end => verbatim = write_text(&key[start..end], out),
+            // Hadoop compares such ranges by their negative lengths.
+            Some((start, end)) => {
+                out.extend(BACKWARDS.into_iter().chain((!((start - end) as u32)).to_be_bytes()))
+            }
+        }
+        if spec.reverse && !(spec.numeric && range.is_some()) {
+            out[part..].iter_mut().for_each(|byte| *byte = !*byte);
+        }
+        let is_head = spec.start_field <= 1 && spec.start_byte == 1 && !spec.reverse;
+        shared.get_or_insert(if is_head { verbatim } else { 0 });
+    });
+    shared.unwrap_or(0)
+}
+
+/// Returns how many of its first bytes are written as they are.
+#[inline]
+fn write_text(text: &[u8], out: &mut Vec<u8>) -> usize {
+    let has_zero = text.chunks(Lanes::WIDTH).any(|block| short_mask(block, 0) != 0);
+    if has_zero {
+        out.extend(text.replace([0], ZERO_IN_TEXT));
+    } else {
+        out.extend_from_slice(text);
+    }
+    out.extend_from_slice(&TEXT_END);
+    if has_zero { 0 } else { text.len() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encoder(options: &str) -> impl FnMut(&str) -> Vec<u8> {
+        let mut conf = Conf::default();
+        conf.set(OPTIONS, options).unwrap();
+        conf.set("mapreduce.map.output.key.field.separator", ",").unwrap();
+        let mut order = Order::by_fields(&conf).unwrap();
+        move |key| {
+            let mut prefix = Vec::new();
+            let shared = order.write_prefix(key.as_bytes(), &mut prefix);
+            assert_eq!(prefix[..shared], key.as_bytes()[..shared]);
+            prefix
+        }
+    }
+
+    #[test]
+    fn prefixes_order_as_comparing_field_by_field_does() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let mut row = || {
+            let text: String =
+                (0..random.usize(..4)).map(|_| ['\0', '\u{1}', 'é'][random.usize(..3)]).collect();
+            let number = f64::from(random.i32(-200..200)) / [1.0, 8.0, 0.01][random.usize(..3)];
+            let spelling = if random.bool() { format!("{number}") } else { format!("{number:.4}") };
+            (format!("{text},{spelling},end"), text, number)
+        };
+        let (mut text_first, mut number_first) =
+            (encoder("-k1,1 -k2,2nr"), encoder("-k2,2n -k1,1r"));
+        for _ in 0..20_000 {
+            let (a, b) = (row(), row());
+            let (texts, numbers) = (a.1.cmp(&b.1), a.2.total_cmp(&b.2));
+            assert_eq!(
+                text_first(&a.0).cmp(&text_first(&b.0)),
+                texts.then(numbers.reverse()),
+                "{a:?} {b:?}"
+            );
+            assert_eq!(
+                number_first(&a.0).cmp(&number_first(&b.0)),
+                numbers.then(texts.reverse()),
+                "{a:?} {b:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_open_ended_number_goes_on_into_the_next_field_after_a_point() {
+        let keys = ["1.5,3", "1.5,4", "1.55,1", "2.0,3", "2.0,10000x"];
+        let [a, b, c, d, e] = keys.map(encoder("-k1n"));
+        assert!(a < b && b < c && c < e && e < d);
+    }
+}

@@ -1,0 +1,116 @@
+//! `FieldSelectionMapReduce`: a new key and value from listed fields.
+
+use anyhow::{Context, Result, ensure};
+
+use super::Role;
+use crate::driver::conf::Conf;
+use crate::driver::format::record::{Kind, Sink, Types};
+use crate::driver::java;
+
+const SEPARATOR: &str = "mapreduce.fieldsel.data.field.separator";
+const HIGHEST_FIELD: usize = 100_000;
+
+pub struct Selection {
+    pub role: Role,
+    /// The separator splits as a pattern, and joins as text.
+    pattern: java::Pattern,
+    separator: String,
+    key: Option<List>,
+    value: Option<List>,
+}
+
+#[derive(Default)]
+struct List {
+    fields: Vec<usize>,
+    /// From an `A-` item: this field and all after it.
+    rest: Option<usize>,
+}
+
+impl Selection {
+    pub fn new(role: Role, conf: &Conf) -> Result<Self> {
+        let separator = conf.get(SEPARATOR)?.unwrap_or_else(|| "\t".to_owned());
+        let pattern = java::Pattern::separator(&separator)?;
+        ensure!(
+            !(pattern.is_match("") || pattern.is_match("a") && pattern.is_match("1")),
+            "{SEPARATOR} is a regular expression, and {separator:?} would split everywhere and lose the data\n\
+             hint: use a separator that has no special meaning, such as a comma"
+        );
+        let side = if role == Role::Reducer { "reduce" } else { "map" };
+        let name = format!("mapreduce.fieldsel.{side}.output.key.value.fields.spec");
+        let spec = conf.get(&name)?.unwrap_or_else(|| "0-:".to_owned());
+        let mut lists = spec
+            .split(':')
+            .map(|list| List::parse(list).with_context(|| format!("{name} is {spec:?}")));
+        let key = lists.next().transpose()?.map(|list| List { rest: None, ..list });
+        let [key, value] =
+            [key, lists.next().transpose()?].map(|list| list.filter(List::names_something));
+        ensure!(
+            key.is_some() || value.is_some(),
+            "{name} is {spec:?}, which selects nothing, so every record would be lost\n\
+             hint: write KEY:VALUE, such as 0,1:2- (an open range counts only in the value)"
+        );
+        // A mapper with no key moves its value there.
+        let (key, value) =
+            if key.is_none() && role != Role::Reducer { (value, None) } else { (key, value) };
+        Ok(Self { role, pattern, separator, key, value })
+    }
+
+    /// A reducer's absent side is null, and a mapper's is empty.
+    pub fn output_types(&self) -> Types {
+        let kind = |list: &Option<List>| {
+            if list.is_none() && self.role == Role::Reducer { Kind::Null } else { Kind::Text }
+        };
+        Types::new(kind(&self.key), kind(&self.value))
+    }
+
+    pub fn select(&self, types: Types, key: &[u8], value: &[u8], out: &mut dyn Sink) -> Result<()> {
+        let value = types.value.string(value)?;
+        let text = match self.role {
+            Role::Mapper { on_text: true } => value,
+            Role::Mapper { on_text: false } => types.key.string(key)? + value,
+            Role::Reducer => types.key.string(key)? + &*self.separator + value,
+        };
+        let fields = self.pattern.split(&text);
+        let [key, value] = [&self.key, &self.value]
+            .map(|list| list.as_ref().map(|list| list.join(&fields, &self.separator)));
+        out.put(key.unwrap_or_default().as_bytes(), value.unwrap_or_default().as_bytes())
+    }
+}
+
+impl List {
+    fn parse(text: &str) -> Result<Self> {
+        let number = |text: &str| {
+            let parsed = text.parse().ok().filter(|&field| field <= HIGHEST_FIELD);
+            parsed.with_context(|| {
+                format!("{text:?} is not a field number from 0 to {HIGHEST_FIELD}")
+            })
+        };
+        let mut list = Self::default();
+        for item in text.split(',').filter(|item| !item.is_empty()) {
+            match item
+                .split_once('-')
+                .map(|(first, last)| (if first.is_empty() { "0" } else { first }, last))
+            {
+                None => list.fields.push(number(item)?),
+                Some((first, "")) => list.rest = Some(number(first)?),
+                Some((first, last)) => list.fields.extend(number(first)?..=number(last)?),
+            }
+        }
+        Ok(list)
+    }
+
+    fn names_something(&self) -> bool {
+        !self.fields.is_empty() || self.rest.is_some()
+    }
+
+    /// Hadoop removes one character of the last separator, however long that is.
+    fn join(&self, fields: &[&str], separator: &str) -> String {
+        let listed =
+            self.fields.iter().map(|&field| fields.get(field).copied().unwrap_or_default());
+        let rest = self.rest.and_then(|first| fields.get(first..)).unwrap_or_default();
+        let mut text: String =
+            listed.chain(rest.iter().copied()).flat_map(|field| [field, separator]).collect();
+        text.pop();
+        text
+    }
+}

@@ -1,0 +1,6 @@
+//! A mapper, combiner or reducer: a user's program and its surroundings, or one of Hadoop's classes.
+
+pub mod cache;
+pub mod classes;
+pub mod pipe;
+pub mod process;

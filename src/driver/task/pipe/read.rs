@@ -1,0 +1,188 @@
+//! Records and reports out of a command's other two pipes.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+
+use super::{Pipes, Protocol};
+use crate::buffer::ReadBuffer;
+use crate::driver::counters::{ReportRules, Reports};
+use crate::driver::failure::Failure;
+use crate::driver::format::record::{FLUSH_SIZE, LineSplit, LineStream, Sink, typedbytes};
+use crate::driver::log;
+use crate::driver::task::process::{Drain, Drained};
+use crate::quote;
+
+/// A longer line on standard error is cut, so that noise without line breaks takes no memory.
+const LONGEST_REPORT: usize = 1 << 20;
+const SAMPLED_HEAD: u64 = 64 << 10;
+const SAMPLED_TAIL: usize = 512;
+
+impl Pipes {
+    /// `longest` bounds a record, in bytes.
+    pub fn reader<'a>(
+        &self,
+        sink: &'a mut dyn Sink,
+        rules: &'a ReportRules,
+        longest: u64,
+    ) -> RecordReader<'a> {
+        let decoder = match self.output {
+            Protocol::Text => Decoder::Lines(
+                LineStream::default(),
+                LineSplit::new(Some(self.output_split.clone())),
+            ),
+            Protocol::KeyOnly => Decoder::Lines(LineStream::default(), LineSplit::new(None)),
+            binary => Decoder::Binary {
+                is_typed: binary == Protocol::Typed,
+                buffer: ReadBuffer::default(),
+                retry_at: 0,
+            },
+        };
+        RecordReader { decoder, sink, rules, longest, read: 0, last_record: 0, records: 0 }
+    }
+}
+
+/// Puts a command's output into a sink.
+pub struct RecordReader<'a> {
+    decoder: Decoder,
+    sink: &'a mut dyn Sink,
+    rules: &'a ReportRules,
+    longest: u64,
+    /// The bytes so far, and how many had come with the last record.
+    read: u64,
+    last_record: u64,
+    pub records: u64,
+}
+
+enum Decoder {
+    Lines(LineStream, LineSplit),
+    /// An unfinished pair is measured again only at `retry_at` bytes, to keep that work linear.
+    Binary {
+        is_typed: bool,
+        buffer: ReadBuffer,
+        retry_at: usize,
+    },
+}
+
+impl Drain for RecordReader<'_> {
+    fn drain(&mut self, pipe: &mut dyn Read) -> Result<Drained> {
+        const READING: &str = "cannot read the command's output";
+        let before = self.records;
+        let rules = matches!(self.decoder, Decoder::Lines(..)).then_some(self.rules);
+        let pipe = &mut Sampled { pipe, read: &mut self.read, rules };
+        let ended = match &mut self.decoder {
+            Decoder::Lines(stream, split) => {
+                self.records +=
+                    self.sink.put_lines(stream.read(pipe, usize::MAX).context(READING)?, split)?;
+                stream.ended
+            }
+            Decoder::Binary { is_typed, buffer, retry_at } => {
+                let ended = buffer.fill(pipe).context(READING)? == 0;
+                if ended || buffer.data().len() >= *retry_at {
+                    while let Some((key, value)) = take_pair(*is_typed, buffer).context(READING)? {
+                        self.sink.put(key, value)?;
+                        self.records += 1;
+                    }
+                    *retry_at = if buffer.data().len() > FLUSH_SIZE {
+                        buffer.data().len() * 3 / 2
+                    } else {
+                        0
+                    };
+                }
+                ensure!(
+                    !ended || buffer.data().is_empty(),
+                    "{READING}: it ends in the middle of a key or value"
+                );
+                ended
+            }
+        };
+        if self.records > before {
+            self.last_record = self.read;
+        } else if self.read - self.last_record > self.longest {
+            return Err(Failure::Lasting.because(format!(
+                "the command wrote a record of more than {} MiB, a quarter of the task's container\n\
+                 hint: end each record with a newline, or raise mapreduce.map.memory.mb or mapreduce.reduce.memory.mb",
+                self.longest >> 20
+            )));
+        }
+        Ok(Drained { ended, is_progress: self.records > before })
+    }
+}
+
+/// Looks for signs of a mistake at the head of a command's output, and at the end of each read.
+/// Searching all of it would cost time.
+struct Sampled<'a> {
+    pipe: &'a mut dyn Read,
+    read: &'a mut u64,
+    /// None unless the output is text.
+    rules: Option<&'a ReportRules>,
+}
+
+impl Read for Sampled<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let count = self.pipe.read(buffer)?;
+        let from = if *self.read < SAMPLED_HEAD { 0 } else { count.saturating_sub(SAMPLED_TAIL) };
+        let sample = &buffer[from..count];
+        *self.read += count as u64;
+        let Some(rules) = self.rules else { return Ok(count) };
+        if let Some(at) =
+            rules.marker.find_iter(sample).find(|&at| at == 0 || sample[at - 1] == b'\n')
+        {
+            let line = quote(sample[at..].lines().next().unwrap_or_default());
+            log::notice(
+                "counter on stdout",
+                format!(
+                    "{line} is on standard output, so it is a record and not a count; print it on standard error"
+                ),
+            );
+        }
+        if memchr::memchr_iter(b'\r', sample)
+            .any(|at| sample.get(at + 1).is_some_and(|&next| next != b'\n'))
+        {
+            log::notice(
+                "lone CR",
+                "a command printed a CR inside a line, which cuts the record in two, as on Hadoop; remove or escape it",
+            );
+        }
+        Ok(count)
+    }
+}
+
+fn take_pair(is_typed: bool, buffer: &mut ReadBuffer) -> Result<Option<(&[u8], &[u8])>> {
+    let (header, data) = (if is_typed { 0 } else { 4 }, buffer.data());
+    let measure = |bytes: &[u8]| {
+        let size =
+            if is_typed { typedbytes::measure(bytes) } else { typedbytes::read_length(bytes) };
+        let size = size.context("it is not in the binary protocol that the job asks for")?;
+        anyhow::Ok(size.map(|size| header + size).filter(|&size| size <= bytes.len()))
+    };
+    let Some(key) = measure(data)? else { return Ok(None) };
+    let Some(value) = measure(&data[key..])? else { return Ok(None) };
+    let (key, value) = buffer.take(key + value).split_at(key);
+    Ok(Some((&key[header..], &value[header..])))
+}
+
+/// Puts a command's standard error into its attempt's reports.
+pub struct ReportReader<'a, 'b> {
+    lines: LineStream,
+    reports: &'a mut Reports<'b>,
+    heard: &'a dyn Fn(&mut Reports),
+}
+
+impl<'a, 'b> ReportReader<'a, 'b> {
+    /// `heard` is called when a counter or the status may have changed.
+    pub fn new(reports: &'a mut Reports<'b>, heard: &'a dyn Fn(&mut Reports)) -> Self {
+        Self { lines: LineStream::default(), reports, heard }
+    }
+}
+
+impl Drain for ReportReader<'_, '_> {
+    fn drain(&mut self, pipe: &mut dyn Read) -> Result<Drained> {
+        let is_progress = self.reports.read(self.lines.read(pipe, LONGEST_REPORT)?)?;
+        if is_progress {
+            (self.heard)(self.reports);
+        }
+        Ok(Drained { ended: self.lines.ended, is_progress })
+    }
+}

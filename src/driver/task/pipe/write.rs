@@ -1,0 +1,126 @@
+//! Records into a command's standard input.
+
+use std::fs::File;
+
+use anyhow::Result;
+
+use super::{Pipes, Protocol};
+use crate::driver::format::record::{BareLines, FLUSH_SIZE, Kind, Sink, Types, typedbytes};
+use crate::driver::task::process::Stdin;
+
+impl Pipes {
+    pub fn writer<'a, 'b>(
+        &'a self,
+        types: Types,
+        stdin: &'a mut Stdin<'b>,
+    ) -> RecordWriter<'a, 'b> {
+        RecordWriter { pipes: self, types, stdin, buffer: Vec::new() }
+    }
+}
+
+pub struct RecordWriter<'a, 'b> {
+    pipes: &'a Pipes,
+    types: Types,
+    stdin: &'a mut Stdin<'b>,
+    buffer: Vec<u8>,
+}
+
+impl RecordWriter<'_, '_> {
+    #[inline(always)]
+    fn encode(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        let (types, out) = (self.types, &mut self.buffer);
+        match self.pipes.input {
+            Protocol::Text if self.pipes.ignores_key => write_text(types.value, value, out)?,
+            Protocol::Text => {
+                write_text(types.key, key, out)?;
+                match self.pipes.input_separator[..] {
+                    [byte] => out.push(byte),
+                    _ => out.extend_from_slice(&self.pipes.input_separator),
+                }
+                write_text(types.value, value, out)?;
+            }
+            Protocol::KeyOnly => write_text(types.key, key, out)?,
+            binary => {
+                let write = if binary == Protocol::Raw { write_raw } else { typedbytes::encode };
+                write(types.key, key, out);
+                write(types.value, value, out);
+                return Ok(());
+            }
+        }
+        out.push(b'\n');
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn flush_if_full(&mut self) -> Result<()> {
+        if self.buffer.len() >= FLUSH_SIZE { self.finish() } else { Ok(()) }
+    }
+}
+
+#[inline(always)]
+fn write_text(kind: Kind, bare: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    if !kind.is_bytes() {
+        return kind.print(bare, out);
+    }
+    out.extend_from_slice(bare);
+    Ok(())
+}
+
+/// A BytesWritable goes bare, and any other kind as it is stored.
+fn write_raw(kind: Kind, bare: &[u8], out: &mut Vec<u8>) {
+    if !matches!(kind, Kind::Bytes | Kind::Typed) {
+        out.extend_from_slice(&(kind.stored_length(bare.len()) as u32).to_be_bytes());
+    }
+    kind.store(bare, out);
+}
+
+impl Sink for RecordWriter<'_, '_> {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        self.encode(key, value)?;
+        self.flush_if_full()
+    }
+
+    /// Encodes the record once for each buffer, and doubles it from there.
+    fn put_repeated(&mut self, key: &[u8], value: &[u8], times: u32) -> Result<()> {
+        let mut left = times as usize;
+        while left > 0 {
+            let start = self.buffer.len();
+            self.encode(key, value)?;
+            let size = self.buffer.len() - start;
+            let copies = if left * size <= FLUSH_SIZE { left } else { FLUSH_SIZE.div_ceil(size) };
+            while self.buffer.len() < start + copies * size {
+                let held = self.buffer.len() - start;
+                self.buffer.extend_from_within(start..start + held.min(copies * size - held));
+            }
+            left -= copies;
+            self.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn bare_lines(&mut self) -> Option<&mut dyn BareLines> {
+        if self.pipes.input == Protocol::Text && self.pipes.ignores_key { Some(self) } else { None }
+    }
+
+    fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
+        let (pipes, types) = (self.pipes, self.types);
+        let joins = pipes.input == Protocol::Text
+            && !pipes.ignores_key
+            && types.key.is_bytes()
+            && types.value.is_bytes();
+        joins.then(|| (pipes.input_separator.clone(), self as _))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.stdin.write(&self.buffer, None)?;
+        self.buffer.clear();
+        Ok(())
+    }
+}
+
+impl BareLines for RecordWriter<'_, '_> {
+    fn send(&mut self, lines: &[u8], origin: Option<(&File, u64)>) -> Result<()> {
+        self.finish()?;
+        self.stdin.write(lines, origin)
+    }
+}
