@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use crate::Field;
 
 /// The most digits after the point.
-pub const MAX_SCALE: u32 = 38;
+const MAX_SCALE: u32 = 38;
 
 pub const POWERS_OF_TEN: [i128; MAX_SCALE as usize + 1] = {
     let mut powers = [1; MAX_SCALE as usize + 1];
