@@ -52,11 +52,10 @@ mod system {
         }
     }
 
-    /// Lends a pipe some of a file's cached pages, without a copy. Returns how many bytes
-    /// went: 0 where the file system cannot.
-    pub fn splice(file: &File, mut offset: u64, length: usize, pipe: BorrowedFd) -> usize {
-        let flags = rustix::pipe::SpliceFlags::empty();
-        rustix::pipe::splice(file, Some(&mut offset), pipe, None, length, flags).unwrap_or(0)
+    /// Lends a pipe some of a file's cached pages, without a copy. Not every file system can.
+    pub fn splice(file: &File, mut at: u64, length: usize, pipe: BorrowedFd) -> io::Result<usize> {
+        let flags = rustix::pipe::SpliceFlags::NONBLOCK;
+        Ok(rustix::pipe::splice(file, Some(&mut at), pipe, None, length, flags)?)
     }
 
     /// A descriptor that becomes readable when the process ends.
@@ -149,8 +148,8 @@ mod system {
 
     pub fn release_cache(_: &File, _: u64, _: u64) {}
 
-    pub fn splice(_: &File, _: u64, _: usize, _: BorrowedFd) -> usize {
-        0
+    pub fn splice(_: &File, _: u64, _: usize, _: BorrowedFd) -> io::Result<usize> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn exit_signal(_: Pid) -> Option<OwnedFd> {

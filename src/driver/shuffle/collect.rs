@@ -7,12 +7,15 @@ use anyhow::{Result, anyhow};
 
 use super::budget::Reservation;
 use super::chunk::{Chunk, Sorted};
-use super::fold::Folder;
+use super::fold::{self, Folder};
 use super::item::{self, LONG_HEADER};
 use super::run::{Run, Storage};
 use super::{MapOutput, Shuffle, ValueOrder};
-use crate::driver::format::record::Sink;
+use crate::driver::format::record::{LineSplit, Sink};
 use crate::driver::shuffle::key::{Order, Partitioner};
+
+/// A key, a value and the key's hash.
+type Hashed<'l> = (&'l [u8], &'l [u8], u64);
 
 /// Takes one attempt's output. Dropping it drops the records.
 pub struct Collector<'a> {
@@ -79,6 +82,23 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(always)]
+    fn fold(&mut self, (key, value, hash): Hashed) -> Result<()> {
+        if self.folder.is_on && self.folder.fold(&mut self.chunk.batch.bytes, key, value, hash) {
+            return Ok(());
+        }
+        self.add(key, value)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        let (partition, bytes) = (self.partitioner.partition(key)?, &mut self.chunk.batch.bytes);
+        let start = item::open(bytes);
+        let shared = self.order.write_prefix(key, bytes);
+        item::close(bytes, start, shared, key, value, true);
+        self.place(partition, start)
+    }
+
+    #[inline(always)]
     fn place(&mut self, partition: u32, start: usize) -> Result<()> {
         let Chunk { batch, places } = &mut self.chunk;
         places.push((partition, start as u32));
@@ -141,15 +161,37 @@ impl<'a> Collector<'a> {
 impl Sink for Collector<'_> {
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let (bytes, folder) = (&mut self.chunk.batch.bytes, &mut self.folder);
-        if folder.is_on && folder.fold(bytes, key, value) {
-            return Ok(());
+        if self.folder.is_on {
+            self.fold((key, value, fold::hash(key)))
+        } else {
+            self.add(key, value)
         }
-        let partition = self.partitioner.partition(key)?;
-        let start = item::open(bytes);
-        let shared = self.order.write_prefix(key, bytes);
-        item::close(bytes, start, shared, key, value, true);
-        self.place(partition, start)
+    }
+
+    /// A fold misses the cache twice, so records wait in a ring while their memory comes.
+    fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
+        const LAG: usize = 16;
+        if !self.folder.is_on {
+            return split.for_each(
+                lines,
+                #[inline(always)]
+                |key, value| self.put(key, value),
+            );
+        }
+        let (mut ring, mut seen) = ([Hashed::default(); LAG], 0);
+        let count = split.for_each(
+            lines,
+            #[inline(always)]
+            |key, value| {
+                let hash = fold::hash(key);
+                self.folder.fetch(&self.chunk.batch.bytes, hash, ring[(seen + LAG / 2) % LAG].2);
+                let oldest = std::mem::replace(&mut ring[seen % LAG], (key, value, hash));
+                seen += 1;
+                if seen > LAG { self.fold(oldest) } else { Ok(()) }
+            },
+        )?;
+        (seen.saturating_sub(LAG)..seen).try_for_each(|index| self.fold(ring[index % LAG]))?;
+        Ok(count)
     }
 }
 

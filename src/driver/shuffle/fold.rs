@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::fast::FixedState;
 
 use super::item::{self, Item, MOST_TIMES};
+use crate::scan::prefetch;
 
 /// After this many items, folding goes on only if one record in so many has folded.
 const TRIALS: [(usize, usize); 2] = [(4 << 10, 128), (32 << 10, 8)];
@@ -22,6 +23,13 @@ struct Slot {
     /// Slots of earlier chunks are stale, which spares clearing the table.
     chunk: u16,
     tag: u16,
+}
+
+#[inline(always)]
+pub fn hash(key: &[u8]) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(key);
+    hasher.finish()
 }
 
 #[derive(Default)]
@@ -47,18 +55,28 @@ impl Folder {
         self.resting = self.resting.saturating_sub(1);
     }
 
+    #[inline(always)]
+    fn index(&self, hash: u64) -> usize {
+        hash as usize & (self.slots.len() - 1)
+    }
+
+    /// Starts loading the slot of one record to come, and the item of a nearer one.
+    #[inline(always)]
+    pub fn fetch(&self, bytes: &[u8], far: u64, near: u64) {
+        prefetch(&self.slots[self.index(far)]);
+        let start = self.slots[self.index(near)].start as usize;
+        bytes.get(start.min(bytes.len().wrapping_sub(1))).into_iter().for_each(prefetch);
+    }
+
     /// Says whether the record was folded. If not, the caller must append it to `bytes` next.
     #[inline(always)]
-    pub fn fold(&mut self, bytes: &mut [u8], key: &[u8], value: &[u8]) -> bool {
-        let mut hasher = FixedState::default().build_hasher();
-        hasher.write(key);
-        let hash = hasher.finish();
-        let (index, tag) = (hash as usize & (self.slots.len() - 1), (hash >> 48) as u16);
+    pub fn fold(&mut self, bytes: &mut [u8], key: &[u8], value: &[u8], hash: u64) -> bool {
+        let (index, tag) = (self.index(hash), (hash >> 48) as u16);
         let slot = &mut self.slots[index];
         if slot.chunk == self.chunk && slot.tag == tag {
             let latest = Item::at(bytes, slot.start as usize);
             if latest.has_key(bytes, key)
-                && bytes[latest.value()] == *value
+                && latest.has_value(bytes, value)
                 && latest.times < MOST_TIMES
             {
                 item::repeat(bytes, slot.start as usize);

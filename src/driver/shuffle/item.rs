@@ -98,6 +98,12 @@ impl Item {
     }
 
     #[inline(always)]
+    pub fn has_value(&self, bytes: &[u8], value: &[u8]) -> bool {
+        let own = self.value();
+        own.len() == value.len() && (value.is_empty() || bytes[own] == *value)
+    }
+
+    #[inline(always)]
     pub fn value(&self) -> Range<usize> {
         self.key_end..self.end
     }

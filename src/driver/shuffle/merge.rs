@@ -20,6 +20,8 @@ use super::cursor::Cursor;
 use super::run::{Run, Storage};
 
 const LEAST_ITEMS: usize = 64;
+/// Spare batches, which keep the workers busy while the reducer waits for a core.
+const SLACK: usize = 4;
 
 /// The least that a merge looks at in a run. Less would make the batches' slices too thin.
 pub fn narrowest_window(run: &Run, chunk: usize) -> usize {
@@ -81,7 +83,7 @@ impl<'a> Merge<'a> {
         }
         let merge = Mutex::new(self);
         std::thread::scope(|scope| {
-            let (turns, in_order) = sync_channel(workers);
+            let (turns, in_order) = sync_channel(if workers > 1 { workers + SLACK } else { 1 });
             for turns in std::iter::repeat_n(turns, workers) {
                 let (merge, prepare) = (&merge, &prepare);
                 scope.spawn(move || while Self::work(merge, &turns, pool, prepare).is_some() {});

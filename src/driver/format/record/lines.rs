@@ -53,10 +53,10 @@ impl LineSplit {
 
     /// Calls `put` for each of `lines`, which end in LF, and returns how many there were.
     #[inline(always)]
-    pub fn for_each(
+    pub fn for_each<'l>(
         &mut self,
-        lines: &[u8],
-        mut put: impl FnMut(&[u8], &[u8]) -> Result<()>,
+        lines: &'l [u8],
+        mut put: impl FnMut(&'l [u8], &'l [u8]) -> Result<()>,
     ) -> Result<u64> {
         let (separator, fields, long_separator) = match &self.key {
             Some(KeySplit { separator, fields }) if separator.len() == 1 => {

@@ -67,11 +67,12 @@ impl Partitioner {
         Ok(Self { hash, key, reducers })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn partition(&mut self, key: &[u8]) -> Result<u32> {
-        if self.reducers <= 1 {
-            return Ok(0);
-        }
+        if self.reducers <= 1 { Ok(0) } else { self.by_hash(key) }
+    }
+
+    fn by_hash(&mut self, key: &[u8]) -> Result<u32> {
         let hash = match &mut self.hash {
             Hash::WholeKey => self.key.hash(key),
             Hash::JavaString => {

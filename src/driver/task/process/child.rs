@@ -54,7 +54,7 @@ impl Launch<'_> {
         let pid = Pid::from_child(&child);
         let (group, feeding) = (self.supervisor.adopt(pid), Feeding::default());
         std::thread::scope(|scope| {
-            let feeder = scope.spawn(|| feed(&mut Stdin { pipe: to_input, feeding: &feeding }));
+            let feeder = scope.spawn(|| feed(&mut Stdin::new(to_input, &feeding)?));
             let mut monitor = Monitor::new(self, pid, &input, &feeding);
             let served = serve([output, errors], drains, &mut monitor)
                 .and_then(|()| wait(pid, &mut monitor));
