@@ -77,7 +77,13 @@ impl Groups<'_> {
             self.key.clear();
             self.key.extend_from_slice(key);
             let first = Some((length, value.len()));
-            let values = Values { input: self.input, split: &self.split, key: &self.key, first };
+            let separator = match self.split.separator[..] {
+                // Otherwise the key may have too few fields, and go on in the next line.
+                [byte] if self.key.len() < length => Some(byte),
+                _ => None,
+            };
+            let (input, split, key) = (&mut *self.input, &self.split, &self.key);
+            let values = Values { input, split, key, separator, first };
             return Ok(Some((&self.key, values)));
         }
         Ok(None)
@@ -98,22 +104,29 @@ pub struct Values<'a> {
     input: &'a mut Input,
     split: &'a KeySplit,
     key: &'a [u8],
+    /// A byte that ends the key wherever it follows it, which spares a search in each line.
+    separator: Option<u8>,
     /// The lengths of the group's first line and of its value, until it is read.
     first: Option<(usize, usize)>,
 }
 
 impl Values<'_> {
     /// The next value, borrowed from the read buffer.
-    #[inline]
+    #[inline(always)]
     pub fn next_value(&mut self) -> io::Result<Option<&[u8]>> {
         let (length, value_length) = match self.first.take() {
             Some(lengths) => lengths,
             None => {
                 let Some(length) = self.input.line_length()? else { return Ok(None) };
-                let (key, value) = self.split.split(&self.input.buffer.data()[..length]);
-                if key != self.key {
-                    return Ok(None);
-                }
+                let line = &self.input.buffer.data()[..length];
+                let value = match (line.strip_prefix(self.key), self.separator) {
+                    (Some([next, value @ ..]), Some(separator)) if *next == separator => value,
+                    (None, _) => return Ok(None),
+                    _ => match self.split.split(line) {
+                        (key, value) if key == self.key => value,
+                        _ => return Ok(None),
+                    },
+                };
                 (length, value.len())
             }
         };

@@ -9,6 +9,7 @@ use crate::buffer::ReadBuffer;
 use crate::config::Config;
 use crate::protocol::{BOM, KeySplit, LineEnds};
 use crate::reporter::Reporter;
+use crate::scan::Lanes;
 
 /// Lines borrowed from one reused buffer.
 ///
@@ -136,8 +137,16 @@ impl Input {
     }
 
     /// Buffers the next line without consuming it, and returns its length.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn line_length(&mut self) -> io::Result<Option<usize>> {
+        // For a short line, a call to `memchr` costs more than the search.
+        match self.buffer.data().get(..Lanes::WIDTH).map(|head| Lanes::load(head, 0).equal(b'\n')) {
+            Some(ends @ 1..) => Ok(Some(ends.trailing_zeros() as usize)),
+            _ => self.long_line_length(),
+        }
+    }
+
+    fn long_line_length(&mut self) -> io::Result<Option<usize>> {
         let end = self.find(|bytes| memchr(b'\n', bytes))?;
         Ok(end.or_else(|| Some(self.buffer.data().len()).filter(|&rest| rest > 0)))
     }

@@ -47,8 +47,8 @@ impl Decimal {
     pub fn plain(onward: &[u8], length: usize, mark: u8) -> Option<Self> {
         let sign = usize::from(onward.first() == Some(&b'-'));
         let (onward, length) = (&onward[sign..], length.checked_sub(sign)?);
-        let (units, scale) = match onward.first_chunk() {
-            Some(&word) if (1..=8).contains(&length) => in_one_word(word, length, mark)?,
+        let (units, scale) = match first_word(onward) {
+            Some(word) if (1..=8).contains(&length) => in_one_word(word, length, mark)?,
             _ => digit_by_digit(&onward[..length], mark)?,
         };
         Some(Self { units: (units as i64 * (1 - 2 * sign as i64)).into(), scale })
@@ -120,12 +120,23 @@ impl Decimal {
     }
 }
 
+/// Up to eight leading bytes. None if there are so few that a loop is quicker.
+#[inline(always)]
+fn first_word(text: &[u8]) -> Option<u64> {
+    if let Some(&word) = text.first_chunk() {
+        return Some(u64::from_le_bytes(word));
+    }
+    let [head, tail] =
+        [text.first_chunk()?, text.last_chunk()?].map(|&half| u32::from_le_bytes(half));
+    Some(u64::from(head) | u64::from(tail) << (8 * (text.len() - 4)))
+}
+
 /// The units and the scale, with no branch on the length or on where the mark is.
 #[inline(always)]
-fn in_one_word(word: [u8; 8], length: usize, mark: u8) -> Option<(u64, u32)> {
+fn in_one_word(word: u64, length: usize, mark: u8) -> Option<(u64, u32)> {
     const EACH: u64 = u64::MAX / 0xFF;
     // A digit's value in each byte, the last digit in the highest, and zeros before the first.
-    let digits = (u64::from_le_bytes(word) ^ (EACH * 0x30)) << (64 - 8 * length);
+    let digits = (word ^ (EACH * 0x30)) << (64 - 8 * length);
     // The lowest bit of each byte that is no digit.
     let others = (digits.wrapping_add(EACH * 0x76) | digits) >> 7 & EACH;
     let is_marked = others != 0;

@@ -70,8 +70,17 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
 struct Sums(Vec<Decimal>);
 
 impl Sums {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, value: &[u8]) -> std::result::Result<(), String> {
+        match (&mut self.0[..], Decimal::plain(value, value.len(), b'.')) {
+            ([], Some(number)) => self.0.push(number),
+            ([sum], Some(number)) if let Ok(total) = sum.add(number) => *sum = total,
+            _ => return self.add_columns(value),
+        }
+        Ok(())
+    }
+
+    fn add_columns(&mut self, value: &[u8]) -> std::result::Result<(), String> {
         let known = self.0.len();
         let mut columns = 0;
         for text in value.trim_ascii_end().split(|&byte| byte == b'\t') {

@@ -145,7 +145,9 @@ def large_sorts() -> list[Workload]:
 
 def other_shapes() -> list[Workload]:
     def sort(name: str, kind: str, about: str, options: str = "") -> Workload:
-        peers = (sort_pipe(lines_by_key),)
+        # Whole lines sort otherwise where a key has bytes below a tab.
+        by_key = "-t '\t' -k1,1 -s" if kind == "binary-keys" else ""
+        peers = (sort_pipe(lines_by_key, sort=f"-S 6G {by_key}"),)
         ours = job(f"{CATS} {options}", lines_by_key)
         return Workload(name, about, Input(kind), ours, peers, sorted_input)
 

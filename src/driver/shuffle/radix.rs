@@ -8,14 +8,16 @@ const LEAST: usize = 256;
 const MOST_BITS: u32 = 14;
 /// A pass reads up to this many of the key's bytes.
 const MOST_BYTES: usize = 4;
-/// A bucket up to this size is left to insertion.
-const SMALL: u32 = 24;
+/// With buckets larger than this, a second pass costs less than comparing.
+const CROWDED: u64 = 5;
+/// A bucket up to about this size is left to insertion.
+const STRIDE: usize = 16;
 
 /// Scratch space.
 #[derive(Default)]
 pub struct Radix {
-    buckets: Vec<u16>,
-    ends: Vec<u32>,
+    high: Pass,
+    low: Pass,
     copy: Vec<u128>,
 }
 
@@ -30,43 +32,86 @@ impl Radix {
         if varying == 0 {
             return;
         }
-        let digit = Digit::new(varying, (entries.len().ilog2() + 1).min(MOST_BITS));
-        self.distribute(entries, &digit);
-        let (mut start, mut large) = (0, Vec::new());
-        for &end in &self.ends {
-            if end - start > SMALL {
-                large.push(start as usize..end as usize);
-            }
-            start = end;
+        let most = (entries.len().ilog2() + 1).min(MOST_BITS);
+        let (high, mut rest) = Digit::new(varying, most);
+        self.high.count(entries, &high);
+        if rest != 0 && self.high.crowding() > CROWDED {
+            let low;
+            (low, rest) = Digit::new(rest, most);
+            self.low.count(entries, &low);
+            self.copy.resize(entries.len().max(self.copy.len()), 0);
+            let copy = &mut self.copy[..entries.len()];
+            self.low.distribute(entries, copy);
+            self.high.renumber(copy, &high);
+        } else {
+            self.copy.clear();
+            self.copy.extend_from_slice(entries);
         }
-        let mut sorted = 0;
-        for bucket in large {
-            insertion_sort(&mut entries[sorted..bucket.start]);
-            sorted = bucket.end;
-            self.sort(&mut entries[bucket]);
+        self.high.distribute(&self.copy, entries);
+        if rest != 0 {
+            self.finish(entries, varying ^ rest);
+        }
+    }
+
+    /// Sorts entries that are in order by their `known` bits.
+    fn finish(&mut self, entries: &mut [u128], known: u128) {
+        let (mut sorted, mut at) = (0, 0);
+        // A bucket of twice `STRIDE` holds two of the entries that are looked at.
+        while let Some(&later) = entries.get(at + STRIDE) {
+            let is_other = |entry: &u128| (entry ^ later) & known != 0;
+            if is_other(&entries[at]) {
+                at += STRIDE;
+                continue;
+            }
+            let start = entries[..at].iter().rposition(is_other).map_or(0, |before| before + 1);
+            at += entries[at..].iter().position(is_other).unwrap_or(entries.len() - at);
+            insertion_sort(&mut entries[sorted..start]);
+            self.sort(&mut entries[start..at]);
+            sorted = at;
         }
         insertion_sort(&mut entries[sorted..]);
     }
+}
 
-    /// A stable counting sort.
-    fn distribute(&mut self, entries: &mut [u128], digit: &Digit) {
-        self.copy.clear();
-        self.copy.extend_from_slice(entries);
+/// A stable counting sort.
+#[derive(Default)]
+struct Pass {
+    /// Each entry's bucket.
+    buckets: Vec<u16>,
+    sizes: Vec<u32>,
+}
+
+impl Pass {
+    fn renumber(&mut self, entries: &[u128], digit: &Digit) {
         self.buckets.clear();
         self.buckets.extend(entries.iter().map(|entry| digit.of(entry)));
-        self.ends.clear();
-        self.ends.resize(1 << digit.bits, 0);
+    }
+
+    fn count(&mut self, entries: &[u128], digit: &Digit) {
+        self.renumber(entries, digit);
+        self.sizes.clear();
+        self.sizes.resize(1 << digit.bits, 0);
         for &bucket in &self.buckets {
-            self.ends[usize::from(bucket)] += 1;
+            self.sizes[usize::from(bucket)] += 1;
         }
-        let mut total = 0;
-        for end in &mut self.ends {
-            total += std::mem::replace(end, total);
+    }
+
+    /// The size of the bucket that the average entry is in.
+    fn crowding(&self) -> u64 {
+        let squares = self.sizes.iter().map(|&size| u64::from(size).pow(2));
+        squares.sum::<u64>() / self.buckets.len() as u64
+    }
+
+    /// Uses up the sizes.
+    fn distribute(&mut self, from: &[u128], to: &mut [u128]) {
+        let (next, mut total) = (&mut self.sizes, 0);
+        for slot in next.iter_mut() {
+            total += std::mem::replace(slot, total);
         }
-        for (&bucket, &entry) in self.buckets.iter().zip(&self.copy) {
-            let end = &mut self.ends[usize::from(bucket)];
-            entries[*end as usize] = entry;
-            *end += 1;
+        for (&bucket, &entry) in self.buckets.iter().zip(from) {
+            let slot = &mut next[usize::from(bucket)];
+            to[*slot as usize] = entry;
+            *slot += 1;
         }
     }
 }
@@ -91,8 +136,9 @@ struct Digit {
 }
 
 impl Digit {
-    /// The highest `most` of the `varying` bits, or those of them in the first few bytes.
-    fn new(mut varying: u128, most: u32) -> Self {
+    /// The highest `most` of the `varying` bits, or those of them in the first few bytes. Also
+    /// returns the bits that are left.
+    fn new(mut varying: u128, most: u32) -> (Self, u128) {
         let (mut masks, mut bits) = ([(0, 0u8); MOST_BYTES], 0);
         for (index, mask) in &mut masks {
             *index = varying.checked_ilog2().map_or(0, |bit| bit as usize / 8);
@@ -112,7 +158,7 @@ impl Digit {
                 weight += adds;
             }
         }
-        Self { tables, bits }
+        (Self { tables, bits }, varying)
     }
 
     #[inline(always)]

@@ -50,6 +50,12 @@ impl Sorter {
     pub fn sort(&mut self, bytes: &[u8], entries: &mut [Entry]) {
         self.work.push((0..entries.len(), 0));
         while let Some((range, depth)) = self.work.pop() {
+            // A short tie is over before it can fetch ahead for itself.
+            if let Some((next, depth)) = self.work.last() {
+                for &entry in entries[next.clone()].iter().take(LOOKAHEAD) {
+                    fetch(bytes, start_of(entry), (*depth + 32).max(63));
+                }
+            }
             let run = &mut entries[range.clone()];
             let Some(depth) = first_difference(bytes, run, depth) else { continue };
             load(bytes, run, depth);
@@ -106,8 +112,14 @@ fn load(bytes: &[u8], run: &mut [Entry], depth: usize) {
 #[inline(always)]
 pub fn fetch_ahead(bytes: &[u8], entries: &[Entry], index: usize) {
     if let Some(&entry) = entries.get(index + LOOKAHEAD) {
-        let last = bytes.len() - 1;
-        prefetch(&bytes[start_of(entry).min(last)]);
-        prefetch(&bytes[(start_of(entry) + 63).min(last)]);
+        fetch(bytes, start_of(entry), 63);
     }
+}
+
+/// Starts loading an item's header, and its byte at `offset`.
+#[inline(always)]
+fn fetch(bytes: &[u8], start: usize, offset: usize) {
+    let last = bytes.len() - 1;
+    prefetch(&bytes[start.min(last)]);
+    prefetch(&bytes[(start + offset).min(last)]);
 }
