@@ -45,6 +45,13 @@ struct Slot {
     sum: i64,
 }
 
+impl Slot {
+    #[inline(always)]
+    fn has(&self, key: Packed) -> bool {
+        (self.key[0] ^ key[0]) | (self.key[1] ^ key[1]) == 0
+    }
+}
+
 /// Sums by key. A mapper that emits these, and not a line for each record, spares the
 /// pipe and the sort nearly all their work.
 ///
@@ -136,7 +143,10 @@ impl Tally {
             }
             let packed = pack(sixteen(text, start), length);
             let hash = self.hash(packed);
-            prefetch(&self.slots[hash & (self.slots.len() - 1)].key[1]);
+            // A slot may lie across two cache lines.
+            let slot = &self.slots[hash & (self.slots.len() - 1)];
+            prefetch(&slot.key);
+            prefetch(&slot.sum);
             queue[queued] = (packed, hash);
             queued += 1;
         }
@@ -185,23 +195,26 @@ impl Tally {
     }
 
     #[inline(always)]
-    fn add_packed(&mut self, key: Packed, mut hash: usize, amount: i64) {
-        let mask = self.slots.len() - 1;
-        loop {
-            let slot = &mut self.slots[hash & mask];
-            if (slot.key[0] ^ key[0]) | (slot.key[1] ^ key[1]) == 0 {
-                match slot.sum.checked_add(amount) {
-                    Some(sum) => slot.sum = sum,
-                    None => self.overflowed = true,
+    fn add_packed(&mut self, key: Packed, hash: usize, amount: i64) {
+        let slots = &mut self.slots[..];
+        let (home, mut at) = (hash & (slots.len() - 1), hash & (slots.len() - 1));
+        if !slots[home].has(key) {
+            while !slots[at].has(key) {
+                if slots[at].key[1] == 0 {
+                    slots[at].key = key;
+                    self.used += 1;
+                    break;
                 }
-                return;
+                at = (at + 1) & (slots.len() - 1);
             }
-            if slot.key[1] == 0 {
-                *slot = Slot { key, sum: amount };
-                self.used += 1;
-                return;
+            // A common key that is not at home costs a mispredicted branch each time.
+            if slots[at].sum > slots[home].sum {
+                slots.swap(home, std::mem::replace(&mut at, home));
             }
-            hash += 1;
+        }
+        match slots[at].sum.checked_add(amount) {
+            Some(sum) => slots[at].sum = sum,
+            None => self.overflowed = true,
         }
     }
 

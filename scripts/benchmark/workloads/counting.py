@@ -23,6 +23,8 @@ from ..inputs import KB, MB, Input
 from ..workload import Workload
 from ..workspace import Workspace
 
+NO_KEYS = "-D stream.map.input.ignoreKey=true"
+SPLIT_SIZE = "mapreduce.input.fileinputformat.split.maxsize"
 WORD_COUNT = "-mapper wordcount-map -reducer sum-reduce"
 
 
@@ -35,6 +37,12 @@ def word_counts() -> list[Workload]:
     joined = sort_pipe(
         lines_in_order, source=every_file, mapper="wordcount-map", reducer="sum-reduce"
     )
+    for_each = """xargs -P 2 -n 1 sh -c 'wordcount-map < "$0" > "$TMPDIR/counts-${0##*/}"'"""
+    parts = 'find "$TMPDIR" -name "counts-*" -exec cat {} +'
+    script = shlex.quote(f'find "$0" -type f | {for_each} && {parts}')
+    apart = Contender("xargs, sort", f"sh -c {script} @input@ | sort | sum-reduce", lines_in_order)
+    combine = f"{WORD_COUNT} -inputformat org.apache.hadoop.mapred.lib.CombineTextInputFormat"
+    small_files = Input("words", 100 * MB, files=10_000)
     return [
         Workload(
             "wordcount",
@@ -56,9 +64,16 @@ def word_counts() -> list[Workload]:
         ),
         Workload(
             "small-files",
-            "word count of 10,000 files of 10 KB",
-            Input("words", 100 * MB, files=10_000),
+            "word count of 10,000 files of 10 KB, with a map for each",
+            small_files,
             ours,
+            (apart, joined),
+        ),
+        Workload(
+            "combined-files",
+            "the same files through CombineTextInputFormat",
+            small_files,
+            job(combine, lines_in_order, f"{NO_KEYS} -D {SPLIT_SIZE}={50 * MB}"),
             (joined,),
         ),
     ]

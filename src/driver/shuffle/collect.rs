@@ -25,6 +25,8 @@ pub struct Collector<'a> {
 
     folder: Folder,
     chunk: Chunk,
+    /// How many items come before the folding starts. Its table costs a small map more than it saves.
+    fold_from: usize,
     /// Full chunks that threads with no task of their own are sorting, oldest first. Each thread
     /// owns its chunk, and ends by itself.
     sorting: VecDeque<JoinHandle<Result<Sorted>>>,
@@ -39,7 +41,7 @@ pub struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub(super) fn new(shuffle: &'a Shuffle) -> Self {
         let mut folder = shuffle.folders.take();
-        folder.start_chunk(shuffle.budget.chunk);
+        folder.is_on = false;
         Self {
             shuffle,
             order: shuffle.keys.order.clone(),
@@ -47,6 +49,7 @@ impl<'a> Collector<'a> {
 
             folder,
             chunk: shuffle.sorting.empty_chunk(),
+            fold_from: shuffle.budget.chunk / 512,
             sorting: VecDeque::new(),
             runs: Vec::new(),
             resident: 0,
@@ -106,7 +109,9 @@ impl<'a> Collector<'a> {
         // their count, since their entries outweigh them.
         let size = self.shuffle.budget.chunk;
         if batch.bytes.len() + LONG_HEADER + size / 256 >= size || places.len() >= size / 32 {
-            return self.end_chunk();
+            self.end_chunk()?;
+        } else if places.len() == self.fold_from {
+            self.start_folding();
         }
         Ok(())
     }
@@ -122,11 +127,17 @@ impl<'a> Collector<'a> {
             self.sorting.push_back(std::thread::Builder::new().spawn(move || sorting.sort(full))?);
         }
         self.chunk = self.shuffle.sorting.empty_chunk();
-        self.folder.start_chunk(self.shuffle.budget.chunk);
+        self.start_folding();
         if !self.reservation.grow_to(self.resident.saturating_sub(self.shuffle.budget.share)) {
             self.spill()?;
         }
         Ok(())
+    }
+
+    #[cold]
+    fn start_folding(&mut self) {
+        self.fold_from = 0;
+        self.folder.start_chunk(self.shuffle.budget.chunk);
     }
 
     /// Takes in the chunks that are sorted, and waits until at most `most` are not.

@@ -64,21 +64,25 @@ impl Shuffle {
 
 /// Counts the batch. If there is a `separator`, also gathers its first items as lines, and says how many.
 fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delivered, usize)> {
-    let (mut out, mut scratch) = (std::mem::take(&mut batch.gathered), Vec::new());
+    let mut out = std::mem::take(&mut batch.gathered);
     let (mut held, mut joined, mut previous) = (Delivered::default(), 0, None::<Item>);
     let bytes = &batch.bytes[..];
     batch.for_each(&batch.entries, |_, item| {
-        let (key, value) = (item.whole_key(bytes, &mut scratch), &bytes[item.value()]);
-        let is_same = previous.replace(item).is_some_and(|previous| previous.has_key(bytes, key));
+        let ([head, tail], value) = (item.key(bytes), &bytes[item.value()]);
+        let is_same =
+            previous.replace(item).is_some_and(|previous| previous.shares_key(&item, bytes));
         held.groups += u64::from(!is_same);
         held.records += u64::from(item.times);
         let Some(between) = separator else { return Ok(()) };
-        let (start, size) = (out.len(), key.len() + between.len() + value.len() + 1);
+        let (start, size) = (out.len(), item.key_length() + between.len() + value.len() + 1);
         if start + size * item.times as usize > bytes.len() * MOST_GROWTH {
             separator = None;
             return Ok(());
         }
-        out.extend_from_slice(key);
+        if !head.is_empty() {
+            out.extend_from_slice(head);
+        }
+        out.extend_from_slice(tail);
         match between {
             &[byte] => out.push(byte),
             _ => out.extend_from_slice(between),

@@ -66,20 +66,20 @@ impl Item {
 
     /// The two pieces of the key. The first is nearly always empty.
     #[inline(always)]
-    fn key(&self) -> (Range<usize>, Range<usize>) {
-        (self.body..self.shared_end, self.key_start..self.key_end)
+    pub fn key<'a>(&self, bytes: &'a [u8]) -> [&'a [u8]; 2] {
+        [&bytes[self.body..self.shared_end], &bytes[self.key_start..self.key_end]]
     }
 
     /// The key, put together in `scratch` if it is in two pieces.
     #[inline(always)]
     pub fn whole_key<'a>(&self, bytes: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        let (head, tail) = self.key();
+        let [head, tail] = self.key(bytes);
         if head.is_empty() {
-            return &bytes[tail];
+            return tail;
         }
         scratch.clear();
-        scratch.extend_from_slice(&bytes[head]);
-        scratch.extend_from_slice(&bytes[tail]);
+        scratch.extend_from_slice(head);
+        scratch.extend_from_slice(tail);
         scratch
     }
 
@@ -90,11 +90,20 @@ impl Item {
 
     #[inline(always)]
     pub fn has_key(&self, bytes: &[u8], key: &[u8]) -> bool {
-        let (head, tail) = self.key();
-        let shared = head.len();
+        let [head, tail] = self.key(bytes);
         key.len() == self.key_length()
-            && bytes[tail] == key[shared..]
-            && (shared == 0 || bytes[head] == key[..shared])
+            && *tail == key[head.len()..]
+            && (head.is_empty() || key.starts_with(head))
+    }
+
+    #[inline(always)]
+    pub fn shares_key(&self, other: &Self, bytes: &[u8]) -> bool {
+        let ([head, tail], [other_head, other_tail]) = (self.key(bytes), other.key(bytes));
+        if head.len() == other_head.len() {
+            return tail == other_tail && (head.is_empty() || head == other_head);
+        }
+        self.key_length() == other.key_length()
+            && head.iter().chain(tail).eq(other_head.iter().chain(other_tail))
     }
 
     #[inline(always)]

@@ -21,6 +21,9 @@ const MORE: u8 = LOADED as u8 + 1;
 /// How many entries ahead an item is fetched.
 pub const LOOKAHEAD: usize = 12;
 
+/// How many entries suggest the depth for all.
+const SAMPLE: usize = 64;
+
 /// For each count of bytes left: the bits that hold them.
 const MASKS: [u128; LOADED + 2] = {
     let mut masks = [0; LOADED + 2];
@@ -57,8 +60,7 @@ impl Sorter {
                 }
             }
             let run = &mut entries[range.clone()];
-            let Some(depth) = first_difference(bytes, run, depth) else { continue };
-            load(bytes, run, depth);
+            let Some(depth) = load_from_difference(bytes, run, depth) else { continue };
             self.radix.sort(run);
             let mut start = range.start;
             for tie in run.chunk_by(|a, b| a >> 32 == b >> 32) {
@@ -71,7 +73,32 @@ impl Sorter {
     }
 }
 
-/// The depth to which all the orders agree, or none if they are the same throughout.
+/// Loads `run` from the depth to which all its orders agree, unless they are the same throughout.
+#[inline]
+fn load_from_difference(bytes: &[u8], run: &mut [Entry], depth: usize) -> Option<usize> {
+    // The first few usually tell, which spares a pass over all the items.
+    let guess = first_difference(bytes, &run[..run.len().min(SAMPLE)], depth);
+    if guess.is_some_and(|guess| load(bytes, run, depth..guess)) {
+        return guess;
+    }
+    let exact = first_difference(bytes, Some(&*run).filter(|run| run.len() > SAMPLE)?, depth)?;
+    load(bytes, run, exact..exact).then_some(exact)
+}
+
+/// The first place in `within` at which the bytes from two starts differ, or else its end.
+#[inline(always)]
+fn agreement(bytes: &[u8], starts: [usize; 2], within: Range<usize>) -> usize {
+    let mut at = within.start;
+    while at < within.end {
+        let [a, b] = starts.map(|start| u128::from_le_bytes(sixteen(bytes, start + at)));
+        if a != b {
+            return within.end.min(at + (a ^ b).trailing_zeros() as usize / 8);
+        }
+        at += 16;
+    }
+    within.end
+}
+
 #[inline]
 fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> {
     let first = Item::at(bytes, start_of(*run.first()?)).order();
@@ -80,16 +107,7 @@ fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> 
         fetch_ahead(bytes, run, index);
         let order = Item::at(bytes, start_of(entry)).order();
         longest = longest.max(order.len());
-        common = common.min(order.len());
-        let mut at = depth;
-        while at < common {
-            let [a, b] = [first.start, order.start]
-                .map(|start| u128::from_le_bytes(sixteen(bytes, start + at)));
-            if a != b {
-                common = common.min(at + (a ^ b).trailing_zeros() as usize / 8);
-            }
-            at += 16;
-        }
+        common = agreement(bytes, [first.start, order.start], depth..common.min(order.len()));
         if common == depth && longest > depth {
             break;
         }
@@ -97,16 +115,22 @@ fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> 
     (longest > common).then_some(common)
 }
 
+/// Loads from the end of `shared`. Gives up at an order that has other bytes there than the first.
 #[inline]
-fn load(bytes: &[u8], run: &mut [Entry], depth: usize) {
+fn load(bytes: &[u8], run: &mut [Entry], shared: Range<usize>) -> bool {
+    let (first, depth) = (Item::at(bytes, start_of(run[0])).order().start, shared.end);
     for index in 0..run.len() {
         fetch_ahead(bytes, run, index);
         let start = start_of(run[index]);
         let order = Item::at(bytes, start).order();
+        if order.len() < depth || agreement(bytes, [first, order.start], shared.clone()) < depth {
+            return false;
+        }
         let left = (order.len() - depth).min(MORE.into());
         let loaded = u128::from_be_bytes(sixteen(bytes, order.start + depth)) & MASKS[left];
         run[index] = loaded | (left as u128) << 32 | start as u128;
     }
+    true
 }
 
 #[inline(always)]
