@@ -133,3 +133,33 @@ impl Values<'_> {
         Ok(Some(&self.input.take_line(length)[length - value_length..]))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_are_the_runs_of_lines_that_split_to_one_key() -> io::Result<()> {
+        let mut random = fastrand::Rng::with_seed(13);
+        for fields in [1, 2, 3] {
+            let mut line =
+                || Vec::from_iter((0..random.usize(..5)).map(|_| b"a\t"[random.usize(..2)]));
+            let lines: Vec<_> = (0..3000).map(|_| line()).collect();
+            let split = KeySplit { separator: b"\t".into(), fields };
+            let pairs: Vec<_> = lines.iter().map(|line| split.split(line)).collect();
+            let text = [lines.join(&b'\n'), vec![b'\n']].concat();
+            let mut task = crate::Task::aside(io::Cursor::new(text));
+            let mut groups = task.input.groups_by_fields(fields);
+            for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+                let (key, mut values) = groups.next_group()?.unwrap();
+                assert_eq!(key, run[0].0);
+                for &(_, value) in run {
+                    assert_eq!(values.next_value()?, Some(value));
+                }
+                assert_eq!(values.next_value()?, None);
+            }
+            assert!(groups.next_group()?.is_none());
+        }
+        Ok(())
+    }
+}

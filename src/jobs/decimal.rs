@@ -212,7 +212,8 @@ mod tests {
             let onward: Vec<u8> = (0..24).map(byte).collect();
             let text = &onward[..random.usize(..=18)];
             let general = str::from_utf8(text).ok().and_then(|text| Decimal::parse_any(text).ok());
-            let plain = Decimal::plain(&onward, text.len(), b'.');
+            let in_sight = if random.bool() { &onward } else { text };
+            let plain = Decimal::plain(in_sight, text.len(), b'.');
             assert_eq!(plain.is_some(), general.is_some(), "{text:?}");
             let Some((plain, general)) = plain.zip(general) else { continue };
             assert!(plain.compare(general).is_eq(), "{text:?}");

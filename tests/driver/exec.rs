@@ -280,3 +280,13 @@ fn mrjob_shows_the_traceback_of_a_failed_step() {
         .logs("ValueError: a line says fail")
         .logs("Step 1 of 2 failed");
 }
+
+#[test]
+fn a_failed_task_can_be_replayed_from_outside_the_script() {
+    let sandbox = Sandbox::new().file("in", "fig\n").file("map.sh", "cat; echo oops >&2; exit 3\n");
+    let job = "mapred streaming -files map.sh -input /data -output out -mapper 'sh map.sh'";
+    let failed = exec(&sandbox, &format!("hadoop fs -put in /data && {job}")).exits(1);
+
+    let replayed = sandbox.run(failed.stderr.lines().last().unwrap()).exits(1);
+    assert!(replayed.stderr.starts_with("oops\n"), "{}", replayed.stderr);
+}

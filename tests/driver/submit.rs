@@ -157,7 +157,8 @@ fn tasks_must_suit_a_linux_node() {
 fn what_a_cluster_cannot_honour_is_refused_by_name() {
     let sandbox = cluster(&[("hadoop", SUCCEEDS)]);
     let options = ["--memory 1G", "--threads 2", "--tmp-dir .", "--site a=b", "--only-task m0"];
-    for option in options.into_iter().chain(["--overwrite", "-background", "--tasks"]) {
+    let more = ["--value-order 1", "--combiner-runs 2", "--overwrite", "-background", "--tasks"];
+    for option in options.into_iter().chain(more) {
         submit(&sandbox, &format!("{JOB} {option}"))
             .exits(1)
             .logs(option.split(' ').next().unwrap());

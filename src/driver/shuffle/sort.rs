@@ -147,3 +147,34 @@ fn fetch(bytes: &[u8], start: usize, offset: usize) {
     prefetch(&bytes[start.min(last)]);
     prefetch(&bytes[(start + offset).min(last)]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::item;
+    use super::*;
+
+    #[test]
+    fn any_keys_come_out_as_from_a_plain_stable_sort() {
+        let (mut random, mut sorter) = (fastrand::Rng::with_seed(12), Sorter::default());
+        for _ in 0..60 {
+            let count = [3, SAMPLE + 1, 300, 5000][random.usize(..4)];
+            let (letters, longest, rarity) =
+                (random.u8(1..=40), random.usize(1..30), random.usize(1..3 * count));
+            let prefix = vec![b'p'; random.usize(..50)];
+            let (mut bytes, mut entries) = (Vec::new(), Vec::new());
+            for _ in 0..count {
+                // A rare key leaves the prefix early, which a sample would miss.
+                let kept = if random.usize(..rarity) == 0 { random.usize(..50) } else { 50 };
+                let mut key = prefix[..kept.min(prefix.len())].to_vec();
+                key.extend((0..random.usize(..=longest)).map(|_| random.u8(..letters)));
+                let start = item::open(&mut bytes);
+                item::close(&mut bytes, start, 0, &key, b"value", true);
+                entries.push(start as Entry);
+            }
+            let mut plain: Vec<_> = entries.iter().copied().map(start_of).collect();
+            plain.sort_by_key(|&start| item::order_at(&bytes, start));
+            sorter.sort(&bytes, &mut entries);
+            assert!(entries.into_iter().map(start_of).eq(plain));
+        }
+    }
+}
