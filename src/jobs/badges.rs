@@ -18,7 +18,7 @@ Examples:
   badges-map < Badges.xml
   streamrun -input Badges.xml -output out -mapper badges-map -numReduceTasks 0";
 
-/// Counts the <row> elements of a Stack Exchange Badges.xml on standard input by their Class.
+/// Counts the `<row>` elements of a Stack Exchange Badges.xml on standard input by their Class.
 ///
 /// Classes 1, 2 and 3 are counted in Badges/GOLD, SILVER and BRONZE, and any other or none in
 /// Badges/UNKNOWN. What cannot be read is counted under "Bad records". It writes no records.

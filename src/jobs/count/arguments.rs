@@ -117,7 +117,7 @@ pub enum Format {
     /// A JSON object on each line
     #[value(alias = "ndjson")]
     Jsonl,
-    /// The attributes of each <row>
+    /// The attributes of each `<row>`
     Xml,
     /// Apache and nginx logs: vhost, host, identity, user, time, request, method, path, query,
     /// protocol, status, size, referrer, agent
