@@ -77,3 +77,8 @@ pub fn printable(text: &str) -> String {
     }
     safe
 }
+
+/// As [`printable`], but the text keeps its line breaks.
+pub fn printable_lines(text: &str) -> String {
+    Vec::from_iter(text.lines().map(printable)).join("\n")
+}

@@ -3,7 +3,7 @@
 use anyhow::{Error, Result, ensure};
 
 use super::help;
-use super::options::{self, Options};
+use super::options::{Options, lift, separate};
 use crate::driver::conf::Conf;
 use crate::driver::conf::arguments::{self, Arguments};
 use crate::driver::failure::Failure;
@@ -12,10 +12,9 @@ use crate::driver::spec::JobSpec;
 use crate::driver::trial::{check, replay};
 use crate::driver::{job, shell, traps};
 
-/// `line` is the whole command line, our options included.
-pub fn run(line: &[String]) -> Result<u8> {
-    let (options, words) = Options::lift(line.to_vec())?;
-    if Arguments::parse(&words).is_ok_and(|given| given.has("help") || given.has("info")) {
+/// `line` is the whole command line, from which `options` were lifted to leave `words`.
+pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
+    if Arguments::parse(words).is_ok_and(|given| given.has("help") || given.has("info")) {
         return print(&help::page("")).map(|()| 0);
     }
     let resources = options.resources()?;
@@ -27,11 +26,11 @@ pub fn run(line: &[String]) -> Result<u8> {
         );
         return replay::run(
             task,
-            &|output| spec(line, Some(output)).map_err(corrected),
+            &|output| spec(options, words, Some(output)).map_err(corrected),
             &resources,
         );
     }
-    let spec = spec(line, None).map_err(corrected)?;
+    let spec = spec(options, words, None).map_err(corrected)?;
     let ended =
         job::run(&spec, &resources, options.style(), &|totals| options.read_back.passes(totals))?;
     options.write_report(&ended.stats)?;
@@ -39,17 +38,19 @@ pub fn run(line: &[String]) -> Result<u8> {
     Ok(ended.signal.map_or(code, |signal| 128 + signal))
 }
 
-pub fn check(line: &[String]) -> Result<u8> {
-    let (options, words) = Options::lift(line.to_vec())?;
+/// As [`run`], with the word `check` in neither.
+pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
     ensure!(options.only_task.is_none(), "check runs whole jobs\nhint: leave out --only-task");
     let corrected = |error| with_correction(error, "streamrun check", line);
-    let given = Arguments::parse(&words).map_err(corrected)?;
+    let given = Arguments::parse(words).map_err(corrected)?;
     // The commands that it prints need an output, though it writes none.
     let output = if given.has("output") { "" } else { "-output out " };
     let spec_for = |more: &str, temporary| {
         let more = format!("{output}{more}");
         let line = [line, &Vec::from_iter(more.split_whitespace().map(str::to_owned))].concat();
-        spec(&line, Some(temporary)).map_err(corrected)
+        let varied =
+            lift(line).and_then(|(options, words)| spec(&options, &words, Some(temporary)));
+        varied.map_err(corrected)
     };
     let (stats, passed) = check::run(&spec_for, &options.resources()?)?;
     options.write_report(&stats)?;
@@ -58,18 +59,17 @@ pub fn check(line: &[String]) -> Result<u8> {
 }
 
 /// `output` replaces the job's own.
-fn spec(line: &[String], output: Option<String>) -> Result<JobSpec> {
-    let (options, words) = Options::lift(line.to_vec())?;
-    let mut arguments = Arguments::parse(&words)?;
+fn spec(options: &Options, words: &[String], output: Option<String>) -> Result<JobSpec> {
+    let mut arguments = Arguments::parse(words)?;
     output.into_iter().for_each(|output| arguments.set("output", output));
-    let spec = JobSpec::new(&arguments, &Conf::of_site(&options.site)?, options.course(&words))?;
+    let spec = JobSpec::new(&arguments, &Conf::of_site(&options.site)?, options.course(words))?;
     traps::point_out(&arguments, &spec)?;
     Ok(spec)
 }
 
 /// A generic option after a streaming one is an unknown option, or is taken for a path.
 fn with_correction(error: Error, program: &str, line: &[String]) -> Error {
-    let (ours, theirs) = options::separate::<Options>(line.to_vec());
+    let (ours, theirs) = separate::<Options>(line.to_vec());
     let Some(ordered) = arguments::reordered(&theirs) else { return error };
     let message = format!(
         "{error:#}\nhint: -D, -files and the other generic options come before the streaming ones:\n  {program} {}",

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use self::options::Options;
+use self::options::{Options, lift};
 use crate::driver::conf::Conf;
 use crate::driver::conf::arguments::Arguments;
 use crate::driver::failure::Failure;
@@ -60,7 +60,7 @@ fn run(line: Vec<String>) -> Result<u8> {
         "submit" => return submit::run(others),
         _ => {}
     }
-    let (options, words) = Options::lift(line.clone())?;
+    let (options, words) = lift::<Options>(line.clone())?;
     if options.help {
         return print(&help::page(subcommand)).map(|()| 0);
     } else if options.version {
@@ -69,12 +69,12 @@ fn run(line: Vec<String>) -> Result<u8> {
     options.validate()?;
     let (site, rest) = (|| Conf::of_site(&options.site), words.get(1..).unwrap_or_default());
     match subcommand {
-        "check" => jobs::check(&others),
+        "check" => jobs::check(&options, rest, &others),
         "completions" => help::completions(rest),
         "counters" => counters(&options, rest, &site()?),
         "getconf" => getconf(rest, &site()?),
         "job" => past_jobs::run(rest, &options, &site()?),
-        _ => jobs::run(&line),
+        _ => jobs::run(&options, &words, &line),
     }
 }
 

@@ -116,10 +116,6 @@ pub fn lift<P: Parser>(words: Vec<String>) -> Result<(P, Vec<String>)> {
 }
 
 impl Options {
-    pub fn lift(words: Vec<String>) -> Result<(Self, Vec<String>)> {
-        lift(words)
-    }
-
     /// Where the first word stands that is neither one of our options nor its value.
     pub fn subcommand(words: &[String]) -> Option<usize> {
         let (command, mut at) = (Self::command(), 0);
@@ -154,7 +150,7 @@ impl Options {
             format!("streamrun exec --dfs-root {root} -- mapred streaming")
         });
         // Under `exec`, the words start with the name of Hadoop's tool.
-        let words = words.strip_prefix(&["streamjob".to_owned()]).unwrap_or(words);
+        let words = arguments::after_tool_name(words);
         Course {
             overwrites: self.overwrite,
             only_task: self.only_task,

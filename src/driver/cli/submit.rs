@@ -59,7 +59,7 @@ pub fn command() -> clap::Command {
 
 /// `words` is the whole command line less the word `submit`.
 pub fn run(words: Vec<String>) -> Result<u8> {
-    let (options, words) = Options::lift(words)?;
+    let (options, words) = lift::<Options>(words)?;
     let (own, words) = lift::<SubmitOptions>(words)?;
     let help = command().render_help().to_string();
     if options.help {

@@ -5,6 +5,8 @@ use anyhow::{Result, bail};
 
 use crate::driver::log;
 
+pub const TOOL: &str = "streamjob";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
     Nothing,
@@ -68,15 +70,24 @@ pub fn takes_value(word: &str) -> bool {
         .is_some_and(|(_, takes)| takes != Takes::Nothing)
 }
 
+/// Less Hadoop's own name for the tool, which may come first.
+pub fn after_tool_name(words: &[String]) -> &[String] {
+    words.strip_prefix(&[TOOL.to_owned()]).unwrap_or(words)
+}
+
+/// Each word, together with its value if it takes one.
+pub fn with_values(mut words: &[String]) -> impl Iterator<Item = &[String]> {
+    std::iter::from_fn(move || {
+        let length = 1 + usize::from(takes_value(words.first()?));
+        words.split_off(..length.min(words.len()))
+    })
+}
+
 /// The same words with the generic options first, if any stands after a streaming option.
 pub fn reordered(words: &[String]) -> Option<Vec<String>> {
-    let (mut generic, mut others, mut rest) = (Vec::new(), Vec::new(), words);
-    while let [word, ..] = rest {
-        let (option, after) = rest.split_at((1 + usize::from(takes_value(word))).min(rest.len()));
-        if is_generic(word) { &mut generic } else { &mut others }.extend_from_slice(option);
-        rest = after;
-    }
-    let ordered = [generic, others].concat();
+    let (generic, others): (Vec<_>, Vec<_>) =
+        with_values(words).partition(|option| is_generic(&option[0]));
+    let ordered = [generic, others].concat().concat();
     (ordered != words).then_some(ordered)
 }
 
@@ -92,7 +103,7 @@ impl Arguments {
     pub fn parse(words: &[String]) -> Result<Self> {
         let mut arguments = Self::default();
         let words = match words {
-            [first, rest @ ..] if first == "streamjob" => rest,
+            [first, rest @ ..] if first == TOOL => rest,
             [first, ..] if first == "dumptb" || first == "loadtb" => {
                 bail!("streamrun does not have the {first} tool")
             }

@@ -72,7 +72,7 @@ pub fn put(shell: &mut Shell, words: &[String]) -> Result<()> {
     }
     let target = if to.is_folder() { to.child("-".as_ref())? } else { to };
     // As on Hadoop, the folder is made for standard input alone.
-    target.blame(target.checked()?.parent().map_or(Ok(()), fs::create_dir_all))?;
+    target.make_parent()?;
     write_whole(&target, shell.has("f"), |out| {
         target.blame(io::copy(&mut io::stdin().lock(), out)).map(drop)
     })
@@ -115,7 +115,7 @@ pub fn append(shell: &mut Shell, words: &[String]) -> Result<()> {
     let (sources, to) = operands(words);
     let target = destination(shell, to)?;
     ensure!(!target.is_folder(), target.error(IS_FOLDER));
-    target.blame(target.checked()?.parent().map_or(Ok(()), fs::create_dir_all))?;
+    target.make_parent()?;
     let mut out = target.blame(File::options().append(true).create(true).open(&target.path))?;
     if sources == ["-"] {
         return target.blame(io::copy(&mut io::stdin().lock(), &mut out)).map(drop);

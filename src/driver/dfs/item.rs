@@ -143,6 +143,11 @@ impl Item {
         Ok(())
     }
 
+    /// Makes the folders that are to hold it.
+    pub fn make_parent(&self) -> Result<()> {
+        self.blame(self.checked()?.parent().map_or(Ok(()), std::fs::create_dir_all))
+    }
+
     pub fn error(&self, problem: impl Display) -> Error {
         anyhow!("`{}': {problem}", self.shown)
     }

@@ -68,7 +68,7 @@ pub fn getmerge(shell: &mut Shell, words: &[String]) -> Result<()> {
     }
     files.retain(|file| file.length() > 0 || !shell.has("skip-empty-file"));
     let ending = if shell.has("nl") { "\n" } else { "" };
-    target.blame(target.path.parent().map_or(Ok(()), std::fs::create_dir_all))?;
+    target.make_parent()?;
     write_whole(&target, true, |out| {
         files.iter().try_for_each(|file| {
             target.blame(io::copy(&mut file.open()?, out))?;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use crate::driver::log;
-use crate::driver::results::stats::{JobStats, JobSummary, Phase, State};
+use crate::driver::results::stats::{JobStats, JobSummary, Phase, State, application_id};
 
 pub struct ClientLog {
     quiet: bool,
@@ -13,7 +13,7 @@ pub struct ClientLog {
 
 impl ClientLog {
     pub fn start(id: &str, quiet: bool) -> Self {
-        let application = id.replacen("job", "application", 1);
+        let application = application_id(id);
         log::line(
             "INFO",
             "impl.YarnClientImpl",

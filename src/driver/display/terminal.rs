@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
 use super::Progress;
 use crate::driver::counters::{Counters, Reports, builtin};
 use crate::driver::log;
-use crate::driver::results::readback::{user_tables, with_commas};
+use crate::driver::results::readback::{counted, user_tables, with_commas};
 use crate::driver::results::stats::{JobStats, JobSummary, Phase, State, TaskStats};
 
 const BAR_WIDTH: usize = 20;
@@ -96,15 +96,15 @@ impl Terminal {
         let mut text = user_tables(&total);
         text += &format!(
             "{id} {state} in {time}: {}, {}",
-            some(*maps as u64, "map"),
-            some(*reduces as u64, "reducer")
+            counted(*maps, "map"),
+            counted(*reduces, "reducer")
         );
         if *state == State::Succeeded {
             let flow = |records, group, bytes| {
                 let get = |group, name| total.get(group, name).unwrap_or(0) as u64;
                 format!(
                     "{} ({})",
-                    some(get(builtin::TASK, records), "record"),
+                    counted(get(builtin::TASK, records) as usize, "record"),
                     DecimalBytes(get(group, bytes))
                 )
             };
@@ -134,10 +134,6 @@ fn seconds(time: Duration) -> String {
         whole @ ..120 => format!("{whole} s"),
         whole => format!("{} min", whole / 60),
     }
-}
-
-fn some(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 fn fit(text: &str) -> String {

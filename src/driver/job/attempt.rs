@@ -66,7 +66,7 @@ impl<'a> Attempt<'a> {
             ("mapreduce.task.output.dir", paths::uri(&job.staging.attempt_folder(&id))),
         ];
         let mut reports = Reports::new(&job.spec.report_rules);
-        reports.echoes = job.spec.course.only_task.is_some_and(|only| only.phase == task.phase);
+        reports.echoes = job.spec.course.replays(task.phase);
         Self {
             job,
             id,

@@ -185,7 +185,7 @@ impl<'a> Scheduler<'a> {
         self.failed += 1;
         if self.failed * 100 <= spec.rules(stats.phase).tolerated_percent * count
             && Failure::of(error) != Some(Failure::Refusal)
-            && spec.course.only_task.is_none_or(|only| only.phase != stats.phase)
+            && !spec.course.replays(stats.phase)
         {
             let message = format!(
                 "{id} failed, so the output lacks its records; mapreduce.{side}.failures.maxpercent allows that\n{}",
@@ -219,7 +219,7 @@ fn run_task<T: Tasks>(
         share.store((part * f64::from(WHOLE)) as u32, Relaxed);
         job.supervisor.check()
     };
-    let is_replayed = job.spec.course.only_task.is_some_and(|only| only.phase == T::PHASE);
+    let is_replayed = job.spec.course.replays(T::PHASE);
     let attempts = if is_replayed { 1 } else { job.spec.rules(T::PHASE).attempts };
     loop {
         let mut attempt = Attempt::new(job, &stats, task);

@@ -60,7 +60,6 @@ pub struct Entry(Option<File>);
 impl Entry {
     /// Gives a local job an id that no other job has. A cluster's job keeps its own.
     pub fn start(summary: &mut JobSummary) -> Self {
-        Self::name(summary, 1);
         Self(Self::create(summary).inspect_err(not_recorded).ok())
     }
 

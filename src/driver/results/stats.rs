@@ -149,3 +149,8 @@ impl JobStats {
         }
     }
 }
+
+/// What YARN calls a job.
+pub fn application_id(job: &str) -> String {
+    job.replacen("job", "application", 1)
+}

@@ -57,6 +57,11 @@ impl Course {
         Ok(())
     }
 
+    /// Whether the one task that is asked for is in this phase.
+    pub fn replays(&self, phase: Phase) -> bool {
+        self.only_task.is_some_and(|task| task.phase == phase)
+    }
+
     /// Which of a phase's `count` tasks run.
     pub fn tasks(&self, phase: Phase, count: usize) -> Range<usize> {
         let only = self.only_task.filter(|task| task.phase == phase);

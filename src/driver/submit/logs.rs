@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::hadoop::Call;
 use crate::driver::log;
+use crate::driver::results::stats::application_id;
 
 const SHOWN_LINES: usize = 20;
 /// Seconds before each try. YARN gathers the logs only once the application master has left,
@@ -33,7 +34,7 @@ pub fn tell(job: &str, attempt: &str, is_interrupted: impl Fn() -> bool + Sync) 
             break;
         }
     }
-    let application = job.replacen("job", "application", 1);
+    let application = application_id(job);
     let all = Call::new("yarn", ["logs", "-applicationId", &application, "-log_files", "stderr"]);
     let reason = if last_words.is_empty() { "" } else { ": " };
     format!(

@@ -20,7 +20,7 @@ pub fn with_bundled_tasks(
     conf: &Conf,
     tasks: Option<&Path>,
 ) -> Result<Vec<String>> {
-    let words = words.strip_prefix(&["streamjob".to_owned()]).unwrap_or(words);
+    let words = arguments::after_tool_name(words);
     let streaming = Arguments::default().read_generic(words)?;
     let generic = &words[..words.len() - streaming.len()];
 
@@ -63,16 +63,10 @@ fn shipped_names<'a>(arguments: &'a Arguments, conf: &'a Conf) -> Vec<&'a str> {
     entries.filter_map(|entry| entry.trim().rsplit(['#', '/']).next()).collect()
 }
 
-fn without_files(mut generic: &[String]) -> Vec<String> {
-    let mut kept = Vec::new();
-    while let Some(word) = generic.first() {
-        let (option, rest) = generic.split_at(1 + usize::from(arguments::takes_value(word)));
-        if word.trim_start_matches('-').split('=').next() != Some("files") {
-            kept.extend_from_slice(option);
-        }
-        generic = rest;
-    }
-    kept
+fn without_files(generic: &[String]) -> Vec<String> {
+    let is_files = |word: &str| word.trim_start_matches('-').split('=').next() == Some("files");
+    let kept = arguments::with_values(generic).filter(|option| !is_files(&option[0]));
+    kept.flatten().cloned().collect()
 }
 
 /// As in a local run, an entry that is no file here may be the bare name of a bundled task.

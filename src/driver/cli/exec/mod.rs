@@ -17,7 +17,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, CommandFactory, ValueHint, value_parser};
 
 use self::home::Home;
-use super::options::Options;
+use super::options::{Options, lift};
 use crate::driver::conf::Conf;
 use crate::driver::failure::Failure;
 use crate::driver::log;
@@ -95,7 +95,7 @@ pub fn run(words: Vec<String>) -> Result<u8> {
 fn start(matches: &ArgMatches) -> Result<u8> {
     let options = options_for_jobs(matches)?;
     // A mistake in them shows now, and not halfway through the script.
-    let (parsed, _) = Options::lift(options.clone())?;
+    let (parsed, _) = lift::<Options>(options.clone())?;
     parsed.validate()?;
     Conf::of_site(&parsed.site)?;
 

@@ -3,9 +3,9 @@
 use anyhow::{Result, bail, ensure};
 
 use super::yarn;
-use crate::driver::cli::options::Options;
+use crate::driver::cli::options::{Options, lift};
 use crate::driver::cli::{self, past_jobs, with_generic};
-use crate::driver::conf::Conf;
+use crate::driver::conf::{Conf, arguments};
 use crate::driver::results::readback::print;
 use crate::driver::results::stats::State;
 use crate::driver::{dfs, log};
@@ -28,7 +28,7 @@ pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<
         // The other options are about a job that runs.
         _ => options.retain(|option| option.starts_with("--site=")),
     }
-    let site = Conf::of_site(&Options::lift(options.clone())?.0.site)?;
+    let site = Conf::of_site(&lift::<Options>(options.clone())?.0.site)?;
     match (program, command.as_str()) {
         ("hadoop", "fs" | "dfs") | ("hdfs", "dfs") => {
             let (conf, rest) = with_generic(rest, &site)?;
@@ -63,8 +63,7 @@ fn driver(mut options: Vec<String>, subcommand: &str, words: &[String]) -> Resul
 
 /// With Hadoop's own name for the tool first, no word of the script's is taken for a subcommand.
 fn job(options: Vec<String>, words: &[String]) -> Result<u8> {
-    let is_named = words.first().is_some_and(|first| first == "streamjob");
-    driver(options, "streamjob", &words[usize::from(is_named)..])
+    driver(options, arguments::TOOL, arguments::after_tool_name(words))
 }
 
 /// The jar need not exist, since scripts often name the place that it has on their cluster.

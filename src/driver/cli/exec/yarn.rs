@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use crate::driver::cli::{NO_ANSWER, past_jobs};
-use crate::driver::log::printable;
+use crate::driver::log::{printable, printable_lines};
 use crate::driver::results::history;
 use crate::driver::results::readback::{pages, print};
-use crate::driver::results::stats::{JobSummary, State};
+use crate::driver::results::stats::{JobSummary, State, application_id};
 
 pub fn application(words: &[String]) -> Result<u8> {
     match words {
@@ -47,7 +47,7 @@ fn report(job: &JobSummary) -> String {
         _ => ("FINISHED", "100%", job.state.to_string()),
     };
     let fields = [
-        ("Application-Id", job.id.replacen("job", "application", 1)),
+        ("Application-Id", application_id(&job.id)),
         ("Application-Name", printable(&job.name)),
         ("Application-Type", "MAPREDUCE".to_owned()),
         ("User", printable(&job.user)),
@@ -58,7 +58,7 @@ fn report(job: &JobSummary) -> String {
         ("Progress", progress.to_owned()),
         ("State", state.to_owned()),
         ("Final-State", final_state),
-        ("Diagnostics", Vec::from_iter(job.diagnostics.lines().map(printable)).join("\n")),
+        ("Diagnostics", printable_lines(&job.diagnostics)),
         ("Unmanaged Application", "false".to_owned()),
     ];
     let lines = fields.map(|(name, value)| format!("\t{name} : {value}\n"));

@@ -124,6 +124,11 @@ fn table(heading: &str, id: &str, counters: &Counters) -> String {
     [format!("[{}]\n", log::printable(heading))].into_iter().chain(lines).collect()
 }
 
+/// Such as `1 attempt` and `2,000 attempts`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", with_commas(count as i128), if count == 1 { "" } else { "s" })
+}
+
 pub fn with_commas(number: i128) -> String {
     let digits = number.unsigned_abs().to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();

@@ -4,7 +4,9 @@ use chrono::{DateTime, Local};
 
 use crate::driver::counters::Counters;
 use crate::driver::log::printable;
-use crate::driver::results::stats::{AttemptStats, JobStats, JobSummary, TaskStats};
+use crate::driver::results::stats::{
+    AttemptStats, JobStats, JobSummary, TaskStats, application_id,
+};
 
 fn local_time(milliseconds: i64) -> String {
     let time = DateTime::from_timestamp_millis(milliseconds).unwrap_or_default();
@@ -87,7 +89,7 @@ fn counters(counters: &Counters) -> String {
 /// The standard error of each attempt that has any. `only` is a task's or an attempt's id.
 pub fn logs(job: &JobStats, only: Option<&str>) -> Option<String> {
     if job.summary.cluster.is_some() {
-        let application = job.summary.id.replacen("job", "application", 1);
+        let application = application_id(&job.summary.id);
         return Some(format!(
             "The cluster has this job's logs: yarn logs -applicationId {application}\n"
         ));

@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::bars::{self, Bar};
-use super::words::{counted, number};
+use super::words::number;
 use crate::driver::counters::{Counters, builtin};
 use crate::driver::log::printable;
+use crate::driver::results::readback::counted;
 use crate::driver::results::stats::Totals;
 
 /// A larger group charts only its largest counters, and folds the others away.

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::words::{counted, lines, short_id};
-use crate::driver::log::printable;
+use super::words::short_id;
+use crate::driver::log::{printable, printable_lines};
+use crate::driver::results::readback::counted;
 use crate::driver::results::stats::{AttemptStats, JobStats, State, TaskStats};
 
 /// Each may bring 32 KiB of standard error.
@@ -68,11 +69,11 @@ fn card(Failure { task, attempt, others }: &Failure) -> Markup {
             h3 { (printable(&attempt.id)) }
             @if let Some(input) = &task.input { p.note { "Reading " (printable(input)) } }
             @if !attempt.status.is_empty() { p.note { "Last status: " (printable(&attempt.status)) } }
-            p.diagnostics { (lines(&attempt.diagnostics)) }
+            p.diagnostics { (printable_lines(&attempt.diagnostics)) }
             @if attempt.log.is_empty() {
                 p.note { "It wrote nothing on standard error." }
             } @else {
-                div.log tabindex="0" { pre { (lines(&attempt.log)) } }
+                div.log tabindex="0" { pre { (printable_lines(&attempt.log)) } }
             }
             @if task.state == State::Succeeded { p.note { "Another attempt of this task succeeded." } }
             @if !others.is_empty() {

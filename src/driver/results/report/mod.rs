@@ -12,9 +12,9 @@ mod words;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use self::words::{bytes, clock, duration, lines, number};
+use self::words::{bytes, clock, duration, number};
 use crate::driver::counters::{Counters, builtin};
-use crate::driver::log::printable;
+use crate::driver::log::{printable, printable_lines};
 use crate::driver::results::stats::{JobStats, JobSummary, State};
 
 /// A second guard, should users' text ever reach the page as markup.
@@ -66,7 +66,7 @@ fn outcome(job: &JobSummary) -> Markup {
                 }
             }
             @if !job.diagnostics.is_empty() {
-                pre.cause { (lines(&job.diagnostics)) }
+                pre.cause { (printable_lines(&job.diagnostics)) }
             }
             @if let Some(cluster) = &job.cluster {
                 p.note {
@@ -110,7 +110,7 @@ fn notices(notices: &[String]) -> Markup {
         @if !notices.is_empty() {
             section #notices {
                 h2 { "Notices" }
-                @for notice in notices.iter().take(SHOWN_NOTICES) { p.warning { (lines(notice)) } }
+                @for notice in notices.iter().take(SHOWN_NOTICES) { p.warning { (printable_lines(notice)) } }
                 @if notices.len() > SHOWN_NOTICES {
                     p.note { "The job's log has " (notices.len() - SHOWN_NOTICES) " more." }
                 }

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::bars::{self, Bar};
-use super::words::{counted, number, percent};
+use super::words::{number, percent};
 use crate::driver::counters::builtin;
+use crate::driver::results::readback::counted;
 use crate::driver::results::stats::{JobStats, Phase, TaskStats};
 
 /// A partition is skewed at this many times the mean of the others,

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::words::{counted, duration, percent, short_id};
+use super::words::{duration, percent, short_id};
 use crate::driver::log::printable;
+use crate::driver::results::readback::counted;
 use crate::driver::results::stats::{AttemptStats, JobStats, Phase, State, TaskStats};
 
 /// With more attempts than this, neighbours of one kind are drawn as one bar.

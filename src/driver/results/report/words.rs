@@ -9,11 +9,6 @@ pub fn number(value: i64) -> String {
     with_commas(value.into())
 }
 
-/// Such as `1 attempt` and `2,000 attempts`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", number(count as i64), if count == 1 { "" } else { "s" })
-}
-
 pub fn bytes(count: i64) -> String {
     match count.max(1).ilog(1024) {
         0 => format!("{count} B"),
@@ -43,11 +38,6 @@ pub fn clock(milliseconds: i64) -> String {
 /// `part` of `whole` as a length in CSS or SVG.
 pub fn percent(part: f64, whole: f64) -> String {
     format!("{:.2}%", if whole > 0.0 { 100.0 * part / whole } else { 0.0 })
-}
-
-/// Text that keeps its line breaks, with other control characters made visible.
-pub fn lines(text: &str) -> String {
-    Vec::from_iter(text.lines().map(printable)).join("\n")
 }
 
 /// A task's or an attempt's id less the job's part, such as `m_000003_0`.
