@@ -242,3 +242,11 @@ fn a_recipe_goes_through_submit() {
     sandbox.run(recipe).exits(2).logs("usage");
     sandbox.succeed(&format!("{recipe} out")).prints("Processed in Reducer: 8\n");
 }
+
+#[test]
+fn a_script_named_like_a_bundled_task_does_not_ship_that_task() {
+    let sandbox = cluster(&[("hadoop", SUCCEEDS)]);
+    let job = "-input in -output out -mapper count-map.py -reducer my.sum-reduce";
+    submit(&sandbox, job).exits(0);
+    assert_eq!(job_arguments(&sandbox).trim_end(), job);
+}

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::elf::{self, Linking};
 use crate::driver::conf::Conf;
 use crate::driver::conf::arguments::{self, Arguments};
-use crate::driver::task::process::{BUNDLED, bundled_task, has_word};
+use crate::driver::task::process::{BUNDLED, bundled_task, names_file};
 use crate::driver::{log, paths};
 
 const OTHER_BUILD: &str =
@@ -50,7 +50,7 @@ pub fn with_bundled_tasks(
 fn is_named(task: &str, arguments: &Arguments) -> bool {
     let mut commands =
         ["mapper", "combiner", "reducer"].into_iter().filter_map(|stage| arguments.first(stage));
-    commands.any(|command| has_word(command.as_bytes(), task))
+    commands.any(|command| names_file(command, task))
 }
 
 /// The names that the user's own entries take in a task's folder.

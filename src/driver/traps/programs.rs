@@ -79,7 +79,7 @@ fn old_variable(text: &[u8], spec: &JobSpec) -> Option<String> {
     text.find("mapred_")?;
     let (old, new) = names
         .map(|(old, new)| (variable_name(old), variable_name(new)))
-        .find(|(old, new)| has_word(text, old) && !has_word(text, new))?;
+        .find(|(old, new)| has_word(text, old, b"_-") && !has_word(text, new, b"_-"))?;
     Some(format!("${old} is not set in a task, as on Hadoop; read ${new}"))
 }
 

@@ -64,7 +64,7 @@ impl Command {
 
     /// Whether `name` stands anywhere in the command as a file's name, inside `sh -c '...'` too.
     pub fn mentions(&self, name: &str) -> bool {
-        has_word(self.text.as_bytes(), name)
+        names_file(&self.text, name)
     }
 
     /// What is wrong and its cure, if the command was written for a shell.
@@ -98,10 +98,15 @@ impl Command {
     }
 }
 
-/// Whether `word` stands in `text`, and not as a part of a longer name.
-pub fn has_word(text: &[u8], word: &str) -> bool {
+/// Whether `command` has `name` as a file's whole name: `count-map.py` is not `count-map`.
+pub fn names_file(command: &str, name: &str) -> bool {
+    has_word(command.as_bytes(), name, b"_-.")
+}
+
+/// Whether `word` stands in `text` with no letter, digit or one of `joiners` next to it.
+pub fn has_word(text: &[u8], word: &str, joiners: &[u8]) -> bool {
     let joins = |byte: Option<&u8>| {
-        byte.is_some_and(|byte| b"_-".contains(byte) || byte.is_ascii_alphanumeric())
+        byte.is_some_and(|byte| joiners.contains(byte) || byte.is_ascii_alphanumeric())
     };
     text.find_iter(word).any(|at| !joins(text[..at].last()) && !joins(text.get(at + word.len())))
 }

@@ -9,7 +9,7 @@ mod stdin;
 mod supervisor;
 
 pub use self::child::{Drain, Drained};
-pub use self::command::{BUNDLED, Command, bundled_task, has_word, head};
+pub use self::command::{BUNDLED, Command, bundled_task, has_word, head, names_file};
 pub use self::diagnosis::{Exited, explain};
 pub use self::environment::{TaskEnvironment, World};
 pub use self::monitor::{Container, Launch};
