@@ -21,6 +21,7 @@ fn a_failed_map_is_told_with_a_command_that_replays_it() {
         "streamrun -D 'my.name=it'\\''s $here' -files m.sh -input in -output out -mapper 'sh m.sh'";
     let ran = sandbox.run(job).exits(1);
     assert_eq!(ran.counter("Failed map tasks"), 4);
+    assert_eq!(ran.stderr.matches("Status : FAILED").count(), 3);
     assert_eq!(ran.stderr.matches("no such").count(), 1);
     let story = story(&sandbox, job);
     for part in

@@ -202,3 +202,13 @@ fn overwrite_spares_what_is_not_a_jobs_output_or_is_needed() {
     }
     assert_eq!([sandbox.read("notes/part-00000.txt"), sandbox.read("alias")], ["mine", "a\n"]);
 }
+
+#[test]
+fn an_output_folder_that_appears_meanwhile_is_not_replaced() {
+    let sandbox = Sandbox::new().file("in", "");
+    sandbox
+        .run("streamrun -input in -output out -mapper \"mkdir $PWD/out\"")
+        .exits(1)
+        .logs("another program made the output while this job ran");
+    assert_eq!([sandbox.list(""), sandbox.list("out")], ["in out", ""]);
+}
