@@ -30,6 +30,8 @@ def _rows(result: Result, our_timings: dict[str, Timing], cores: int) -> Iterato
     if limit := workload.peak_limit_mib:
         own["Floor"] = _verdict(f"< {limit} MiB", ours.peak_mib < limit)
     yield own
+    if not peers and not workload.expected:
+        yield {"Contender": "answer unchecked"}
     for peer in peers:
         yield _against(ours, peer, peer.contender.name, peer.contender.floor, peer.contender.aim)
     if workload.baseline and workload.baseline[0] in our_timings:
