@@ -12,6 +12,8 @@ pub use system::*;
 
 #[cfg(target_os = "linux")]
 mod system {
+    use std::os::fd::AsFd;
+
     use bstr::ByteSlice;
     use memmap2::Advice;
     use rustix::fs::{CWD, FallocateFlags, RenameFlags};
@@ -50,6 +52,17 @@ mod system {
                 rustix::fs::Advice::DontNeed,
             );
         }
+    }
+
+    /// A hint to start writing this part of a file to the disk. It does not wait, and the pages
+    /// stay in the cache for whoever reads the file next.
+    pub fn start_write_back(file: &File, offset: u64, length: u64) {
+        const SYNC_FILE_RANGE_WRITE: u32 = 2;
+        // SAFETY: this is the C library's signature, and the call takes no pointer.
+        unsafe extern "C" {
+            safe fn sync_file_range(file: BorrowedFd, offset: i64, length: i64, flags: u32) -> i32;
+        }
+        sync_file_range(file.as_fd(), offset as i64, length as i64, SYNC_FILE_RANGE_WRITE);
     }
 
     /// Lends a pipe some of a file's cached pages, without a copy. Not every file system can.
@@ -148,6 +161,8 @@ mod system {
 
     pub fn release_cache(_: &File, _: u64, _: u64) {}
 
+    pub fn start_write_back(_: &File, _: u64, _: u64) {}
+
     pub fn splice(_: &File, _: u64, _: usize, _: BorrowedFd) -> io::Result<usize> {
         Err(io::ErrorKind::Unsupported.into())
     }
@@ -179,6 +194,15 @@ mod system {
     pub fn memory() -> Option<u64> {
         None
     }
+}
+
+/// Closes a file and returns the error that dropping it would ignore.
+pub fn close(file: File) -> io::Result<()> {
+    // SAFETY: this is the C library's signature, and `OwnedFd` hands the descriptor over.
+    unsafe extern "C" {
+        safe fn close(file: OwnedFd) -> i32;
+    }
+    if close(file.into()) == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 fn check_and_rename(from: &Path, to: &Path) -> io::Result<()> {

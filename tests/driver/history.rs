@@ -110,3 +110,23 @@ fn a_history_that_cannot_be_written_does_not_fail_the_job() {
         .logs("not kept in the history");
     assert_eq!(sandbox.read("out/part-00000"), "0\ta\n");
 }
+
+#[test]
+fn an_entry_that_is_cut_short_anywhere_gives_no_counters() {
+    let [stored, succeeded, failed] = [with_stored_job(), Sandbox::new(), Sandbox::new()];
+    let job = "seq 4 > in; streamrun -input in -output out -mapper cat -reducer";
+    succeeded.succeed(&format!("{job} cat"));
+    failed.run(&format!("{job} false")).exits(1);
+    let ask = "streamrun job -counter last 'Map-Reduce Framework' MAP_INPUT_RECORDS";
+    for sandbox in [stored, succeeded, failed] {
+        sandbox.succeed(ask);
+        let name = format!("{HISTORY}/{}", sandbox.list(HISTORY));
+        let whole = sandbox.read(&name);
+        let ends = whole.match_indices('\n').flat_map(|(at, _)| [at - 9, at, at + 1]);
+        for end in ends.filter(|&end| end < whole.len() - 1) {
+            std::fs::write(sandbox.path(&name), &whole[..end]).unwrap();
+            let ran = sandbox.run(ask).logs("cut short");
+            assert!(ran.code != Some(0) && ran.stdout.is_empty(), "cut at {end}");
+        }
+    }
+}

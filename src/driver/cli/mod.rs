@@ -5,6 +5,7 @@ mod help;
 mod jobs;
 mod options;
 mod past_jobs;
+mod sources;
 mod submit;
 
 use std::fs::File;
@@ -66,7 +67,7 @@ fn run(line: Vec<String>) -> Result<u8> {
     } else if options.version {
         return print(concat!("streamrun ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| 0);
     }
-    options.validate()?;
+    options.validate(&words)?;
     let (site, rest) = (|| Conf::of_site(&options.site), words.get(1..).unwrap_or_default());
     match subcommand {
         "check" => jobs::check(&options, rest, &others),

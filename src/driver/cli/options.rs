@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
 
+use super::sources;
 use crate::driver::conf::arguments;
 use crate::driver::conf::parse_size;
 use crate::driver::display::Style;
@@ -132,8 +133,13 @@ impl Options {
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Finds out before a long job that its counters or its report would have nowhere to go.
-    pub fn validate(&self) -> Result<()> {
+    /// Finds out before a long job that its counters or its report would have nowhere to go,
+    /// or would replace a file that the other `words` of the command name.
+    pub fn validate(&self, words: &[String]) -> Result<()> {
+        let json = self.read_back.counters_json.as_ref().filter(|path| path.as_os_str() != "-");
+        for (option, path) in [("--report", self.report.as_ref()), ("--counters-json", json)] {
+            path.map_or(Ok(()), |path| sources::protect(option, path, &self.site, words))?;
+        }
         self.report.as_ref().map_or(Ok(()), |path| check_writable("--report", path))?;
         self.read_back.validate()
     }

@@ -9,7 +9,7 @@ use crate::driver::counters::{Limits, builtin};
 use crate::driver::log;
 use crate::driver::results::history;
 use crate::driver::results::readback::{counter_id, group_id, pages, print, rest};
-use crate::driver::results::stats::{JobStats, JobSummary};
+use crate::driver::results::stats::{JobStats, JobSummary, State};
 
 const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME \
     | -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, an application id or last";
@@ -74,6 +74,12 @@ pub fn open(name: &str) -> Result<JobStats> {
 
 /// As on Hadoop, a counter that does not exist is 0.
 fn counter(job: &JobStats, group: &str, name: &str, site: &Conf) -> Result<i64> {
+    if job.summary.state == State::Killed && job.summary.finish == 0 {
+        return Err(NO_ANSWER.because(format!(
+            "the history has no counters for {}: its driver was killed, or its file was cut short",
+            job.summary.id
+        )));
+    }
     let counters = job.totals().total;
     let group = group_id(&counters, group);
     let (group, name) = Limits::new(&[site])?.ids(&group, &counter_id(&group, name));

@@ -69,7 +69,7 @@ pub fn run(words: Vec<String>) -> Result<u8> {
         return Ok(1);
     }
     refuse_local_options(&options)?;
-    options.validate()?;
+    options.validate(&words)?;
     let submission = Submission::new(&words, own.tasks.as_deref(), own.streaming_jar.as_deref())?;
     if own.dry_run {
         return print(&format!("{}\n", submission.shell_line())).map(|()| 0);

@@ -114,6 +114,23 @@ impl Arguments {
         Ok(arguments)
     }
 
+    /// Finds what options it can, in any order, even in words that [`Self::parse`] refuses.
+    pub fn parse_leniently(words: &[String]) -> Self {
+        let known = |word: &str| find(&GENERIC, word).or(find(&STREAMING, word));
+        let (mut arguments, mut open) = (Self::default(), None);
+        for word in words {
+            let joined = word.split_once('=').and_then(|(name, value)| Some((known(name)?, value)));
+            let joined = joined.or(word.strip_prefix("-D").map(|setting| (GENERIC[0], setting)));
+            if let Some(option) = known(word) {
+                open = Some(option);
+            } else if let Some((option, value)) = joined.or(open.map(|option| (option, &**word))) {
+                arguments.push(option, value);
+                open = open.filter(|&(_, takes)| takes == Takes::Many);
+            }
+        }
+        arguments
+    }
+
     /// Reads generic options up to the first word that is not one, and returns the rest.
     pub fn read_generic<'a>(&mut self, mut words: &'a [String]) -> Result<&'a [String]> {
         while let [word, rest @ ..] = words {

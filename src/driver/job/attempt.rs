@@ -7,9 +7,8 @@ use anyhow::{Context, Result};
 
 use crate::driver::counters::{Reports, builtin};
 use crate::driver::display::Display;
-use crate::driver::failure::Failure;
 use crate::driver::format::record::{Discard, Reject, Sink, Types};
-use crate::driver::output::Staging;
+use crate::driver::output::{PartFile, Staging};
 use crate::driver::results::stats::{AttemptStats, Phase, State, TaskStats, now};
 use crate::driver::shuffle::{MapOutput, Shuffle};
 use crate::driver::spec::{JobSpec, Stage};
@@ -98,6 +97,7 @@ impl<'a> Attempt<'a> {
             ("mapreduce.map.input.start", piece.start.to_string()),
             ("mapreduce.map.input.length", piece.length.to_string()),
         ]);
+        self.check_inputs(split)?;
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
         let source = |sink: &mut dyn Sink| spec.input.read(split, sink, reached);
         let mut collector = shuffle.map(Shuffle::collector);
@@ -111,7 +111,7 @@ impl<'a> Attempt<'a> {
                 &mut collector.scrambled(order, split.order),
             ),
         };
-        self.check_lengths(split)?;
+        self.check_inputs(split)?;
         let (read, written) = flow?;
         self.count([("MAP_INPUT_RECORDS", read), ("MAP_OUTPUT_RECORDS", written)]);
         match shuffle.zip(collector) {
@@ -120,20 +120,10 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// A file that was cut short reads like one that ends, so this comes before any other verdict.
-    fn check_lengths(&self, split: &Split) -> Result<()> {
-        for piece in &split.pieces {
-            let planned = self.job.spec.lengths[&piece.path];
-            if let Some(now) =
-                piece.path.metadata().ok().map(|facts| facts.len()).filter(|&now| now < planned)
-            {
-                return Err(Failure::Refusal.because(format!(
-                    "{} shrank from {planned} to {now} bytes during the job\nhint: run on a copy, or when nothing writes to it",
-                    piece.path.display()
-                )));
-            }
-        }
-        Ok(())
+    /// A file that has changed can make a task fail in any way, so this comes before any other verdict.
+    fn check_inputs(&self, split: &Split) -> Result<()> {
+        let versions = &self.job.spec.versions;
+        split.pieces.iter().try_for_each(|piece| versions[&piece.path].check(&piece.path))
     }
 
     fn finish_map(
@@ -276,14 +266,13 @@ impl<'a> Attempt<'a> {
     fn run_to_part(&mut self, stage: &Stage, input: Types, source: impl Source) -> Result<Flow> {
         let (output, folder) = (&self.job.spec.output, self.job.staging.attempt_folder(&self.id));
         let part = output.format.part(&folder, self.task);
-        if part.is_some() {
-            fs::create_dir(&folder)
-                .with_context(|| format!("cannot create {}", folder.display()))?;
-        }
+        let mut file = part.as_ref().map(|part| self.job.staging.create_part(part)).transpose()?;
         self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", 0);
-        let mut sink = output.format.open(part.as_deref(), stage.output_types(input))?;
+        let mut sink = output.format.open(file.as_mut(), stage.output_types(input))?;
         let flow = self.run(stage, input, source, &mut *sink)?;
         sink.finish()?;
+        drop(sink);
+        file.map_or(Ok(()), PartFile::close)?;
         match part {
             Some(part) if output.is_lazy && flow.1 == 0 => fs::remove_file(part)?,
             Some(part) => {

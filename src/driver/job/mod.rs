@@ -7,6 +7,8 @@ mod schedule;
 
 mod phases;
 
+mod no_input;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -55,10 +57,10 @@ pub fn run(
     if spec.is_local {
         links.lend_to(&std::env::current_dir()?, supervisor)?;
     }
-    let staging = &Staging::new(&spec.output, supervisor)?;
+    let is_kept = !matches!(style, Style::Trial | Style::Unseen);
+    let staging = &Staging::new(&spec.output, supervisor, is_kept)?;
     let mut summary = new_summary(spec);
-    let entry = (!matches!(style, Style::Trial | Style::Unseen))
-        .then(|| history::Entry::start(&mut summary));
+    let entry = is_kept.then(|| history::Entry::start(&mut summary));
     let display = &Display::start(style, &summary);
 
     let pipe_size = 1 << (ALL_PIPES / (3 * resources.threads)).clamp(64 << 10, 1 << 20).ilog2();
@@ -94,6 +96,7 @@ fn publish(
     acceptable: &dyn Fn(&Totals) -> bool,
 ) -> Result<()> {
     totals.total.mention_near_limit(&spec.site_limits);
+    no_input::point_out(spec, totals);
     if spec.course.overwrites && spec.output.exists() && !acceptable(totals) {
         let message = format!(
             "{} keeps the older output, since this one does not pass --fail-if",
@@ -102,6 +105,7 @@ fn publish(
         log::notice("not replaced", message);
         return Ok(());
     }
+    no_input::keep_older_output(spec, totals)?;
     staging.publish(spec.course.overwrites)
 }
 

@@ -4,6 +4,7 @@ use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rustix::io::Errno;
 
 use super::OutputFormat;
 use crate::driver::conf::Conf;
@@ -14,6 +15,7 @@ use crate::driver::format::record::Types;
 use crate::driver::paths;
 
 pub const OUTPUT: &str = "mapreduce.output.fileoutputformat.outputdir";
+const ANOTHER_PATH: &str = "give -output another path, or remove it yourself";
 
 pub struct Output {
     /// As the user wrote it.
@@ -55,15 +57,36 @@ impl Output {
         ))
     }
 
+    fn is_kept(&self, reason: &str, cure: &str) -> anyhow::Error {
+        IO_AT_SUBMISSION.because(format!(
+            "--overwrite will not replace {}: {reason}\nhint: {cure}",
+            self.folder.display()
+        ))
+    }
+
+    /// Fails if the system would not let the old output be renamed. `sibling` is a folder beside
+    /// it that is not empty. A rename onto such a folder always fails, but the kernel looks at
+    /// the target's contents last, so any other obstacle shows first and nothing moves.
+    pub(super) fn check_movable(&self, sibling: &Path) -> Result<()> {
+        let error = std::fs::rename(&self.folder, sibling).err();
+        let (reason, cure) = match error.as_ref().and_then(Errno::from_io_error) {
+            Some(Errno::BUSY) => ("it is a mount point", "give -output a new folder inside it"),
+            Some(Errno::XDEV) => (
+                "it lies in a lower layer of an overlay file system, such as a container's image",
+                ANOTHER_PATH,
+            ),
+            Some(Errno::PERM) => {
+                ("it is another user's, or is marked as immutable", "give -output another path")
+            }
+            _ => return Ok(()),
+        };
+        Err(self.is_kept(&format!("{reason}, so it cannot be renamed"), cure))
+    }
+
     /// `--overwrite` deletes only what a job could have written, and nothing that this one `needs`.
     pub fn check_replaceable<'a>(&self, needs: impl Iterator<Item = &'a Path>) -> Result<()> {
         let Ok(facts) = self.folder.symlink_metadata() else { return Ok(()) };
-        let refuse = |reason: String| {
-            Err(IO_AT_SUBMISSION.because(format!(
-                "--overwrite will not replace {}: {reason}\nhint: give -output another path, or remove it yourself",
-                self.folder.display()
-            )))
-        };
+        let refuse = |reason: String| Err(self.is_kept(&reason, ANOTHER_PATH));
         if !facts.is_dir() {
             return refuse("it is a file or a link, not a job's output folder".to_owned());
         }

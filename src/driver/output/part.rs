@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::PartFile;
 use crate::driver::conf::Conf;
 use crate::driver::format::codec::{Codec, Encoder};
 use crate::driver::format::record::{
@@ -76,11 +77,13 @@ impl OutputFormat {
         Some(folder.join(format!("part-{task:05}{suffix}")))
     }
 
-    /// Creates `part`, for records of these types.
-    pub fn open(&self, part: Option<&Path>, given: Types) -> Result<Box<dyn Sink>> {
-        let Some(path) = part else { return Ok(Box::new(Discard)) };
-        let file =
-            File::create_new(path).with_context(|| format!("cannot create {}", path.display()))?;
+    /// Writes records of these types to a part.
+    pub fn open<'a>(
+        &self,
+        part: Option<&'a mut PartFile>,
+        given: Types,
+    ) -> Result<Box<dyn Sink + 'a>> {
+        let Some(file) = part else { return Ok(Box::new(Discard)) };
         Ok(match self {
             Self::Text { separator, codec } => Box::new(TextPart {
                 out: Some(Encoder::new(*codec, file)?),
@@ -104,15 +107,15 @@ impl OutputFormat {
     }
 }
 
-struct TextPart {
+struct TextPart<'a> {
     /// None once finished.
-    out: Option<Encoder<File>>,
+    out: Option<Encoder<&'a mut PartFile>>,
     types: Types,
     separator: Vec<u8>,
     buffer: Vec<u8>,
 }
 
-impl TextPart {
+impl TextPart<'_> {
     /// Writes what is buffered, and then `more`.
     fn flush(&mut self, more: &[u8]) -> Result<()> {
         if let Some(out) = &mut self.out {
@@ -125,7 +128,7 @@ impl TextPart {
     }
 }
 
-impl BareLines for TextPart {
+impl BareLines for TextPart<'_> {
     fn send(&mut self, lines: &[u8], _: Option<(&File, u64)>) -> Result<()> {
         if lines.len() >= FLUSH_SIZE / 4 || self.buffer.len() >= FLUSH_SIZE {
             return self.flush(lines);
@@ -135,7 +138,7 @@ impl BareLines for TextPart {
     }
 }
 
-impl Sink for TextPart {
+impl Sink for TextPart<'_> {
     /// A NullWritable drops itself and the separator.
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {

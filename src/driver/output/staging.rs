@@ -1,4 +1,7 @@
 //! The output folder appears whole or not at all: it is built in a hidden sibling, and renamed.
+//!
+//! That holds after a crash too. Everything in the hidden folder is synced before the rename, and
+//! the rename is synced before an older output is deleted or the job counts as a success.
 
 use std::fs::{self, File};
 use std::io;
@@ -6,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::Output;
+use super::{Output, PartFile, durable};
 use crate::driver::failure::{Failure, IO_AT_SUBMISSION};
 use crate::driver::os;
 use crate::driver::task::process::{Supervisor, remove};
@@ -15,24 +18,41 @@ const ATTEMPTS: &str = "_temporary/1/_temporary";
 
 pub struct Staging<'a> {
     output: &'a Output,
+    supervisor: &'a Supervisor,
     folder: PathBuf,
+    /// False for an output that the driver only reads back and deletes, which needs no sync.
+    is_durable: bool,
+    /// How many of the folders above the output this job had to make.
+    new_parents: usize,
 }
 
 impl<'a> Staging<'a> {
-    pub fn new(output: &'a Output, supervisor: &Supervisor) -> Result<Self> {
+    pub fn new(output: &'a Output, supervisor: &'a Supervisor, is_durable: bool) -> Result<Self> {
         let make = || {
             let parent = output.folder.parent().unwrap_or(&output.folder);
+            let new_parents = parent.ancestors().take_while(|up| !up.exists()).count();
             fs::create_dir_all(parent)?;
             let folder = supervisor.make_folder(parent, ".streamrun-", 0o777)?;
             fs::create_dir_all(folder.join(ATTEMPTS))?;
-            io::Result::Ok(Self { output, folder })
+            io::Result::Ok(Self { output, supervisor, folder, is_durable, new_parents })
         };
-        make().map_err(|error| {
+        let staging = make().map_err(|error| {
             IO_AT_SUBMISSION.because(format!(
                 "cannot create {}: {error}\nhint: give -output another path",
                 output.folder.display()
             ))
-        })
+        })?;
+        if output.exists() {
+            output.check_movable(&staging.folder)?;
+        }
+        Ok(staging)
+    }
+
+    /// Creates a part in an attempt's folder, and that folder.
+    pub fn create_part(&self, part: &Path) -> Result<PartFile> {
+        let folder = part.with_file_name("");
+        fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        PartFile::create(part, self.is_durable)
     }
 
     /// Where an attempt puts its part and its side files. It need not exist.
@@ -56,6 +76,18 @@ impl<'a> Staging<'a> {
         if self.output.marks_success {
             File::create(self.folder.join("_SUCCESS")).context("cannot write _SUCCESS")?;
         }
+        if !self.is_durable {
+            return self.rename(replaces);
+        }
+        durable::sync_tree(&self.folder, self.supervisor)?;
+        self.rename(replaces)?;
+        let mut parents = self.output.folder.ancestors().skip(1).take(self.new_parents + 1);
+        parents
+            .try_for_each(durable::sync)
+            .context("the output is in place, but a crash could undo that")
+    }
+
+    fn rename(&self, replaces: bool) -> Result<()> {
         let target = &self.output.folder;
         match os::rename_new(&self.folder, target) {
             Err(_) if self.output.exists() && !replaces => {

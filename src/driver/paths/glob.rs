@@ -1,8 +1,10 @@
 //! Hadoop's globs (`Globber`), matched one path component at a time.
 
-use std::path::PathBuf;
+use std::fs::Metadata;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::FileSystem;
@@ -68,7 +70,10 @@ fn walk(system: FileSystem, pattern: &str) -> Result<Vec<PathBuf>> {
             }
             Component::Pattern(regex) => {
                 let mut matched = Vec::new();
-                for folder in found.iter().filter(|path| path.is_dir()) {
+                for folder in &found {
+                    if !if_present(folder, folder.metadata())?.is_some_and(|facts| facts.is_dir()) {
+                        continue;
+                    }
                     let fits = |path: &PathBuf| {
                         regex.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
                     };
@@ -81,8 +86,25 @@ fn walk(system: FileSystem, pattern: &str) -> Result<Vec<PathBuf>> {
     for path in found.iter().filter(|&path| path != system.top()) {
         path.parent().map_or(Ok(()), |folder| system.check(folder))?;
     }
-    found.retain(|path| !system.is_reserved(path) && path.symlink_metadata().is_ok());
-    Ok(found)
+    let mut present = Vec::new();
+    for path in found.into_iter().filter(|path| !system.is_reserved(path)) {
+        present.extend(if_present(&path, path.symlink_metadata())?.map(|_| path));
+    }
+    Ok(present)
+}
+
+/// Only a path that is known to be absent is passed over. One that cannot be reached may hold data.
+fn if_present(path: &Path, facts: io::Result<Metadata>) -> Result<Option<Metadata>> {
+    match facts {
+        Ok(facts) => Ok(Some(facts)),
+        Err(error) => match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename => Ok(None),
+            _ => bail!(
+                "cannot reach {}: {error}\nhint: get access to the folders on that path, or write a pattern that leaves them out",
+                path.display()
+            ),
+        },
+    }
 }
 
 enum Component {

@@ -5,6 +5,8 @@
 
 pub mod glob;
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -160,6 +162,11 @@ impl FileSystem {
 /// Like Hadoop, resolves `..` in the text, whatever links lie on the way.
 pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf> {
     FileSystem::Local.join(PathBuf::new(), &std::path::absolute(path)?)
+}
+
+/// The device and inode, which all the names of one file share.
+pub fn identity(facts: &Metadata) -> (u64, u64) {
+    (facts.dev(), facts.ino())
 }
 
 /// The local path for a job's output.

@@ -4,9 +4,12 @@
 //!
 //! ```text
 //! {"format": 1, "job": summary}     when the job starts
-//! summary                           when it ends
+//! summary, with "tasks": count      when it ends
 //! task                              one line for each
 //! ```
+//!
+//! The count shows whether the file is whole. Release 0.1.0 wrote none, but a local job that
+//! succeeded has a line for each of its maps and reducers.
 //!
 //! Names sort by the time of the start. A local job's id holds that time, so it is the name. A
 //! cluster's id does not, so the name is `job_START_0001@ID`.
@@ -19,7 +22,8 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::driver::log;
@@ -32,11 +36,22 @@ const KEPT_JOBS: usize = 200;
 const KEPT_BYTES: u64 = 100 << 20;
 /// After a job this large the sizes are checked, however few jobs there are.
 const LARGE_JOB: u64 = 64 << 10;
+const CUT_SHORT_CURE: &str =
+    "hint: read the job's log with streamrun counters, or run the job again";
 
 #[derive(Deserialize, Serialize)]
 struct Header<T> {
     format: u32,
     job: T,
+}
+
+/// The second line.
+#[derive(Deserialize, Serialize)]
+struct Ending<T> {
+    #[serde(flatten)]
+    summary: T,
+    /// How many lines follow.
+    tasks: Option<usize>,
 }
 
 fn folder() -> Result<PathBuf> {
@@ -100,7 +115,10 @@ impl Entry {
         let Some(file) = self.0 else { return };
         let write = || {
             let mut out = BufWriter::new(&file);
-            out.write_all(&json_line(&job.summary)?)?;
+            out.write_all(&json_line(&Ending {
+                summary: &job.summary,
+                tasks: Some(job.tasks.len()),
+            })?)?;
             job.tasks.iter().try_for_each(|task| anyhow::Ok(out.write_all(&json_line(task)?)?))?;
             out.flush()?;
             prune(file.metadata()?.len() >= LARGE_JOB)
@@ -193,25 +211,40 @@ fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
     let file = File::open(path)?;
     let is_running = is_running(&file);
     let mut lines = BufReader::new(file).lines();
-    let first = lines.next().context("it is empty")??;
-    let Header { format, job } =
-        serde_json::from_str::<Header<serde_json::Value>>(&first).context("line 1")?;
+    let first = lines.next().context("it is empty")?;
+    let Header { format, job } = parse::<Header<serde_json::Value>>(1, first)?;
     ensure!(
         format == FORMAT,
         "it has format {format}, from a later streamrun\nhint: upgrade to read it"
     );
     let mut summary: JobSummary = serde_json::from_value(job).context("line 1")?;
-    match lines.next().filter(|_| !is_running) {
-        Some(line) => summary = serde_json::from_str(&line?).context("line 2")?,
+    let Ending { summary, tasks: count } = match lines.next().filter(|_| !is_running) {
+        Some(line) => parse::<Ending<JobSummary>>(2, line)?,
         None if is_running => return Ok(JobStats { summary, tasks: Vec::new() }),
         None => {
             (summary.state, summary.diagnostics) =
-                (State::Killed, "the driver was killed".to_owned())
+                (State::Killed, "the driver was killed".to_owned());
+            Ending { summary, tasks: None }
         }
-    }
-    let task = |(number, line): (usize, io::Result<String>)| {
-        serde_json::from_str(&line?).with_context(|| format!("line {number}"))
     };
-    let tasks = (3..).zip(lines).take_while(|_| with_tasks).map(task).collect::<Result<_>>()?;
+    if !with_tasks {
+        return Ok(JobStats { summary, tasks: Vec::new() });
+    }
+    let tasks: Vec<_> =
+        (3..).zip(lines).map(|(number, line)| parse(number, line)).collect::<Result<_>>()?;
+    let ran_all = summary.state == State::Succeeded && summary.cluster.is_none();
+    let count = count.unwrap_or(if ran_all { summary.maps + summary.reduces } else { 0 });
+    ensure!(
+        tasks.len() >= count,
+        "it was cut short, and holds {} of the job's {count} tasks\n{CUT_SHORT_CURE}",
+        tasks.len()
+    );
     Ok(JobStats { summary, tasks })
+}
+
+fn parse<T: DeserializeOwned>(number: usize, line: io::Result<String>) -> Result<T> {
+    match serde_json::from_str(&line.with_context(|| format!("line {number}"))?) {
+        Err(error) if error.is_eof() => bail!("line {number} was cut short\n{CUT_SHORT_CURE}"),
+        parsed => parsed.with_context(|| format!("line {number}")),
+    }
 }

@@ -22,7 +22,7 @@ use crate::driver::paths;
 use crate::driver::results::stats::Phase;
 use crate::driver::shuffle::Keys;
 use crate::driver::shuffle::key::{Order, Partitioner};
-use crate::driver::split::{self, Format, Input, Split};
+use crate::driver::split::{self, Format, Input, Split, Version};
 use crate::driver::task::cache::{self, Shipment};
 use crate::driver::task::process::{Container, TaskEnvironment};
 
@@ -34,8 +34,8 @@ pub struct JobSpec {
     pub conf: Conf,
     pub name: String,
     pub input: Input,
-    /// Each input file's length when the splits were planned.
-    pub lengths: HashMap<Arc<Path>, u64>,
+    /// Each input file's version when the splits were planned.
+    pub versions: HashMap<Arc<Path>, Version>,
     /// By task number.
     pub splits: Vec<Split>,
     pub stages: Stages,
@@ -107,7 +107,7 @@ impl JobSpec {
                 PhaseRules::new(Phase::Map, &conf, is_local)?,
                 PhaseRules::new(Phase::Reduce, &conf, is_local)?,
             ],
-            lengths: files.into_iter().map(|file| (file.path, file.length)).collect(),
+            versions: files.into_iter().map(|file| (file.path, file.version)).collect(),
             course,
             conf,
             name,

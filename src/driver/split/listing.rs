@@ -1,12 +1,12 @@
 //! From `-input` words to files (`FileInputFormat.listStatus`).
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Version;
 use crate::driver::conf::Conf;
 use crate::driver::failure::IO_AT_SUBMISSION;
 use crate::driver::log;
@@ -14,13 +14,14 @@ use crate::driver::paths::glob;
 use crate::driver::paths::{self, DEFAULT_FS, FileSystem};
 
 pub const INPUTS: &str = "mapreduce.input.fileinputformat.inputdir";
-const RECURSIVE: &str = "mapreduce.input.fileinputformat.input.dir.recursive";
+pub const RECURSIVE: &str = "mapreduce.input.fileinputformat.input.dir.recursive";
 const IGNORE_FOLDERS: &str =
     "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs";
 
 pub struct InputFile {
     pub path: Arc<Path>,
     pub length: u64,
+    pub version: Version,
 }
 
 /// The job's files, and its list of inputs as tasks see it.
@@ -90,17 +91,18 @@ impl Listing {
             let shown = path.display();
             let facts = path.metadata().with_context(|| format!("cannot read {shown}"))?;
             if facts.is_file() {
-                self.files.push(InputFile { path: path.into(), length: facts.len() });
+                let version = Version::new(&path, &facts);
+                self.files.push(InputFile { path: path.into(), length: facts.len(), version });
             } else if !facts.is_dir() {
                 bail!(
                     "{shown} is not a regular file\nhint: a job cannot split a pipe or a device, so save it to a file first"
                 );
             } else if self.ancestors.is_empty() || self.recursive {
                 ensure!(
-                    !self.ancestors.contains(&(facts.dev(), facts.ino())),
+                    !self.ancestors.contains(&paths::identity(&facts)),
                     "{shown} links back to a folder above it"
                 );
-                self.ancestors.push((facts.dev(), facts.ino()));
+                self.ancestors.push(paths::identity(&facts));
                 self.add_all(system, system.children(&path)?)?;
                 self.ancestors.pop();
             } else if !self.ignore_folders {
@@ -113,7 +115,7 @@ impl Listing {
     }
 }
 
-fn is_hidden(path: &Path) -> bool {
+pub fn is_hidden(path: &Path) -> bool {
     matches!(path.file_name().map(|name| name.as_encoded_bytes()), Some([b'_' | b'.', ..]))
 }
 

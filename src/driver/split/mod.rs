@@ -8,6 +8,7 @@ mod plan;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod version;
 mod xml;
 
 use std::cell::Cell;
@@ -15,8 +16,9 @@ use std::cell::Cell;
 use anyhow::{Result, bail, ensure};
 
 use self::lines::{Lines, each_line};
-pub use self::listing::{INPUTS, list};
+pub use self::listing::{INPUTS, RECURSIVE, is_hidden, list};
 pub use self::plan::{Piece, Split, plan};
+pub use self::version::Version;
 use crate::driver::conf::Conf;
 use crate::driver::format::record::{BareLines, Sink, Types, count_lines};
 use crate::driver::format::sequence;

@@ -28,7 +28,7 @@ pub fn point_out(arguments: &Arguments, spec: &JobSpec) -> Result<()> {
 
 fn in_input(arguments: &Arguments, spec: &JobSpec) -> impl Iterator<Item = String> {
     let first = |test: &dyn Fn(&Path) -> bool| {
-        spec.lengths.keys().filter(|path| test(path)).min().map(|path| path.display())
+        spec.versions.keys().filter(|path| test(path)).min().map(|path| path.display())
     };
     let is_text = !matches!(spec.input.format, Format::Sequence { .. });
     let is_packed = |path: &Path| {

@@ -31,9 +31,9 @@ pub fn of(spec: &JobSpec) -> Vec<Variation> {
         add(Cause::ValueOrder, spec.reducers > 0, &format!("--value-order {order}"));
     }
     add(Cause::Splits, true, "-jobconf mapreduce.job.maps=1 --site dfs.blocksize=1000T");
-    let largest = spec.lengths.values().copied().max().unwrap_or(0);
+    let largest = spec.versions.values().map(|version| version.length).max().unwrap_or(0);
     // Cut finer than the job's own splits too, unless that would make very many tasks.
-    for pieces in [5, 23].into_iter().filter(|&pieces| pieces == 5 || spec.lengths.len() <= 20) {
+    for pieces in [5, 23].into_iter().filter(|&pieces| pieces == 5 || spec.versions.len() <= 20) {
         add(
             Cause::Splits,
             true,

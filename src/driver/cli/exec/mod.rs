@@ -96,7 +96,7 @@ fn start(matches: &ArgMatches) -> Result<u8> {
     let options = options_for_jobs(matches)?;
     // A mistake in them shows now, and not halfway through the script.
     let (parsed, _) = lift::<Options>(options.clone())?;
-    parsed.validate()?;
+    parsed.validate(&[])?;
     Conf::of_site(&parsed.site)?;
 
     let inherited = std::env::var_os(DFS_ROOT).filter(|root| !root.is_empty()).map(PathBuf::from);

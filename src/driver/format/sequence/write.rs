@@ -1,6 +1,5 @@
 //! Writes a SequenceFile.
 
-use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 
@@ -10,8 +9,8 @@ use super::{Compression, MAGIC, SYNC_ESCAPE, SYNC_INTERVAL};
 use crate::driver::format::codec::Compressor;
 use crate::driver::format::record::{FLUSH_SIZE, Kind, Sink, Types, vint};
 
-pub struct Writer {
-    file: File,
+pub struct Writer<W> {
+    file: W,
     types: Types,
     layout: Layout,
     buffer: Vec<u8>,
@@ -38,8 +37,8 @@ struct Block {
     parts: [Vec<u8>; 4],
 }
 
-impl Writer {
-    pub fn new(file: File, types: Types, compression: Compression, block_size: usize) -> Self {
+impl<W: Write> Writer<W> {
+    pub fn new(file: W, types: Types, compression: Compression, block_size: usize) -> Self {
         let (flags, codec, layout) = match compression {
             Compression::None => ([0, 0], None, Layout::Plain),
             Compression::Record(codec) => {
@@ -90,7 +89,7 @@ impl Writer {
     }
 }
 
-impl Sink for Writer {
+impl<W: Write> Sink for Writer<W> {
     #[inline]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let (types, key_length) = (self.types, self.types.key.stored_length(key.len()));

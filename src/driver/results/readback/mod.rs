@@ -29,7 +29,7 @@ pub struct ReadBack {
 
     /// Write the job's state and counters as JSON; - is standard output
     #[arg(long, value_name = "FILE")]
-    counters_json: Option<PathBuf>,
+    pub counters_json: Option<PathBuf>,
 
     /// Exit 2 if a comparison holds, such as 'Bad records/* > 1% of MAP_INPUT_RECORDS' (repeatable)
     #[arg(long, value_name = "EXPR", value_parser = Check::parse, allow_hyphen_values = true)]
