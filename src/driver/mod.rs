@@ -7,6 +7,8 @@ mod failure;
 
 mod log;
 
+mod threads;
+
 mod shell;
 
 mod java;
@@ -22,9 +24,9 @@ mod counters;
 // The path of a record.
 mod split;
 
-mod task;
-
 mod shuffle;
+
+mod task;
 
 mod output;
 

@@ -11,6 +11,7 @@ mod faults;
 mod history;
 mod inputs;
 mod jobs;
+mod limits;
 mod manual;
 mod notices;
 mod recipes;

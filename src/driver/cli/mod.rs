@@ -22,12 +22,14 @@ use crate::driver::log;
 use crate::driver::results::readback::{all_tables, client_log, print};
 use crate::driver::spec::settings;
 use crate::driver::task::process::{WATCHDOG_ARGUMENT, watch};
+use crate::driver::threads;
 
 /// What `mapred job` and `hdfs getconf` exit with when they cannot answer.
 const NO_ANSWER: Failure = Failure::Exit(255);
 
 pub fn main() -> ExitCode {
-    ExitCode::from(dispatch().unwrap_or_else(|error| {
+    threads::report_panics_as_errors();
+    ExitCode::from(threads::catch_panic(dispatch).unwrap_or_else(|error| {
         log::line("ERROR", "streamrun", format_args!("{error:#}"));
         match Failure::of(&error) {
             Some(Failure::Exit(code)) => code,

@@ -31,6 +31,8 @@ pub struct Job<'a> {
     pub staging: &'a Staging<'a>,
     pub workspace: &'a Path,
     pub links: &'a Links,
+    /// None in a map-only job.
+    pub shuffle: Option<&'a Shuffle<'a>>,
     pub display: &'a Display,
     pub pipe_size: usize,
 }
@@ -291,7 +293,7 @@ impl<'a> Attempt<'a> {
         sink: &mut dyn Sink,
     ) -> Result<Flow> {
         let (command, pipes) = match stage {
-            Stage::Class(class) => return class.run(input, source, sink),
+            Stage::Class(class) => return class.run(input, source, sink, self.job.shuffle),
             Stage::Command(command, pipes) => (command, pipes),
         };
         let Job { spec, supervisor, pipe_size, display, .. } = *self.job;

@@ -21,6 +21,7 @@ use crate::driver::failure::blame_shortage;
 use crate::driver::output::Staging;
 use crate::driver::results::history;
 use crate::driver::results::stats::{JobStats, JobSummary, State, Totals, now};
+use crate::driver::shuffle::{Check, Keys, Shuffle};
 use crate::driver::spec::JobSpec;
 use crate::driver::task::cache::Links;
 use crate::driver::task::process::Supervisor;
@@ -34,6 +35,12 @@ pub struct Resources {
     pub memory: usize,
     pub threads: usize,
     pub temporary: PathBuf,
+}
+
+impl Resources {
+    pub fn shuffle<'a>(&self, keys: Keys, check: Check<'a>) -> Shuffle<'a> {
+        Shuffle::new(keys, self.memory, self.threads, self.temporary.clone(), check)
+    }
 }
 
 pub struct Ended {
@@ -64,10 +71,21 @@ pub fn run(
     let display = &Display::start(style, &summary);
 
     let pipe_size = 1 << (ALL_PIPES / (3 * resources.threads)).clamp(64 << 10, 1 << 20).ilog2();
-    let job =
-        Job { id: &summary.id, spec, supervisor, staging, workspace, links, display, pipe_size };
+    let check = || supervisor.check();
+    let shuffle = spec.keys.clone().map(|keys| resources.shuffle(keys, &check));
+    let job = Job {
+        id: &summary.id,
+        spec,
+        supervisor,
+        staging,
+        workspace,
+        links,
+        shuffle: shuffle.as_ref(),
+        display,
+        pipe_size,
+    };
     let mut scheduler = Scheduler::new(&job, &summary, resources.threads);
-    let result = phases::run(spec, resources, &mut scheduler);
+    let result = phases::run(&job, &mut scheduler);
     let Scheduler { tasks, culprit, .. } = scheduler;
     let mut stats = JobStats { summary, tasks };
 

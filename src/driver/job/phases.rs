@@ -4,20 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::Resources;
-use super::attempt::{Attempt, Reached};
+use super::attempt::{Attempt, Job, Reached};
 use super::schedule::{Scheduler, Tasks};
 use crate::driver::paths;
 use crate::driver::results::stats::Phase;
 use crate::driver::shuffle::{MapOutput, Shuffle};
 use crate::driver::spec::{JobSpec, Stage};
 
-pub fn run(spec: &JobSpec, resources: &Resources, scheduler: &mut Scheduler) -> Result<()> {
-    let shuffle = spec.keys.clone().map(|keys| {
-        Shuffle::new(keys, resources.memory, resources.threads, resources.temporary.clone())
-    });
-    let outputs = scheduler.run(&Maps { spec, shuffle: shuffle.as_ref() })?;
-    let (Some(shuffle), Some(reducer)) = (&shuffle, &spec.stages.reducer) else { return Ok(()) };
+pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
+    let Job { spec, shuffle, .. } = *job;
+    let outputs = scheduler.run(&Maps { spec, shuffle })?;
+    let (Some(shuffle), Some(reducer)) = (shuffle, &spec.stages.reducer) else { return Ok(()) };
 
     // What combiners wrote under one key comes in the order of its maps.
     let rank = |map: usize| spec.course.value_order.map_or(map as u64, |order| order.rank(map, 0));
@@ -36,7 +33,7 @@ pub fn run(spec: &JobSpec, resources: &Resources, scheduler: &mut Scheduler) -> 
 
 struct Maps<'a> {
     spec: &'a JobSpec,
-    shuffle: Option<&'a Shuffle>,
+    shuffle: Option<&'a Shuffle<'a>>,
 }
 
 impl Tasks for Maps<'_> {
@@ -70,7 +67,7 @@ impl Tasks for Maps<'_> {
 struct Reduces<'a> {
     count: usize,
     reducer: &'a Stage,
-    shuffle: &'a Shuffle,
+    shuffle: &'a Shuffle<'a>,
     input: MapOutput,
     sizes: BTreeMap<u32, u64>,
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Instant;
 
 use anyhow::{Error, Result, anyhow};
@@ -14,9 +14,9 @@ use super::attempt::{Attempt, Job, Reached};
 use crate::driver::counters::Counters;
 use crate::driver::display::{Progress, tell};
 use crate::driver::failure::{Failure, blame_shortage};
-use crate::driver::log;
 use crate::driver::results::stats::{JobSummary, Phase, State, TaskStats};
 use crate::driver::task::process::Stopped;
+use crate::driver::{log, threads};
 
 /// A whole task's progress, in the units in which it is shared.
 const WHOLE: u32 = 10_000;
@@ -83,13 +83,21 @@ impl<'a> Scheduler<'a> {
         tasks.set_left(numbers.len());
         let outputs = std::thread::scope(|scope| {
             let (sender, finished) = channel();
-            for sender in std::iter::repeat_n(sender, self.threads.min(numbers.len())) {
+            let start = |sender: Sender<_>| {
                 let (claim, shares) = (&claim, &shares);
-                let run =
-                    move |task| sender.send(run_task(job, summary, tasks, task, &shares[task]));
-                scope.spawn(move || std::iter::from_fn(claim).try_for_each(run).ok());
-            }
-            self.collect(tasks, numbers.clone(), &finished, &shares)
+                let run = move |task| {
+                    let finished = run_task(job, summary, tasks, task, &shares[task]);
+                    sender.send(finished).map_err(|_| Stopped.into())
+                };
+                let work = move || std::iter::from_fn(claim).try_for_each(run);
+                threads::spawn_in(scope, move || stop_on_error(job, threads::catch_panic(work)))
+            };
+            let senders = std::iter::repeat_n(sender, self.threads.min(numbers.len()));
+            let workers = stop_on_error(job, senders.map(start).collect::<Result<Vec<_>>>());
+            let collect = || self.collect(tasks, numbers.clone(), &finished, &shares);
+            let outputs = stop_on_error(job, threads::catch_panic(collect));
+            workers?.into_iter().try_for_each(|worker| threads::outcome(worker.join()))?;
+            outputs
         });
         self.tasks.sort_by(|a, b| a.id.cmp(&b.id));
         let outputs = outputs?;
@@ -205,6 +213,11 @@ impl<'a> Scheduler<'a> {
     }
 }
 
+/// Stops every attempt if `result` is an error, so that no thread is waited for in vain.
+fn stop_on_error<T>(job: &Job, result: Result<T>) -> Result<T> {
+    result.inspect_err(|_| job.supervisor.stop())
+}
+
 fn run_task<T: Tasks>(
     job: &Job,
     summary: &JobSummary,
@@ -223,7 +236,7 @@ fn run_task<T: Tasks>(
     let attempts = if is_replayed { 1 } else { job.spec.rules(T::PHASE).attempts };
     loop {
         let mut attempt = Attempt::new(job, &stats, task);
-        let result = tasks.attempt(&mut attempt, task, &reached);
+        let result = threads::catch_panic(|| tasks.attempt(&mut attempt, task, &reached));
         let result =
             result.and_then(|output| attempt.commit().map(|()| output)).map_err(blame_shortage);
         let (state, diagnostics, is_worth_retrying) = match &result {

@@ -15,11 +15,18 @@ pub struct Batch {
     pub sorter: Sorter,
     /// What the items become in sorted order, made by the thread that has them in its cache.
     pub gathered: Vec<u8>,
+    /// Whether an item is longer than a chunk. The budget has no room for such a batch, so it is
+    /// not gathered, no other is made while it lives, and its memory is not kept for reuse.
+    pub has_long_item: bool,
 }
 
 impl Batch {
     pub fn clear(&mut self) {
         self.bytes.clear();
+        if std::mem::take(&mut self.has_long_item) {
+            // Shrinking returns the pages at once, where the allocator might keep a freed block.
+            self.bytes.shrink_to(1);
+        }
         self.entries.clear();
         self.gathered.clear();
     }
@@ -30,6 +37,9 @@ impl Batch {
 
     /// Gathers the items as they are.
     pub fn gather(&mut self) -> Result<()> {
+        if self.has_long_item {
+            return Ok(());
+        }
         let mut out = std::mem::take(&mut self.gathered);
         self.for_each(&self.entries, |start, item| {
             out.extend_from_slice(&self.bytes[start..item.end]);
@@ -37,6 +47,14 @@ impl Batch {
         })?;
         self.gathered = out;
         Ok(())
+    }
+
+    /// Writes the items in sorted order, after [`Self::gather`].
+    pub fn write_sorted(&self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        if self.has_long_item {
+            return self.for_each(&self.entries, |start, item| write(&self.bytes[start..item.end]));
+        }
+        write(&self.gathered)
     }
 
     /// Visits each item and its start, in the order of `entries`.

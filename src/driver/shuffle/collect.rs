@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::thread::JoinHandle;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::budget::Reservation;
 use super::chunk::{Chunk, Sorted};
@@ -13,13 +13,14 @@ use super::run::{Run, Storage};
 use super::{MapOutput, Shuffle, ValueOrder};
 use crate::driver::format::record::{LineSplit, Sink};
 use crate::driver::shuffle::key::{Order, Partitioner};
+use crate::driver::threads;
 
 /// A key, a value and the key's hash.
 type Hashed<'l> = (&'l [u8], &'l [u8], u64);
 
 /// Takes one attempt's output. Dropping it drops the records.
 pub struct Collector<'a> {
-    shuffle: &'a Shuffle,
+    shuffle: &'a Shuffle<'a>,
     order: Order,
     partitioner: Partitioner,
 
@@ -33,6 +34,8 @@ pub struct Collector<'a> {
     /// In the order written: those on disk, then those in memory.
     runs: Vec<Run>,
     resident: usize,
+    /// How much may be resident without a reservation.
+    share: usize,
     reservation: Reservation,
     /// Hadoop's `Map output bytes`.
     stored_bytes: u64,
@@ -53,9 +56,27 @@ impl<'a> Collector<'a> {
             sorting: VecDeque::new(),
             runs: Vec::new(),
             resident: 0,
+            share: shuffle.budget.share,
             reservation: shuffle.budget.reservation(),
             stored_bytes: 0,
         }
+    }
+
+    /// A collector for a task's own use, fed by [`Self::put_aside`]. The task's merge and its
+    /// output need memory at the same time, so it gets only a part of the task's share.
+    pub(super) fn aside(shuffle: &'a Shuffle) -> Self {
+        Self { share: shuffle.budget.share / 4, ..Self::new(shuffle) }
+    }
+
+    /// Puts a record into partition 0, to sort by its key's bytes whatever the job's order is.
+    pub(super) fn put_aside(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        let bytes = &mut self.chunk.batch.bytes;
+        if self.folder.is_on && self.folder.fold(bytes, key, value, fold::hash(key)) {
+            return Ok(());
+        }
+        let start = item::open(bytes);
+        item::close(bytes, start, 0, key, value, true);
+        self.place(0, start)
     }
 
     /// A sink for a combiner's output, which stays in its partition and in its order.
@@ -118,17 +139,18 @@ impl<'a> Collector<'a> {
 
     #[cold]
     fn end_chunk(&mut self) -> Result<()> {
-        let (full, sorting) = (std::mem::take(&mut self.chunk), self.shuffle.sorting.clone());
-        let spare = self.shuffle.spare_threads();
+        let (mut full, sorting) = (std::mem::take(&mut self.chunk), self.shuffle.sorting.clone());
+        full.batch.has_long_item = full.batch.bytes.len() > 2 * self.shuffle.budget.chunk;
+        let spare = if full.batch.has_long_item { 0 } else { self.shuffle.spare_threads() };
         self.wait_for_all_but(spare.saturating_sub(1))?;
         if spare == 0 {
             self.keep(sorting.sort(full)?);
         } else {
-            self.sorting.push_back(std::thread::Builder::new().spawn(move || sorting.sort(full))?);
+            self.sorting.push_back(threads::spawn(move || sorting.sort(full))?);
         }
         self.chunk = self.shuffle.sorting.empty_chunk();
         self.start_folding();
-        if !self.reservation.grow_to(self.resident.saturating_sub(self.shuffle.budget.share)) {
+        if !self.reservation.grow_to(self.resident.saturating_sub(self.share)) {
             self.spill()?;
         }
         Ok(())
@@ -149,7 +171,7 @@ impl<'a> Collector<'a> {
             else {
                 return Ok(());
             };
-            self.keep(oldest.join().map_err(|_| anyhow!("a sorting thread ended early"))??);
+            self.keep(threads::outcome(oldest.join())?);
         }
     }
 

@@ -55,9 +55,11 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Whether items lie beyond those in sight.
-    pub fn has_more(&self) -> bool {
-        self.end < self.data().len()
+    /// Whether a round may not go past the last item in sight. That is so if more items follow
+    /// it, and also if it overruns the window, or one batch could get a long item from every run.
+    pub fn limits_round(&self) -> bool {
+        self.end > self.window
+            || self.end < self.data().len()
             || matches!(&self.source, Source::Disk { unread, .. } if !unread.is_empty())
     }
 
@@ -86,11 +88,15 @@ impl<'a> Cursor<'a> {
         self.hold(end)
     }
 
-    /// Moves the leading items whose order passes `is_due` to `batch`.
-    pub fn take(&mut self, is_due: impl Fn(&[u8]) -> bool, batch: &mut Batch) {
+    /// How many of the leading items in sight have an order that passes `is_due`.
+    pub fn count(&self, is_due: impl Fn(&[u8]) -> bool) -> usize {
         let data = self.data();
-        let count =
-            self.starts.partition_point(|&start| is_due(item::order_at(data, start as usize)));
+        self.starts.partition_point(|&start| is_due(item::order_at(data, start as usize)))
+    }
+
+    /// Moves the first `count` items to `batch`, and returns by how much they overran the window.
+    pub fn take(&mut self, count: usize, batch: &mut Batch) -> usize {
+        let data = self.data();
         let length = self.starts.get(count).map_or(self.end, |&start| start as usize);
         let base = batch.bytes.len();
         batch.bytes.extend_from_slice(&data[..length]);
@@ -108,6 +114,7 @@ impl<'a> Cursor<'a> {
                 *held -= length;
             }
         }
+        length.saturating_sub(self.window)
     }
 
     /// Makes `data` at least this long, or all that is left.

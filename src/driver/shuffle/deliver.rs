@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::batch::Batch;
 use super::item::Item;
 use super::merge::Merge;
-use super::sort::start_of;
+use super::sort::{Entry, start_of};
 use super::{MapOutput, Shuffle};
-use crate::driver::format::record::Sink;
+use crate::driver::format::record::{FLUSH_SIZE, Sink};
 
 /// A batch of folded records may grow this many times over into lines. The rest goes to the
 /// sink as records, which it repeats in bounded memory.
@@ -20,7 +20,7 @@ pub struct Delivered {
     pub groups: u64,
 }
 
-impl Shuffle {
+impl Shuffle<'_> {
     /// `reached` hears what share of the partition is done, and can stop the work.
     pub fn deliver(
         &self,
@@ -33,28 +33,21 @@ impl Shuffle {
         let (total, separator) =
             (merge.total as f64, sink.joined_lines().map(|(separator, _)| separator));
         let (mut all, mut last_key, mut scratch, mut done) =
-            (Delivered::default(), None, Vec::new(), 0);
+            (Delivered::default(), Vec::new(), Vec::new(), 0);
         let prepare = |batch: &mut Batch| join_lines(batch, separator.as_deref());
         merge.run(self.spare_threads() + 1, &self.batches, prepare, |batch, (held, joined)| {
-            let mut key_of = |entry: Option<&u128>| {
-                let item = Item::at(&batch.bytes, start_of(*entry?));
-                Some(item.whole_key(&batch.bytes, &mut scratch).to_vec())
-            };
+            let item = |at: usize| Item::at(&batch.bytes, start_of(batch.entries[at]));
+            let continues_group = done > 0 && item(0).has_key(&batch.bytes, &last_key);
             all.records += held.records;
-            all.groups += held.groups - u64::from(key_of(batch.entries.first()) == last_key);
-            last_key = key_of(batch.entries.last());
+            all.groups += held.groups - u64::from(continues_group);
+            last_key.clear();
+            for piece in item(batch.entries.len() - 1).key(&batch.bytes) {
+                last_key.extend_from_slice(piece);
+            }
             if let Some((_, lines)) = sink.joined_lines() {
                 lines.send(&batch.gathered, None)?;
             }
-            batch.for_each(&batch.entries[joined..], |_, item| {
-                let (key, value) =
-                    (item.whole_key(&batch.bytes, &mut scratch), &batch.bytes[item.value()]);
-                if item.times == 1 {
-                    sink.put(key, value)
-                } else {
-                    sink.put_repeated(key, value, item.times)
-                }
-            })?;
+            put_each(batch, &batch.entries[joined..], sink, &mut scratch)?;
             done += batch.bytes.len();
             reached(done as f64 / total)
         })?;
@@ -62,11 +55,40 @@ impl Shuffle {
     }
 }
 
+/// Puts the items that were not gathered as lines. `scratch` is for keys in two pieces.
+fn put_each(
+    batch: &Batch,
+    entries: &[Entry],
+    sink: &mut dyn Sink,
+    scratch: &mut Vec<u8>,
+) -> Result<()> {
+    batch.for_each(entries, |start, item| {
+        let value = &batch.bytes[item.value()];
+        // A long line goes in pieces, which spares the sink a copy of it.
+        if item.end - start > FLUSH_SIZE
+            && let Some((separator, lines)) = sink.joined_lines()
+        {
+            let [head, tail] = item.key(&batch.bytes);
+            let line = [head, tail, &separator, value, b"\n"];
+            return (0..item.times)
+                .flat_map(|_| line)
+                .try_for_each(|piece| lines.send(piece, None));
+        }
+        let key = item.whole_key(&batch.bytes, scratch);
+        if item.times == 1 {
+            sink.put(key, value)
+        } else {
+            sink.put_repeated(key, value, item.times)
+        }
+    })
+}
+
 /// Counts the batch. If there is a `separator`, also gathers its first items as lines, and says how many.
 fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delivered, usize)> {
     let mut out = std::mem::take(&mut batch.gathered);
     let (mut held, mut joined, mut previous) = (Delivered::default(), 0, None::<Item>);
     let bytes = &batch.bytes[..];
+    separator = separator.filter(|_| !batch.has_long_item);
     batch.for_each(&batch.entries, |_, item| {
         let ([head, tail], value) = (item.key(bytes), &bytes[item.value()]);
         let is_same =

@@ -6,22 +6,29 @@
 //!
 //! Threads: workers take turns to cut the next batch, then sort and format theirs side by side. The caller
 //! receives the batches in the order in which they were cut, and hands them back to the pool.
-//! If it stops early, the workers find their channel closed and end.
+//! If it stops early, the workers find their channel closed and end. A worker that cuts a batch
+//! with a long item keeps the others from cutting until the caller is done with that batch.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::batch::{Batch, Pool};
 use super::cursor::Cursor;
 use super::run::{Run, Storage};
+use crate::driver::threads;
 
 const LEAST_ITEMS: usize = 64;
 /// Spare batches, which keep the workers busy while the reducer waits for a core.
 const SLACK: usize = 4;
+/// The heap copies this much of a run's first order, which decides nearly every comparison.
+const COPIED_ORDER: usize = 128;
+
+/// A worker's batch and what was prepared from it. The worker hears when the sender is dropped.
+type Turn<T> = Receiver<(Batch, T, Option<Sender<()>>)>;
 
 /// The least that a merge looks at in a run. Less would make the batches' slices too thin.
 pub fn narrowest_window(run: &Run, chunk: usize) -> usize {
@@ -31,11 +38,53 @@ pub fn narrowest_window(run: &Run, chunk: usize) -> usize {
     }
 }
 
+/// A run that has items left. Heads compare by their first item's order, and then by their run.
+struct Head<'a> {
+    /// The start of the first item's order.
+    order: Vec<u8>,
+    index: usize,
+    cursor: Box<Cursor<'a>>,
+}
+
+impl Head<'_> {
+    #[inline]
+    fn first(&self) -> (&[u8], usize) {
+        if self.order.len() < COPIED_ORDER {
+            return (&self.order, self.index);
+        }
+        (self.cursor.first().unwrap_or_default(), self.index)
+    }
+
+    fn last(&self) -> (&[u8], usize) {
+        (self.cursor.last().unwrap_or_default(), self.index)
+    }
+}
+
+impl Ord for Head<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.first().cmp(&other.first())
+    }
+}
+
+impl PartialOrd for Head<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Head<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index
+    }
+}
+
+impl Eq for Head<'_> {}
+
 pub struct Merge<'a> {
-    cursors: Vec<Cursor<'a>>,
-    /// The first order and the index of each cursor that has items left.
-    heads: BinaryHeap<Reverse<(Vec<u8>, usize)>>,
-    active: Vec<(usize, Vec<u8>)>,
+    heads: BinaryHeap<Reverse<Head<'a>>>,
+    /// The runs in the present round, and how many items each of them gives.
+    active: Vec<Head<'a>>,
+    counts: Vec<usize>,
     chunk: usize,
     pub total: u64,
 }
@@ -45,19 +94,14 @@ impl<'a> Merge<'a> {
         let segments =
             || runs.iter().filter_map(|run| Some((run, run.segment(partition)?.bytes.clone())));
         let total: u64 = segments().map(|(_, bytes)| bytes.end - bytes.start).sum();
-        let mut merge = Self {
-            cursors: Vec::new(),
-            heads: BinaryHeap::new(),
-            active: Vec::new(),
-            chunk,
-            total,
-        };
+        let mut merge =
+            Self { heads: BinaryHeap::new(), active: Vec::new(), counts: Vec::new(), chunk, total };
         for (index, (run, bytes)) in segments().enumerate() {
             // Windows in proportion to the runs span about the same keys.
             let part = (bytes.end - bytes.start) as f64 / total as f64;
             let window = ((chunk as f64 * part) as usize).max(narrowest_window(run, chunk));
-            merge.cursors.push(Cursor::new(run, bytes, window));
-            merge.queue(index, Vec::new())?;
+            let cursor = Box::new(Cursor::new(run, bytes, window));
+            merge.queue(Head { order: Vec::new(), index, cursor })?;
         }
         Ok(merge)
     }
@@ -84,35 +128,51 @@ impl<'a> Merge<'a> {
         let merge = Mutex::new(self);
         std::thread::scope(|scope| {
             let (turns, in_order) = sync_channel(if workers > 1 { workers + SLACK } else { 1 });
-            for turns in std::iter::repeat_n(turns, workers) {
+            let start = |turns| {
                 let (merge, prepare) = (&merge, &prepare);
-                scope.spawn(move || while Self::work(merge, &turns, pool, prepare).is_some() {});
-            }
-            for turn in in_order {
-                let (batch, prepared) =
-                    turn.recv().map_err(|_| anyhow!("a sorting thread ended early"))??;
+                threads::spawn_in(scope, move || {
+                    while Self::work(merge, &turns, pool, prepare)? {}
+                    Ok(())
+                })
+            };
+            let workers: Vec<_> =
+                std::iter::repeat_n(turns, workers).map(start).collect::<Result<_>>()?;
+            // A turn that never comes means that its worker failed, which joining it reports.
+            for (mut batch, prepared, _in_use) in
+                in_order.into_iter().map_while(|turn| turn.recv().ok())
+            {
                 consume(&batch, prepared)?;
+                batch.clear();
                 pool.give_back(batch);
             }
-            Ok(())
+            workers.into_iter().try_for_each(|worker| threads::outcome(worker.join()))
         })
     }
 
-    /// Cuts, sorts and prepares one batch. None when there is nothing more to do.
+    /// Cuts, sorts and prepares one batch, and says whether there may be more to do.
     fn work<T>(
         merge: &Mutex<Self>,
-        turns: &SyncSender<Receiver<Result<(Batch, T)>>>,
+        turns: &SyncSender<Turn<T>>,
         pool: &Pool<Batch>,
         prepare: impl Fn(&mut Batch) -> Result<T>,
-    ) -> Option<()> {
-        let mut merge = merge.lock().ok().filter(|merge| !merge.heads.is_empty())?;
+    ) -> Result<bool> {
+        let Some(mut merge) = merge.lock().ok().filter(|merge| !merge.heads.is_empty()) else {
+            return Ok(false);
+        };
         let (done, turn) = sync_channel(1);
-        turns.send(turn).ok()?;
+        if turns.send(turn).is_err() {
+            return Ok(false);
+        }
         let mut batch = pool.take();
-        let cut = merge.cut(&mut batch);
-        drop(merge);
+        merge.cut(&mut batch)?;
+        let lock = batch.has_long_item.then_some(merge);
+        let (in_use, consumed) = lock.is_some().then(channel).unzip();
         batch.sort();
-        done.send(cut.and_then(|_| prepare(&mut batch)).map(|prepared| (batch, prepared))).ok()
+        let prepared = prepare(&mut batch)?;
+        let is_wanted = done.send((batch, prepared, in_use)).is_ok();
+        drop(done);
+        consumed.inspect(|consumed| _ = consumed.recv());
+        Ok(is_wanted)
     }
 
     /// Fills `batch` with the next items, unsorted, and says whether there were any.
@@ -129,41 +189,44 @@ impl<'a> Merge<'a> {
     /// Takes every item up to the least of the windows' last items. Only runs whose head is
     /// within that bound are touched.
     fn round(&mut self, batch: &mut Batch) -> Result<()> {
-        let mut bound: Option<(Vec<u8>, usize)> = None;
-        while self
-            .heads
-            .peek()
-            .is_some_and(|Reverse(head)| bound.as_ref().is_none_or(|bound| head <= bound))
+        let mut active = std::mem::take(&mut self.active);
+        // The place in `active` of the run whose last item in sight is the bound.
+        let mut bounding: Option<usize> = None;
+        while let Some(Reverse(head)) = self.heads.peek()
+            && bounding.is_none_or(|at| head.first() <= active[at].last())
+            && let Some(Reverse(mut head)) = self.heads.pop()
         {
-            let Some(Reverse((head, index))) = self.heads.pop() else { break };
-            let cursor = &mut self.cursors[index];
-            cursor.fill()?;
-            if let Some(last) = cursor.last().filter(|_| cursor.has_more())
-                && bound.as_ref().is_none_or(|(order, run)| (last, index) < (&order[..], *run))
+            head.cursor.fill()?;
+            if head.cursor.limits_round()
+                && bounding.is_none_or(|at| head.last() < active[at].last())
             {
-                bound = Some((last.to_vec(), index));
+                bounding = Some(active.len());
             }
-            self.active.push((index, head));
+            active.push(head);
         }
-        self.active.sort_unstable_by_key(|&(index, _)| Reverse(index));
-        while let Some((index, head)) = self.active.pop() {
-            let is_due = |order: &[u8]| {
-                bound.as_ref().is_none_or(|(last, run)| (order, index) <= (&last[..], *run))
-            };
-            self.cursors[index].take(is_due, batch);
-            self.queue(index, head)?;
+        let bounding = bounding.map(|at| active[at].index);
+        active.sort_unstable_by_key(|head| head.index);
+        let bound = active.iter().find(|head| Some(head.index) == bounding).map(Head::last);
+        self.counts.clear();
+        self.counts.extend(active.iter().map(|head| {
+            head.cursor.count(|order| bound.is_none_or(|bound| (order, head.index) <= bound))
+        }));
+        for (at, mut head) in active.drain(..).enumerate() {
+            batch.has_long_item |= head.cursor.take(self.counts[at], batch) > self.chunk;
+            self.queue(head)?;
         }
+        self.active = active;
         Ok(())
     }
 
-    fn queue(&mut self, index: usize, mut head: Vec<u8>) -> Result<()> {
-        let cursor = &mut self.cursors[index];
-        if cursor.first().is_none() {
-            cursor.fill()?;
+    /// Puts a run on the heap. One that is over is dropped, with its buffer.
+    fn queue(&mut self, mut head: Head<'a>) -> Result<()> {
+        if head.cursor.first().is_none() {
+            head.cursor.fill()?;
         }
-        if let Some(first) = cursor.first() {
-            first.clone_into(&mut head);
-            self.heads.push(Reverse((head, index)));
+        if let Some(first) = head.cursor.first() {
+            first[..first.len().min(COPIED_ORDER)].clone_into(&mut head.order);
+            self.heads.push(Reverse(head));
         }
         Ok(())
     }

@@ -21,6 +21,7 @@ mod scramble;
 mod sort;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
@@ -38,6 +39,7 @@ use self::fold::Folder;
 use self::merge::{Merge, narrowest_window};
 use self::run::{Run, Segment, SpillFiles, Storage};
 pub use self::scramble::ValueOrder;
+pub use self::totals::Totals;
 use crate::driver::format::record::Types;
 use crate::driver::shuffle::key::{Order, Partitioner};
 
@@ -51,7 +53,10 @@ pub struct Keys {
     pub partitioner: Partitioner,
 }
 
-pub struct Shuffle {
+/// Fails once the job is ending.
+pub type Check<'a> = &'a (dyn Fn() -> Result<()> + Sync);
+
+pub struct Shuffle<'a> {
     keys: Keys,
     budget: Budget,
     threads: usize,
@@ -61,6 +66,8 @@ pub struct Shuffle {
     sorting: Arc<Sorting>,
     folders: Pool<Folder>,
     batches: Pool<Batch>,
+    /// Asked after each batch of a merge. Its error ends the merge.
+    check: Check<'a>,
 }
 
 /// The sorted output of one map, or of several in input order.
@@ -87,8 +94,14 @@ fn materialized(runs: &[Run]) -> BTreeMap<u32, u64> {
     sizes
 }
 
-impl Shuffle {
-    pub fn new(keys: Keys, memory: usize, threads: usize, spill_folder: PathBuf) -> Self {
+impl<'a> Shuffle<'a> {
+    pub fn new(
+        keys: Keys,
+        memory: usize,
+        threads: usize,
+        spill_folder: PathBuf,
+        check: Check<'a>,
+    ) -> Self {
         let budget = Budget::new(memory, threads);
         Self {
             sorting: Arc::new(Sorting::new(keys.types, budget.chunk)),
@@ -99,6 +112,7 @@ impl Shuffle {
             spill_files: SpillFiles::new(spill_folder, threads),
             folders: Pool::default(),
             batches: Pool::default(),
+            check,
         }
     }
 
@@ -134,9 +148,9 @@ impl Shuffle {
     /// Merges neighbouring runs until one merge can take them all within the budget.
     pub fn narrow(&self, output: &mut MapOutput) -> Result<()> {
         let width = |run: &Run| {
-            narrowest_window(run, self.budget.chunk)
-                .max(run.largest_item)
-                .min(run.length() as usize)
+            // A merge reads a run in memory where it lies, but must load an item from disk whole.
+            let loaded = if matches!(run.storage, Storage::Disk(_)) { run.largest_item } else { 0 };
+            narrowest_window(run, self.budget.chunk).max(loaded).min(run.length() as usize)
         };
         loop {
             let mut excess = output
@@ -179,19 +193,27 @@ impl Shuffle {
             });
             written += merge.total;
             merge.run(workers, &self.batches, Batch::gather, |batch, ()| {
-                out.write_all(&batch.gathered).map_err(|error| extent.failed(&error))
+                batch.write_sorted(|bytes| {
+                    out.write_all(bytes).map_err(|error| extent.failed(&error))
+                })?;
+                (self.check)()
             })?;
         }
         out.flush().map_err(|error| extent.failed(&error))?;
         drop(out);
         let items = runs.iter().map(|run| run.items).sum();
         let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
+        self.recycle(runs);
+        Ok(Run { storage: Storage::Disk(extent), segments, items, largest_item })
+    }
+
+    /// Frees the disk of runs that will not be read again, and keeps their memory for new runs.
+    fn recycle(&self, runs: Vec<Run>) {
         for run in runs {
             match run.storage {
                 Storage::Memory(memory) => self.sorting.pages.give_back(memory),
                 Storage::Disk(merged) => merged.release(),
             }
         }
-        Ok(Run { storage: Storage::Disk(extent), segments, items, largest_item })
     }
 }

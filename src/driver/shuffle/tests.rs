@@ -34,10 +34,10 @@ impl BareLines for Text {
     }
 }
 
-fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle {
+fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle<'static> {
     let partitioner = Partitioner::new(&Conf::default(), Kind::Text, reducers).unwrap();
     let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
-    Shuffle::new(keys, memory, threads, std::env::temp_dir())
+    Shuffle::new(keys, memory, threads, std::env::temp_dir(), &|| Ok(()))
 }
 
 /// Keys of several shapes: random, with a long prefix, sorted, reversed, mostly one, and few.
@@ -96,6 +96,106 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
         );
         assert_eq!(groups, want.chunk_by(|a, b| a.0 == b.0).count() as u64);
         assert!(memory != 1 || all.runs.iter().all(|run| matches!(run.storage, Storage::Disk(_))));
+    }
+    Ok(())
+}
+
+/// Items of up to several chunks, whose keys differ only after what a merge's heap copies.
+#[test]
+fn long_items_and_long_keys_keep_the_order_of_a_plain_stable_sort() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(11);
+    for (memory, threads) in [(1, 1), (1, 3), (2_000_000, 3), (1 << 30, 2)] {
+        let shuffle = shuffle(1, memory, threads);
+        let (mut all, mut want) = (Vec::new(), Records::new());
+        for _ in 0..12 {
+            let mut collector = shuffle.collector();
+            for _ in 0..random.usize(1..12) {
+                let mut key = vec![b'k'; [0, 126, 127, 128, 40_000][random.usize(..5)]];
+                key.push(random.u8(b'j'..=b'l'));
+                let value = vec![want.len() as u8; [1, 900, 20_000, 300_000][random.usize(..4)]];
+                for _ in 0..random.usize(1..3) {
+                    collector.put(&key, &value)?;
+                    want.push((key.clone(), value.clone()));
+                }
+            }
+            all.push(collector.close()?);
+        }
+        let all = shuffle.join(all.into_iter())?;
+        let (mut text, mut wanted_text) = (Text::default(), Text::default());
+        let groups = shuffle.deliver(&all, 0, &mut text, &|_| Ok(()))?.groups;
+        want.sort_by(|a, b| a.0.cmp(&b.0));
+        want.iter().try_for_each(|(key, value)| wanted_text.put(key, value))?;
+        assert!(text == wanted_text, "{memory} bytes, {threads} threads");
+        assert_eq!(groups, want.chunk_by(|a, b| a.0 == b.0).count() as u64);
+    }
+    Ok(())
+}
+
+#[test]
+fn totals_are_those_of_a_plain_map_whether_or_not_they_spill() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(13);
+    for memory in [1, 3_000_000, 1 << 30] {
+        let shuffle = shuffle(5, memory, 2);
+        let mut totals = Totals::new(&shuffle);
+        for (count, distinct) in [(20_000, 9000), (5, 3), (20_000, 400), (0, 1)] {
+            let (mut want, mut got) = (BTreeMap::<_, i64>::new(), Vec::new());
+            for _ in 0..count {
+                let value = random.u32(..distinct).to_string().replace('0', "").into_bytes();
+                let amount = [1, 1, -1, i64::MAX][random.usize(..4)];
+                totals.add(&value, amount)?;
+                let total = want.entry(value).or_default();
+                *total = total.wrapping_add(amount);
+            }
+            totals.drain(|value, total| {
+                got.push((value.to_vec(), total));
+                Ok(())
+            })?;
+            assert!(got == Vec::from_iter(want), "{memory} bytes, {distinct} values");
+        }
+    }
+    Ok(())
+}
+
+/// One map's output of 40 records with values of this length.
+fn output_of(shuffle: &Shuffle, length: usize) -> Result<MapOutput> {
+    let mut collector = shuffle.collector();
+    (0..40).try_for_each(|key| collector.put(&[key], &vec![0; length]))?;
+    collector.close()
+}
+
+#[test]
+fn merging_runs_ends_at_the_first_batch_after_the_job_is_stopped() -> Result<()> {
+    let (is_stopped, asked) = (std::sync::OnceLock::new(), AtomicUsize::new(0));
+    let check = || {
+        is_stopped.get().map_or(Ok(()), |()| {
+            asked.fetch_add(1, Ordering::Relaxed);
+            anyhow::bail!("stopped")
+        })
+    };
+    let shuffle = Shuffle { check: &check, ..shuffle(1, 1, 2) };
+    let output = output_of(&shuffle, 50_000)?;
+    is_stopped.get_or_init(|| ());
+    let error = shuffle.join([output].into_iter()).err().unwrap();
+    assert_eq!((&*error.to_string(), asked.load(Ordering::Relaxed)), ("stopped", 1));
+    Ok(())
+}
+
+#[test]
+fn a_panic_on_either_side_of_a_merge_is_an_error_and_releases_every_thread() -> Result<()> {
+    let shuffle = shuffle(1, 1, 3);
+    for (length, in_worker) in [(9000, true), (9000, false), (50_000, true), (50_000, false)] {
+        let (output, calls) = (output_of(&shuffle, length)?, AtomicUsize::new(0));
+        let step = |is_worker: bool| {
+            assert!(
+                is_worker != in_worker || calls.fetch_add(1, Ordering::Relaxed) != 2,
+                "planted"
+            );
+            Ok(())
+        };
+        let merge = Merge::new(&output.runs, 0, shuffle.budget.chunk)?;
+        let run = || merge.run(3, &shuffle.batches, |_| step(true), |_, ()| step(false));
+        let error = crate::driver::threads::catch_panic(run).unwrap_err();
+        assert!(error.to_string().starts_with("internal error: planted"), "{error}");
     }
     Ok(())
 }

@@ -14,8 +14,8 @@ use super::outcome::{Bench, Outcome};
 use crate::driver::conf::Conf;
 use crate::driver::counters::Counters;
 use crate::driver::format::record::{Kind, Sink, Types};
+use crate::driver::shuffle::Keys;
 use crate::driver::shuffle::key::{Order, Partitioner};
-use crate::driver::shuffle::{Keys, Shuffle};
 
 /// Floats that differ by less than this share are taken as equal. Adding a million doubles in
 /// another order stays well within it.
@@ -76,10 +76,9 @@ fn compare_counters(totals: &[Counters; 2]) -> Vec<(String, [i64; 2])> {
 
 fn compare_records(runs: [&Outcome; 2], bench: &Bench) -> Result<Difference> {
     let partitioner = Partitioner::new(&Conf::default(), Kind::Text, 1)?;
-    let (keys, resources) =
-        (Keys { types: Types::TEXT, order: Order::Bytes, partitioner }, bench.resources);
-    let shuffle =
-        Shuffle::new(keys, resources.memory, resources.threads, resources.temporary.clone());
+    let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
+    let check = bench.signal_check();
+    let shuffle = bench.resources.shuffle(keys, &check);
     let mut collector = shuffle.collector();
     for (side, run) in (0..).zip(runs) {
         run.each_record(&mut |line| {

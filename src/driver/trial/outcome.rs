@@ -57,9 +57,14 @@ impl<'a> Bench<'a> {
 
     /// Fails once the user has interrupted.
     pub fn go_on(&self) -> Result<()> {
-        self.supervisor
-            .signal()
-            .map_or(Ok(()), |signal| Err(Failure::Exit(128 + signal).because("interrupted")))
+        self.signal_check()()
+    }
+
+    /// [`Self::go_on`], in a form that threads can share.
+    pub fn signal_check(&self) -> impl Fn() -> Result<()> + Sync {
+        let supervisor = &self.supervisor;
+        let interrupted = |signal: u8| Err(Failure::Exit(128 + signal).because("interrupted"));
+        move || supervisor.signal().map_or(Ok(()), interrupted)
     }
 }
 

@@ -81,10 +81,11 @@ impl Head {
             .spawn()
             .map_err(|error| format!("hadoop is not under HADOOP_HOME or on PATH ({error})"))?;
         let (stdout, mut stderr) = child.stdout.take().zip(child.stderr.take()).ok_or("no pipe")?;
-        let complaints = std::thread::spawn(move || {
+        let complaints = std::thread::Builder::new().spawn(move || {
             let mut text = Vec::new();
             stderr.read_to_end(&mut text).map(|_| text)
         });
+        let complaints = complaints.map_err(|error| format!("cannot start a thread ({error})"))?;
         let mut aside = Task::aside(stdout);
         let head = Self::of(&mut aside.input)?;
         if aside.input.fill_at_least(SIZE)?.len() >= SIZE {

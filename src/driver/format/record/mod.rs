@@ -50,7 +50,7 @@ pub trait Sink {
     }
 }
 
-/// Takes lines in bulk, after any records that it was given.
+/// Takes lines in bulk, after any records that it was given. A line may span several calls.
 pub trait BareLines {
     /// `origin` is a file and an offset at which the same bytes stand.
     fn send(&mut self, lines: &[u8], origin: Option<(&File, u64)>) -> Result<()>;

@@ -49,10 +49,15 @@ impl Pattern {
     }
 
     /// `String.split`, for a separator that cannot be empty: trailing empty fields are dropped.
-    pub fn split<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        let mut fields: Vec<_> = self.regex.split(text).collect();
-        while !text.is_empty() && fields.pop_if(|last| last.is_empty()).is_some() {}
-        fields
+    pub fn split<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        // Empty fields are held back, as a count, until a field with text follows them.
+        let mut held = 0;
+        self.regex.split(text).flat_map(move |field| {
+            let is_held = field.is_empty() && !text.is_empty();
+            held += usize::from(is_held);
+            let released = if is_held { 0 } else { std::mem::take(&mut held) };
+            std::iter::repeat_n("", released).chain((!is_held).then_some(field))
+        })
     }
 
     pub fn separator(pattern: &str) -> Result<Self> {

@@ -1,7 +1,6 @@
 //! `-reducer aggregate`: each key is `TYPE:id`, and TYPE says how its values are combined.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -9,6 +8,7 @@ use super::Reduce;
 use crate::driver::failure::Failure;
 use crate::driver::format::record::Sink;
 use crate::driver::java;
+use crate::driver::shuffle::{Shuffle, Totals};
 use crate::quote;
 
 #[derive(Clone)]
@@ -17,8 +17,9 @@ enum State {
     DoubleSum(f64),
     /// Keeps a value that compares this way with the one held.
     String(Ordering, Option<String>),
-    Unique(BTreeSet<String>),
-    Histogram(BTreeMap<String, i64>),
+    /// These two keep their values in [`Aggregate::totals`].
+    Unique,
+    Histogram,
 }
 
 static AGGREGATORS: [(&str, State); 8] = [
@@ -31,11 +32,14 @@ static AGGREGATORS: [(&str, State); 8] = [
     ("DoubleValueSum", State::DoubleSum(0.0)),
     ("StringValueMax", State::String(Ordering::Greater, None)),
     ("StringValueMin", State::String(Ordering::Less, None)),
-    ("UniqValueCount", State::Unique(BTreeSet::new())),
-    ("ValueHistogram", State::Histogram(BTreeMap::new())),
+    ("UniqValueCount", State::Unique),
+    ("ValueHistogram", State::Histogram),
 ];
 
-pub struct Aggregate {
+pub struct Aggregate<'a> {
+    shuffle: &'a Shuffle<'a>,
+    /// The group's distinct values. Emitting the group empties it.
+    totals: Totals<'a>,
     is_combiner: bool,
     most_unique: usize,
     state: State,
@@ -43,13 +47,20 @@ pub struct Aggregate {
     id: usize,
 }
 
-impl Aggregate {
-    pub fn reducer(most_unique: usize) -> Self {
-        Self { is_combiner: false, most_unique, state: State::DoubleSum(0.0), id: 0 }
+impl<'a> Aggregate<'a> {
+    pub fn reducer(most_unique: usize, shuffle: &'a Shuffle) -> Self {
+        Self {
+            shuffle,
+            totals: Totals::new(shuffle),
+            is_combiner: false,
+            most_unique,
+            state: State::DoubleSum(0.0),
+            id: 0,
+        }
     }
 
-    pub fn combiner() -> Self {
-        Self { is_combiner: true, ..Self::reducer(usize::MAX) }
+    pub fn combiner(shuffle: &'a Shuffle) -> Self {
+        Self { is_combiner: true, ..Self::reducer(usize::MAX, shuffle) }
     }
 
     fn start(&mut self, key: &[u8]) -> Result<()> {
@@ -68,12 +79,16 @@ impl Aggregate {
         Ok(())
     }
 
-    /// None if the value is not the number that it must be.
-    fn take(&mut self, value: &str, times: u32) -> Option<()> {
+    fn take(&mut self, key: &[u8], value: &str, times: u32) -> Result<()> {
+        let not_a_number = || {
+            let (value, key) = (quote(value.as_bytes()), quote(key));
+            Failure::Lasting.because(format!("aggregate cannot read the number in {value} for the key {key}\nhint: write it as Java does, with no spaces"))
+        };
+        let long = |text| java::parse_long(text).ok_or_else(not_a_number);
         match &mut self.state {
-            State::Long(combine, held) => *held = combine(*held, java::parse_long(value)?, times),
+            State::Long(combine, held) => *held = combine(*held, long(value)?, times),
             State::DoubleSum(sum) => {
-                let number = java::parse_double(value)?;
+                let number = java::parse_double(value).ok_or_else(not_a_number)?;
                 (0..times).for_each(|_| *sum += number);
             }
             State::String(better, held) => {
@@ -81,63 +96,71 @@ impl Aggregate {
                     value.clone_into(held.get_or_insert_default());
                 }
             }
-            State::Unique(seen) => {
-                if seen.len() < self.most_unique && !seen.contains(value) {
-                    seen.insert(value.to_owned());
-                }
-            }
-            State::Histogram(counts) => {
+            State::Unique if self.totals.known_distinct() >= self.most_unique => {}
+            State::Unique => self.totals.add(value.as_bytes(), 0)?,
+            State::Histogram => {
                 let (item, count) = value.rsplit_once('\t').unwrap_or((value, "1"));
-                let total = counts.entry(item.to_owned()).or_default();
-                *total = total.wrapping_add(java::parse_long(count)?.wrapping_mul(times.into()));
+                self.totals.add(item.as_bytes(), long(count)?.wrapping_mul(times.into()))?;
             }
         }
-        Some(())
+        Ok(())
     }
 }
 
-impl Reduce for Aggregate {
+impl Reduce for Aggregate<'_> {
     fn add(&mut self, key: &[u8], value: &[u8], times: u32, is_first: bool) -> Result<()> {
         if is_first {
             self.start(key)?;
         }
-        self.take(&java::decode(value), times).ok_or_else(|| {
-            let (value, key) = (quote(value), quote(key));
-            Failure::Lasting.because(format!("aggregate cannot read the number in {value} for the key {key}\nhint: write it as Java does, with no spaces"))
-        })
+        self.take(key, &java::decode(value), times)
     }
 
     fn emit(&mut self, key: &[u8], out: &mut dyn Sink) -> Result<()> {
         let id = java::decode(&key[self.id..]);
-        let mut put = |value: &str| {
-            out.put(if self.is_combiner { key } else { id.as_bytes() }, value.as_bytes())
-        };
+        let key = if self.is_combiner { key } else { id.as_bytes() };
+        let mut put = |value: &str| out.put(key, value.as_bytes());
         match &self.state {
             State::Long(_, number) => put(itoa::Buffer::new().format(*number)),
             State::DoubleSum(sum) => put(&java::print_float(sum)),
             State::String(_, held) => put(held.as_deref().unwrap_or_default()),
-            State::Unique(seen) if self.is_combiner => seen.iter().try_for_each(|value| put(value)),
-            State::Unique(seen) => put(&seen.len().to_string()),
-            State::Histogram(counts) if self.is_combiner => {
-                counts.iter().try_for_each(|(item, total)| put(&format!("{item}\t{total}")))
+            State::Unique if self.is_combiner => self.totals.drain(|value, _| out.put(key, value)),
+            State::Unique => {
+                let mut count = 0;
+                self.totals.drain(|_, _| {
+                    count += 1;
+                    Ok(())
+                })?;
+                put(itoa::Buffer::new().format(self.most_unique.min(count)))
             }
-            State::Histogram(counts) => put(&describe(counts.values().copied().collect())),
+            State::Histogram if self.is_combiner => self.totals.drain(|item, total| {
+                out.put(key, &[item, b"\t", itoa::Buffer::new().format(total).as_bytes()].concat())
+            }),
+            State::Histogram => put(&describe(&mut self.totals, self.shuffle)?),
         }
     }
 }
 
 /// How many totals there are, and their least, median, greatest, mean and deviation.
-fn describe(mut totals: Vec<i64>) -> String {
-    totals.sort_unstable();
-    let count = totals.len();
-    let mean = totals.iter().copied().fold(0, i64::wrapping_add) as f64 / count as f64;
-    let squares =
-        totals.iter().fold(0.0, |sum, &total| sum + (total as f64 - mean) * (total as f64 - mean));
+fn describe(totals: &mut Totals, shuffle: &Shuffle) -> Result<String> {
+    // The totals must be sorted too, since the deviation is summed in their order. With its sign
+    // bit flipped, a number sorts by its bytes.
+    let (mut frequencies, mut count, mut sum) = (Totals::new(shuffle), 0, 0i64);
+    totals.drain(|_, total| {
+        (count, sum) = (count + 1, sum.wrapping_add(total));
+        frequencies.add(&(total ^ i64::MIN).to_be_bytes(), 1)
+    })?;
+    let (mean, mut squares, mut seen) = (sum as f64 / count as f64, 0.0, 0);
+    let (mut least, mut median, mut greatest) = (i64::MAX, 0, 0);
+    frequencies.drain(|bytes, frequency| {
+        let total = i64::from_be_bytes(bytes.try_into()?) ^ i64::MIN;
+        (least, greatest) = (least.min(total), total);
+        if seen <= count / 2 {
+            median = total;
+        }
+        seen += frequency;
+        (0..frequency).for_each(|_| squares += (total as f64 - mean) * (total as f64 - mean));
+        Ok(())
+    })?;
     let [mean, deviation] = [mean, (squares / count as f64).sqrt()].map(java::print_float);
-    format!(
-        "{count}\t{}\t{}\t{}\t{mean}\t{deviation}",
-        totals[0],
-        totals[count / 2],
-        totals[count - 1]
-    )
+    Ok(format!("{count}\t{least}\t{median}\t{greatest}\t{mean}\t{deviation}"))
 }

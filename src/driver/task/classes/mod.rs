@@ -4,7 +4,7 @@ mod aggregate;
 mod selection;
 mod simple;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use self::aggregate::Aggregate;
 use self::selection::Selection;
@@ -12,6 +12,7 @@ use self::simple::LongSum;
 use crate::driver::conf::Conf;
 use crate::driver::format::record::{Kind, Reject, Sink, Types};
 use crate::driver::java;
+use crate::driver::shuffle::Shuffle;
 
 const PACKAGE: &str = "org.apache.hadoop.mapred.lib.";
 pub const AGGREGATE_REDUCER: &str = "org.apache.hadoop.mapred.lib.aggregate.ValueAggregatorReducer";
@@ -105,13 +106,16 @@ impl Class {
     }
 
     /// Runs the class over what `source` puts, and returns how many records went in and came out.
+    /// A class sorts in `shuffle` what it cannot hold in memory.
     pub fn run(
         &self,
         given: Types,
         source: impl FnOnce(&mut dyn Sink) -> Result<u64>,
         sink: &mut dyn Sink,
+        shuffle: Option<&Shuffle>,
     ) -> Result<(u64, u64)> {
         let needed = self.input_types(given);
+        let shuffle = || shuffle.context("aggregate can only be a reducer or a combiner");
         let mut out = Counted { sink, records: 0 };
         let mut class: Box<dyn Sink> = match self {
             _ if given != needed => Box::new(Reject(format!(
@@ -134,9 +138,11 @@ impl Class {
             }
             Self::LongSum => Box::new(Grouped::new(LongSum::default(), &mut out)),
             Self::AggregateReducer(cap) => {
-                Box::new(Grouped::new(Aggregate::reducer(*cap), &mut out))
+                Box::new(Grouped::new(Aggregate::reducer(*cap, shuffle()?), &mut out))
             }
-            Self::AggregateCombiner => Box::new(Grouped::new(Aggregate::combiner(), &mut out)),
+            Self::AggregateCombiner => {
+                Box::new(Grouped::new(Aggregate::combiner(shuffle()?), &mut out))
+            }
             Self::Selection(selection) => Box::new(Each(|key: &[u8], value: &[u8]| {
                 selection.select(given, key, value, &mut out)
             })),

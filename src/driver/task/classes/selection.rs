@@ -70,9 +70,11 @@ impl Selection {
             Role::Mapper { on_text: false } => types.key.string(key)? + value,
             Role::Reducer => types.key.string(key)? + &*self.separator + value,
         };
-        let fields = self.pattern.split(&text);
+        // Only the fields that a list can name are indexed, since a long line may have millions.
+        let mut later = self.pattern.split(&text);
+        let fields = Vec::from_iter(later.by_ref().take(HIGHEST_FIELD + 1));
         let [key, value] = [&self.key, &self.value]
-            .map(|list| list.as_ref().map(|list| list.join(&fields, &self.separator)));
+            .map(|list| list.as_ref().map(|list| list.join(&fields, &mut later, &self.separator)));
         out.put(key.unwrap_or_default().as_bytes(), value.unwrap_or_default().as_bytes())
     }
 }
@@ -104,12 +106,21 @@ impl List {
     }
 
     /// Hadoop removes one character of the last separator, however long that is.
-    fn join(&self, fields: &[&str], separator: &str) -> String {
+    /// `later` has the fields after `fields`. At most one list has an open range, and takes them.
+    fn join<'a>(
+        &self,
+        fields: &[&'a str],
+        later: impl Iterator<Item = &'a str>,
+        separator: &str,
+    ) -> String {
         let listed =
             self.fields.iter().map(|&field| fields.get(field).copied().unwrap_or_default());
         let rest = self.rest.and_then(|first| fields.get(first..)).unwrap_or_default();
-        let mut text: String =
-            listed.chain(rest.iter().copied()).flat_map(|field| [field, separator]).collect();
+        let later = self.rest.map(|_| later).into_iter().flatten();
+        let mut text = String::new();
+        for field in listed.chain(rest.iter().copied()).chain(later) {
+            text.extend([field, separator]);
+        }
         text.pop();
         text
     }

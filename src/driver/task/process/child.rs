@@ -12,7 +12,7 @@ use std::process::{self, ExitStatus};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 
@@ -22,7 +22,7 @@ use super::environment::World;
 use super::monitor::{HADOOP_BUFFER, Launch, Monitor, TICK};
 use super::stdin::{Feeding, Stdin};
 use super::supervisor::Stopped;
-use crate::driver::{log, os};
+use crate::driver::{log, os, threads};
 
 /// A program may leave Hadoop's buffer and a 64 KiB pipe unread.
 const MOST_UNREAD: u64 = HADOOP_BUFFER + (64 << 10);
@@ -54,17 +54,20 @@ impl Launch<'_> {
         let pid = Pid::from_child(&child);
         let (group, feeding) = (self.supervisor.adopt(pid), Feeding::default());
         std::thread::scope(|scope| {
-            let feeder = scope.spawn(|| feed(&mut Stdin::new(to_input, &feeding)?));
+            let feeder = threads::spawn_in(scope, || feed(&mut Stdin::new(to_input, &feeding)?));
             let mut monitor = Monitor::new(self, pid, &input, &feeding);
-            let served = serve([output, errors], drains, &mut monitor)
-                .and_then(|()| wait(pid, &mut monitor));
+            // Whatever goes wrong, the child must be reaped and the feeder released.
+            let served = threads::catch_panic(|| {
+                if feeder.is_err() {
+                    return Ok(());
+                }
+                serve([output, errors], drains, &mut monitor).and_then(|()| wait(pid, &mut monitor))
+            });
             // The child is not yet reaped, so its group's number cannot have gone to another.
             drop(group);
             let ended = child.wait().map_err(Into::into).and_then(|status| self.judge(status));
             let unread = self.empty_input(&input, &feeding, served.is_ok() && ended.is_ok());
-            let fed = feeder
-                .join()
-                .map_err(|_| anyhow!("the thread that feeds the program ended early"))?;
+            let fed = threads::outcome(feeder?.join());
             served?;
             if fed.as_ref().is_err_and(|error| !error.is::<Stopped>()) {
                 return fed;
