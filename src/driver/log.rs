@@ -6,6 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::ProgressBar;
 
+use crate::driver::secrets;
+
 static LOG: Mutex<Log> = Mutex::new(Log { notices: Vec::new(), takes_notices: true, live: None });
 
 struct Log {
@@ -32,11 +34,18 @@ pub fn end_notices() {
 /// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
 pub fn line(level: &str, source: &str, message: impl Display) {
     let now = chrono::Local::now();
-    bare(format_args!("{} {level} {source}: {message}", now.format("%F %T,%3f")));
+    // Programs parse the INFO lines, where a password such as "input" must not hide Hadoop's words.
+    let message = message.to_string();
+    let message = if level == "INFO" { message } else { secrets::mask(&message) };
+    write(format_args!("{} {level} {source}: {message}", now.format("%F %T,%3f")));
 }
 
 /// Writes text with no header. A job goes on even if nobody reads its log.
 pub fn bare(text: impl Display) {
+    write(secrets::mask(&text.to_string()));
+}
+
+fn write(text: impl Display) {
     let text = format!("{text}\n");
     let write = || _ = std::io::stderr().write_all(text.as_bytes());
     log().live.as_ref().map_or_else(write, |live| live.suspend(write));
@@ -55,7 +64,7 @@ pub fn error(message: impl Display) {
 pub fn notice(topic: &str, message: impl Display) {
     let mut log = log();
     if log.takes_notices && log.notices.iter().all(|(known, _)| known != topic) {
-        log.notices.push((topic.to_owned(), message.to_string()));
+        log.notices.push((topic.to_owned(), secrets::mask(&message.to_string())));
         drop(log);
         line("WARN", "streamrun", message);
     }

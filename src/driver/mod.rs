@@ -5,13 +5,15 @@ mod os;
 
 mod failure;
 
+mod java;
+
+mod secrets;
+
 mod log;
 
 mod threads;
 
 mod shell;
-
-mod java;
 
 mod conf;
 

@@ -17,6 +17,7 @@ mod notices;
 mod recipes;
 mod report;
 mod sandbox;
+mod secrets;
 mod shipping;
 mod submit;
 mod terminal;

@@ -2,10 +2,10 @@
 
 use crate::sandbox::{Ran, Sandbox, eventually};
 
-const JOB: &str = "-input in -output out -mapper records-map -reducer records-reduce";
+pub const JOB: &str = "-input in -output out -mapper records-map -reducer records-reduce";
 const ID: &str = "job_1798940423827_0002";
-const SUCCEEDS: &str = "echo packageJobJar; cat $ROOT/fixtures/hadoop-client.log >&2";
-const FAILS: &str = "cat >&2 <<'LOG'
+pub const SUCCEEDS: &str = "echo packageJobJar; cat $ROOT/fixtures/hadoop-client.log >&2";
+pub const FAILS: &str = "cat >&2 <<'LOG'
 INFO mapreduce.Job: Running job: job_7_0001
 INFO mapreduce.Job: Task Id : attempt_7_0001_m_000001_0, Status : FAILED
 INFO mapreduce.Job: Task Id : attempt_7_0001_m_000001_1, Status : FAILED
@@ -15,7 +15,7 @@ LOG
 exit 1";
 
 /// A Hadoop in `hadoop/`, whose programs note their arguments in `NAME.args`.
-fn cluster(programs: &[(&str, &str)]) -> Sandbox {
+pub fn cluster(programs: &[(&str, &str)]) -> Sandbox {
     let mut sandbox = Sandbox::new()
         .file("hadoop/share/hadoop/tools/lib/hadoop-streaming-3.4.2.jar", "")
         .file("hadoop/share/hadoop/tools/lib/hadoop-streaming-3.4.2-sources.jar", "");
@@ -28,11 +28,11 @@ fn cluster(programs: &[(&str, &str)]) -> Sandbox {
     sandbox
 }
 
-fn line(rest: &str) -> String {
+pub fn line(rest: &str) -> String {
     format!("HADOOP_HOME=$PWD/hadoop HADOOP_MAPRED_HOME= exec streamrun submit {rest}")
 }
 
-fn submit(sandbox: &Sandbox, rest: &str) -> Ran {
+pub fn submit(sandbox: &Sandbox, rest: &str) -> Ran {
     sandbox.run(&line(rest))
 }
 

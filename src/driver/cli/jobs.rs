@@ -71,9 +71,11 @@ fn spec(options: &Options, words: &[String], output: Option<String>) -> Result<J
 fn with_correction(error: Error, program: &str, line: &[String]) -> Error {
     let (ours, theirs) = separate::<Options>(line.to_vec());
     let Some(ordered) = arguments::reordered(&theirs) else { return error };
+    let words = [ours, ordered].concat();
     let message = format!(
-        "{error:#}\nhint: -D, -files and the other generic options come before the streaming ones:\n  {program} {}",
-        shell::join(ours.iter().chain(&ordered))
+        "{error:#}\nhint: -D, -files and the other generic options come before the streaming ones:\n  {program} {}{}",
+        shell::join(&words),
+        shell::what_to_fill_in(&words)
     );
     Failure::of(&error).unwrap_or(Failure::Exit(1)).because(message)
 }

@@ -20,6 +20,7 @@ use crate::driver::conf::arguments::Arguments;
 use crate::driver::failure::Failure;
 use crate::driver::log;
 use crate::driver::results::readback::{all_tables, client_log, print};
+use crate::driver::secrets;
 use crate::driver::spec::settings;
 use crate::driver::task::process::{WATCHDOG_ARGUMENT, watch};
 use crate::driver::threads;
@@ -40,7 +41,11 @@ pub fn main() -> ExitCode {
 
 fn dispatch() -> Result<u8> {
     let text = |word: std::ffi::OsString| {
-        word.into_string().map_err(|word| anyhow!("the argument {word:?} is not UTF-8"))
+        word.into_string().map_err(|word| {
+            let word = word.to_string_lossy();
+            secrets::learn_words(&[&word]);
+            anyhow!("the argument {word:?} is not UTF-8")
+        })
     };
     let words = std::env::args_os().skip(1).map(text).collect::<Result<Vec<_>>>()?;
     if words == [WATCHDOG_ARGUMENT] {
@@ -54,6 +59,7 @@ fn dispatch() -> Result<u8> {
 }
 
 fn run(line: Vec<String>) -> Result<u8> {
+    secrets::learn_words(&line);
     let at = Options::subcommand(&line);
     let subcommand = at.map_or("", |at| &line[at]);
     let others = at.map_or_else(Vec::new, |at| [&line[..at], &line[at + 1..]].concat());

@@ -162,7 +162,7 @@ impl Options {
             only_task: self.only_task,
             value_order: self.value_order,
             combiner_runs: self.combiner_runs.unwrap_or(1),
-            command: format!("{program} {}", shell::join(words.iter().cloned().chain(ours))),
+            command: shell::Line { program, words: words.iter().cloned().chain(ours).collect() },
         }
     }
 

@@ -72,7 +72,10 @@ pub fn run(words: Vec<String>) -> Result<u8> {
     options.validate(&words)?;
     let submission = Submission::new(&words, own.tasks.as_deref(), own.streaming_jar.as_deref())?;
     if own.dry_run {
-        return print(&format!("{}\n", submission.shell_line())).map(|()| 0);
+        let line = submission.shell_line();
+        print(&format!("{line}\n"))?;
+        line.what_to_fill_in().lines().skip(1).for_each(log::bare);
+        return Ok(0);
     }
     read_back(submission.run(options.quiet)?, &options)
 }

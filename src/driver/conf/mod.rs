@@ -11,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::expand::{Environment, Scope, user_name};
+use crate::driver::secrets::{self, SENSITIVE_KEYS};
 use crate::driver::{java, log};
 use crate::old_names::current_name;
 
@@ -59,7 +60,18 @@ impl Conf {
     pub fn load(&mut self, path: &Path) -> Result<()> {
         let properties =
             xml::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        properties.iter().for_each(|(name, value)| secrets::learn_setting(name, value));
         properties.iter().try_for_each(|(name, value)| self.set(name, value))
+    }
+
+    /// Learns the secrets that show only once all settings are read: those that the job's own
+    /// patterns name, and those that a `${name}` brings in.
+    pub fn learn_secrets(&self) {
+        let patterns = self.raw(SENSITIVE_KEYS).map(|list| (SENSITIVE_KEYS, list));
+        for (name, value) in patterns.into_iter().chain(self.given()) {
+            let expanded = Scope::client(self).expand(value);
+            secrets::learn_setting(name, expanded.as_deref().unwrap_or(value));
+        }
     }
 
     /// The value as it was given.

@@ -11,7 +11,7 @@ use super::names::Names;
 use super::task_log::TaskLog;
 use super::{Counters, Limits, builtin};
 use crate::driver::conf::Conf;
-use crate::driver::{java, log};
+use crate::driver::{java, log, secrets};
 use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY, TAKEN_COUNTER_NAME};
 use crate::quote;
 
@@ -119,24 +119,32 @@ impl<'a> Reports<'a> {
 
     fn read_line(&mut self, line: &[u8]) -> Result<bool> {
         let Some(report) = line.strip_prefix(self.rules.prefix.as_bytes()) else {
-            return Ok(self.read_plain_line(line));
+            return Ok(self.read_plain_line(&secrets::mask_bytes(line)));
         };
         let report = java::decode(report);
         if let Some(status) = report.strip_prefix("status:") {
             if self.is_deaf {
                 return Ok(false);
             }
-            self.status = Some(java::cut(java::trim(status), self.rules.status_length));
+            self.status =
+                Some(java::cut(&secrets::mask(java::trim(status)), self.rules.status_length));
             return Ok(true);
         }
         let parsed = report.strip_prefix("counter:").ok_or("Cannot parse reporter line".to_owned());
         match parsed.and_then(parse_counter) {
             Ok((.., amount)) if self.is_deaf => {
-                self.unheard = self.unheard.take().or((amount != 0).then(|| quote(line)));
+                self.unheard = self
+                    .unheard
+                    .take()
+                    .or((amount != 0).then(|| quote(&secrets::mask_bytes(line))));
                 Ok(false)
             }
-            Ok((group, name, amount)) => self.add(line, group, name, amount).map(|()| true),
+            Ok((group, name, amount)) => {
+                let [group, name] = [group, name].map(secrets::mask_counter);
+                self.add(line, &group, &name, amount).map(|()| true)
+            }
             Err(complaint) => {
+                let (complaint, line) = (secrets::mask(&complaint), &*secrets::mask_bytes(line));
                 self.log.push_line(&[complaint.as_bytes(), b": ", line].concat());
                 self.dropped.get_or_insert_with(|| {
                     format!("{}; write {}counter:GROUP,NAME,INTEGER with two commas, no space and a newline", quote(line), self.rules.prefix)

@@ -37,6 +37,7 @@ pub fn tell(task: &TaskStats, course: &Course) -> String {
         let what =
             if task.phase == Phase::Map { "this task alone" } else { "the maps and this task" };
         story += &format!("\nTo run {what}:\n  {} --only-task {name}", course.command);
+        story += &course.command.what_to_fill_in();
     }
     story
 }

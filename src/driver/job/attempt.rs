@@ -10,6 +10,7 @@ use crate::driver::display::Display;
 use crate::driver::format::record::{Discard, Reject, Sink, Types};
 use crate::driver::output::{PartFile, Staging};
 use crate::driver::results::stats::{AttemptStats, Phase, State, TaskStats, now};
+use crate::driver::secrets;
 use crate::driver::shuffle::{MapOutput, Shuffle};
 use crate::driver::spec::{JobSpec, Stage};
 use crate::driver::split::Split;
@@ -376,7 +377,7 @@ impl<'a> Attempt<'a> {
             start: self.start,
             finish: now(),
             status: self.reports.status.unwrap_or_default(),
-            diagnostics,
+            diagnostics: secrets::mask(&diagnostics),
             log: self.reports.log.text(),
         }
     }

@@ -25,7 +25,7 @@ use crate::driver::shuffle::{Check, Keys, Shuffle};
 use crate::driver::spec::JobSpec;
 use crate::driver::task::cache::Links;
 use crate::driver::task::process::Supervisor;
-use crate::driver::{log, paths};
+use crate::driver::{log, paths, secrets};
 
 /// Linux shrinks a user's new pipes once they hold 64 MiB in all.
 const ALL_PIPES: usize = 32 << 20;
@@ -94,7 +94,9 @@ pub fn run(
     let (state, cause) = match (result, signal) {
         (Ok(()), _) => (State::Succeeded, String::new()),
         (Err(_), Some(signal)) => (State::Killed, format!("the driver received signal {signal}")),
-        (Err(error), None) => (State::Failed, format!("{:#}", blame_shortage(error))),
+        (Err(error), None) => {
+            (State::Failed, secrets::mask(&format!("{:#}", blame_shortage(error))))
+        }
     };
     let culprit = stats.tasks.iter().find(|task| Some(&task.id) == culprit.as_ref());
     let story = culprit.map(|task| tell(task, &spec.course));
@@ -103,7 +105,7 @@ pub fn run(
         story.iter().fold(cause.clone(), |cause, story| format!("{cause}\n{story}"));
     (summary.state, summary.finish, summary.notices) = (state, now(), log::notices());
     entry.into_iter().for_each(|entry| entry.finish(&stats));
-    display.conclude(&stats, &spec.output.given, &cause, story.as_deref());
+    display.conclude(&stats, &secrets::mask(&spec.output.given), &cause, story.as_deref());
     Ok(Ended { stats, signal })
 }
 
@@ -131,9 +133,9 @@ fn new_summary(spec: &JobSpec) -> JobSummary {
     let start = now();
     JobSummary {
         id: format!("job_{start}_0001"),
-        name: spec.name.clone(),
+        name: secrets::mask(&spec.name),
         user: user_name(),
-        output: paths::uri(&spec.output.folder),
+        output: secrets::mask(&paths::uri(&spec.output.folder)),
         maps: spec.splits.len(),
         reduces: spec.reducers,
         state: State::Running,

@@ -15,6 +15,7 @@ use crate::driver::counters::Counters;
 use crate::driver::display::{Progress, tell};
 use crate::driver::failure::{Failure, blame_shortage};
 use crate::driver::results::stats::{JobSummary, Phase, State, TaskStats};
+use crate::driver::secrets;
 use crate::driver::task::process::Stopped;
 use crate::driver::{log, threads};
 
@@ -225,7 +226,8 @@ fn run_task<T: Tasks>(
     task: usize,
     share: &AtomicU32,
 ) -> Finished<T::Output> {
-    let (id, input) = (summary.task_id(T::PHASE, task), tasks.describe(task));
+    let (id, input) =
+        (summary.task_id(T::PHASE, task), tasks.describe(task).as_deref().map(secrets::mask));
     let mut stats =
         TaskStats { id, phase: T::PHASE, state: State::Running, input, attempts: Vec::new() };
     let reached = |part: f64| {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use crate::driver::results::stats::Phase;
+use crate::driver::shell;
 use crate::driver::shuffle::ValueOrder;
 
 #[derive(Clone)]
@@ -16,7 +17,7 @@ pub struct Course {
     pub value_order: Option<ValueOrder>,
     pub combiner_runs: u8,
     /// For a shell: what runs this job again.
-    pub command: String,
+    pub command: shell::Line,
 }
 
 /// A task, whatever its job's id.

@@ -10,7 +10,7 @@ use crate::driver::failure::IO_AT_SUBMISSION;
 use crate::driver::output::OUTPUT;
 use crate::driver::paths::{self, DEFAULT_FS, FileSystem, NAME_NODE};
 use crate::driver::split::INPUTS;
-use crate::driver::{java, log};
+use crate::driver::{java, log, secrets};
 use crate::old_names::current_name;
 
 pub const REDUCES: &str = "mapreduce.job.reduces";
@@ -51,6 +51,7 @@ pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
     // Where both names of a property are given, the new one wins in either order.
     settings.sort_by_key(|&(name, _)| current_name(name) == name);
     settings.into_iter().try_for_each(|(name, value)| conf.set(name, value))?;
+    learn_secrets(arguments, &conf);
     Ok(conf)
 }
 
@@ -88,7 +89,17 @@ pub fn streaming(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
     }
     qualify_local_output(conf)?;
     set_record_reader(arguments, conf)?;
-    set_added_environment(arguments, conf)
+    set_added_environment(arguments, conf)?;
+    learn_secrets(arguments, conf);
+    Ok(())
+}
+
+/// The command line is read again, since the settings may have named more secrets in it.
+fn learn_secrets(arguments: &Arguments, conf: &Conf) {
+    conf.learn_secrets();
+    for option in ["cmdenv", "mapper", "combiner", "reducer"] {
+        secrets::learn_words(&Vec::from_iter(arguments.all(option)));
+    }
 }
 
 /// Under `exec` a bare `-output` is on HDFS, unless the job has chosen local files.

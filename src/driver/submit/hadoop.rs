@@ -89,6 +89,11 @@ impl Call {
         Ok(Self::new("hadoop", ["jar", &jar].into_iter().chain(job.iter().map(String::as_str))))
     }
 
+    pub fn shell_line(&self) -> shell::Line {
+        let program = shell::quote(&self.program.to_string_lossy());
+        shell::Line { program, words: self.arguments.clone() }
+    }
+
     /// Hands over each line of both its outputs, and returns its exit status as a shell gives it.
     /// It is terminated once `must_stop` holds.
     pub fn follow(
@@ -155,7 +160,6 @@ pub fn text_of(line: &[u8]) -> String {
 
 impl fmt::Display for Call {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let program = shell::quote(&self.program.to_string_lossy());
-        write!(formatter, "{program} {}", shell::join(&self.arguments))
+        self.shell_line().fmt(formatter)
     }
 }

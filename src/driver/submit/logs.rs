@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::hadoop::Call;
 use crate::driver::log;
 use crate::driver::results::stats::application_id;
+use crate::driver::secrets;
 
 const SHOWN_LINES: usize = 20;
 /// Seconds before each try. YARN gathers the logs only once the application master has left,
@@ -81,9 +82,11 @@ impl ContainerLog {
                 if self.tail.len() > SHOWN_LINES {
                     self.tail.pop_front();
                 }
-                self.tail.push_back(line);
+                self.tail.push_back(secrets::mask(&line));
             }
-            _ if line.starts_with(|first: char| first.is_alphabetic()) => self.last_words = line,
+            _ if line.starts_with(|first: char| first.is_alphabetic()) => {
+                self.last_words = secrets::mask(&line)
+            }
             _ => {}
         }
     }

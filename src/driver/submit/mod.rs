@@ -18,6 +18,8 @@ use crate::driver::log;
 use crate::driver::output::OUTPUT;
 use crate::driver::results::history;
 use crate::driver::results::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
+use crate::driver::secrets;
+use crate::driver::shell;
 use crate::driver::spec::settings;
 use crate::driver::task::process::Supervisor;
 
@@ -52,8 +54,8 @@ impl Submission {
         Ok(Self { client, summary: new_summary(&conf) })
     }
 
-    pub fn shell_line(&self) -> String {
-        self.client.to_string()
+    pub fn shell_line(&self) -> shell::Line {
+        self.client.shell_line()
     }
 
     pub fn run(self, quiet: bool) -> Result<Ended> {
@@ -93,7 +95,7 @@ impl Submission {
 }
 
 fn new_summary(conf: &Conf) -> JobSummary {
-    let text = |name| conf.get(name).ok().flatten();
+    let text = |name| conf.get(name).ok().flatten().as_deref().map(secrets::mask);
     JobSummary {
         id: String::new(),
         name: text("mapreduce.job.name").unwrap_or_else(|| "streamjob.jar".to_owned()),

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::hadoop::text_of;
 use crate::driver::results::readback::client_log::ClientLog;
 use crate::driver::results::stats::{State, Totals};
+use crate::driver::secrets;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -31,6 +32,9 @@ impl Transcript {
 
     pub fn pass_on(&mut self, line: &[u8]) {
         let (text, was_in_block) = (text_of(line), self.log.is_in_block());
+        // With -verbose, Hadoop lists every setting, and the cluster's own too.
+        text.strip_prefix("STREAM: ").inspect(|setting| secrets::learn_words(&[setting]));
+        let text = if was_in_block { secrets::mask_counter(&text) } else { text };
         if let Err(error) = self.log.read_line(&text) {
             self.damage.get_or_insert(error);
         }
@@ -39,8 +43,13 @@ impl Transcript {
         let is_progress =
             matches!(words[..], [.., "map", _, "reduce", last] if last.ends_with('%'));
         if !(self.quiet && (is_block || is_progress)) {
+            let shown = if is_block {
+                format!("{text}\n").into_bytes().into()
+            } else {
+                secrets::mask_bytes(line)
+            };
             // A job goes on even if nobody reads its log.
-            let _ = std::io::stderr().write_all(line);
+            let _ = std::io::stderr().write_all(&shown);
         }
         if !is_block {
             self.note(&words);
@@ -70,7 +79,7 @@ impl Transcript {
             _ => {
                 let is_end = |part: &[&str]| matches!(part, ["with", "state", _, "due", "to:"]);
                 if let Some(at) = words.windows(5).position(is_end) {
-                    self.cause = words[at + 5..].join(" ");
+                    self.cause = secrets::mask(&words[at + 5..].join(" "));
                 }
             }
         }

@@ -12,6 +12,7 @@ use crate::driver::job::Resources;
 use crate::driver::log;
 use crate::driver::results::readback::print;
 use crate::driver::results::stats::JobStats;
+use crate::driver::secrets;
 use crate::driver::spec::JobSpec;
 use crate::driver::task::process::BUNDLED;
 use crate::quote;
@@ -90,7 +91,7 @@ impl Check<'_> {
             outcome.succeeded().then(|| compare([self.base, &outcome], self.bench)).transpose()?;
         match difference {
             Some(same) if !same.matters() => {
-                print(&format!("same     {change}{}\n", last_digits(&same)))?
+                print(&format!("same     {change}{}\n", secrets::mask(&last_digits(&same))))?
             }
             _ => {
                 print(&format!("DIFFERS  {change}\n"))?;
@@ -120,10 +121,11 @@ impl Check<'_> {
         }
         self.blamed.push(cause);
         print(&format!(
-            "\nThe result depends on {}.\n{evidence}{}\nTo see it:\n  {}\n\n",
+            "\nThe result depends on {}.\n{}\nTo see it:\n  {}{}\n\n",
             cause.name(),
-            cause.cure(self.spec),
-            varied.course.command
+            secrets::mask(&format!("{evidence}{}", cause.cure(self.spec))),
+            varied.course.command,
+            varied.course.command.what_to_fill_in()
         ))
     }
 }

@@ -78,7 +78,7 @@ impl Command {
         })?;
         let cure = match ['\'', '"'].into_iter().find(|&mark| !self.text.contains(mark)) {
             Some(mark) => {
-                format!("write {}", shell::quote(&format!("sh -c {mark}{}{mark}", self.text)))
+                format!("write {}", shell::join([format!("sh -c {mark}{}{mark}", self.text)]))
             }
             None => "put it in a script, and ship that with -files".to_owned(),
         };

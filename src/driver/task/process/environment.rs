@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::driver::conf::{Conf, Environment, Scope, user_name};
 use crate::driver::java;
+use crate::driver::secrets;
 use crate::old_names::old_name;
 use crate::protocol::variable_name;
 
@@ -58,6 +59,9 @@ impl TaskEnvironment {
         for (name, value) in listed.chain(singles) {
             let value = substitute(&Scope::client(conf).expand(value)?, &container);
             container.insert(name.into(), value);
+        }
+        for (name, value) in &container {
+            secrets::learn_setting(&name.to_string_lossy(), &value.to_string_lossy());
         }
         let value_limit = conf
             .integer::<i32>("stream.jobconf.truncate.limit")?
