@@ -20,4 +20,5 @@ mod sandbox;
 mod secrets;
 mod shipping;
 mod submit;
+mod submit_scripts;
 mod terminal;

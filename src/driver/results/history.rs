@@ -221,6 +221,15 @@ fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
     let Ending { summary, tasks: count } = match lines.next().filter(|_| !is_running) {
         Some(line) => parse::<Ending<JobSummary>>(2, line)?,
         None if is_running => return Ok(JobStats { summary, tasks: Vec::new() }),
+        None if summary.cluster.is_some() => {
+            summary.state = State::Unknown;
+            summary.diagnostics = format!(
+                "submit ended before the job did, so the job may still be running\n\
+                 hint: ask the cluster, with mapred job -status {}",
+                summary.id
+            );
+            Ending { summary, tasks: None }
+        }
         None => {
             (summary.state, summary.diagnostics) =
                 (State::Killed, "the driver was killed".to_owned());

@@ -21,6 +21,8 @@ pub enum State {
     Succeeded,
     Failed,
     Killed,
+    /// A cluster's job whose `submit` ended first. It is never stored.
+    Unknown,
 }
 
 /// Times are in milliseconds since 1970.
@@ -100,7 +102,7 @@ impl Phase {
 
 impl fmt::Display for State {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(["RUNNING", "SUCCEEDED", "FAILED", "KILLED"][*self as usize])
+        formatter.pad(["RUNNING", "SUCCEEDED", "FAILED", "KILLED", "UNKNOWN"][*self as usize])
     }
 }
 

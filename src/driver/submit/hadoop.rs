@@ -12,22 +12,27 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::logger::Logger;
 use crate::driver::results::readback::client_log::LONGEST_LINE;
 use crate::driver::shell;
 
 /// Below one of Hadoop's folders: Apache's layout, Homebrew's, then those of the packaged
-/// distributions, which have `/usr/bin/hadoop` and `/usr/lib/hadoop-mapreduce`.
-const JAR_FOLDERS: [&str; 6] = [
+/// distributions, which have `/usr/bin/hadoop` and `/usr/lib/hadoop-mapreduce` or, in Bigtop 3,
+/// `/usr/lib/hadoop/tools/lib`.
+const JAR_FOLDERS: [&str; 9] = [
     "share/hadoop/tools/lib",
     "libexec/share/hadoop/tools/lib",
     "",
     "../hadoop-mapreduce",
     "lib/hadoop-mapreduce",
     "lib/hadoop",
+    "tools/lib",
+    "../hadoop/tools/lib",
+    "lib/hadoop/tools/lib",
 ];
 const POLL: Duration = Duration::from_millis(50);
-/// Hadoop's clients retry for many minutes when a daemon is down.
-const PATIENCE: Duration = Duration::from_secs(90);
+/// How long a command has to obey SIGTERM.
+const GRACE: Duration = Duration::from_secs(10);
 
 fn home(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
@@ -112,9 +117,14 @@ impl Call {
         let (group, (reading, has_ended)) = (Pid::from_child(&child), mpsc::channel::<()>());
         std::thread::scope(|scope| {
             scope.spawn(move || {
+                let mut asked = None;
                 while has_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                     if must_stop() {
-                        let _ = kill_process_group(group, Signal::TERM);
+                        let is_late = asked.get_or_insert_with(Instant::now).elapsed() > GRACE;
+                        let _ = kill_process_group(
+                            group,
+                            if is_late { Signal::KILL } else { Signal::TERM },
+                        );
                     }
                 }
             });
@@ -129,25 +139,25 @@ impl Call {
         Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
     }
 
-    /// As [`Self::follow`], for a command that should be quick. Lines are text, with no line end.
+    /// As [`Self::follow`], for a command that should be quick. Hadoop's clients retry for many
+    /// minutes when a daemon is down, so it is stopped after `patience`. Lines have no line end.
     pub fn ask(
         &self,
+        patience: Duration,
         must_stop: impl Fn() -> bool + Send,
         mut on_line: impl FnMut(String),
     ) -> Result<u8> {
         let start = Instant::now();
         self.follow(
-            move || must_stop() || start.elapsed() > PATIENCE,
+            move || must_stop() || start.elapsed() > patience,
             |line| on_line(text_of(line)),
         )
     }
 
     fn command(&self) -> Command {
-        // In a plain locale Java would print a ? for each letter of a counter's name beyond ASCII.
-        let mut options = env::var_os("HADOOP_CLIENT_OPTS").unwrap_or_default();
-        options.push(" -Dfile.encoding=UTF-8");
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).env("HADOOP_CLIENT_OPTS", options).stdin(Stdio::null());
+        command.args(&self.arguments).stdin(Stdio::null());
+        Logger::default().set_up(&mut command);
         // A distribution's wrapper script may run Java as its child.
         command.process_group(0);
         command

@@ -1,7 +1,8 @@
 //! A failed attempt's standard error, which Hadoop's client never prints.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use super::hadoop::Call;
 use crate::driver::log;
@@ -12,24 +13,37 @@ const SHOWN_LINES: usize = 20;
 /// Seconds before each try. YARN gathers the logs only once the application master has left,
 /// which is five seconds after the job.
 const PAUSES: [u64; 7] = [0, 1, 2, 2, 3, 4, 6];
+/// For all tries and pauses together.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// What a client logs when a daemon is down, before it tries again for minutes.
+const NO_SERVER: [&str; 2] = ["Retrying connect to server", "java.net.ConnectException"];
 
 /// The end of the attempt's standard error, or else the commands that get it.
 pub fn tell(job: &str, attempt: &str, is_interrupted: impl Fn() -> bool + Sync) -> String {
     let fetch = Call::new("mapred", ["job", "-logs", job, attempt]);
     log::line("INFO", "streamrun", format_args!("Fetching the log of {attempt}; Ctrl-C skips it"));
-    let mut last_words = String::new();
+    let (start, is_down, mut last_words) = (Instant::now(), AtomicBool::new(false), String::new());
+    let must_stop =
+        || is_interrupted() || is_down.load(Ordering::Relaxed) || start.elapsed() > PATIENCE;
     for pause in PAUSES {
-        let tenths = (0..pause * 10).take_while(|_| !is_interrupted());
+        let tenths = (0..pause * 10).take_while(|_| !must_stop());
         tenths.for_each(|_| std::thread::sleep(Duration::from_millis(100)));
-        if is_interrupted() {
+        if must_stop() {
             break;
         }
         let mut container = ContainerLog::default();
-        let status = fetch.ask(&is_interrupted, |line| container.read_line(line));
+        let status = fetch.ask(PATIENCE, must_stop, |line| {
+            container.read_line(line);
+            is_down.store(container.is_down, Ordering::Relaxed);
+        });
         if container.has_logs {
             return format!("{attempt} failed\n{}", container.show());
         }
-        last_words = container.last_words;
+        if container.is_down {
+            last_words = "the job history server, or another daemon, does not answer".to_owned();
+        } else if !container.last_words.is_empty() {
+            last_words = container.last_words;
+        }
         // It did not start, or was stopped for taking too long.
         if !status.is_ok_and(|status| !(129..255).contains(&status)) {
             break;
@@ -54,10 +68,13 @@ pub fn tell(job: &str, attempt: &str, is_interrupted: impl Fn() -> bool + Sync) 
 ///
 /// End of LogType:stderr
 /// ```
+///
+/// Hadoop 2.8 and older write `Log Contents:`. The last line may run on into the end mark.
 #[derive(Default)]
 struct ContainerLog {
     place: Place,
     has_logs: bool,
+    is_down: bool,
     /// One more than is shown, since Hadoop adds an empty line.
     tail: VecDeque<String>,
     last_words: String,
@@ -73,16 +90,29 @@ enum Place {
 
 impl ContainerLog {
     fn read_line(&mut self, line: String) {
-        self.has_logs |= line.starts_with("End of LogType:");
+        if let Some((last, _)) = line.split_once("End of LogType:") {
+            if !last.is_empty() {
+                self.read_line(last.to_owned());
+            }
+            (self.has_logs, self.place) = (true, Place::Outside);
+            return;
+        }
         match (self.place, &*line) {
             (Place::Outside, "LogType:stderr") => self.place = Place::Header,
-            (Place::Header, "LogContents:") => self.place = Place::Contents,
-            (_, "End of LogType:stderr") => self.place = Place::Outside,
+            (Place::Header, "LogContents:" | "Log Contents:") => {
+                (self.has_logs, self.place) = (true, Place::Contents);
+            }
+            (_, other) if other.starts_with("LogType:") => {
+                (self.has_logs, self.place) = (true, Place::Outside)
+            }
             (Place::Contents, _) => {
                 if self.tail.len() > SHOWN_LINES {
                     self.tail.pop_front();
                 }
                 self.tail.push_back(secrets::mask(&line));
+            }
+            _ if !self.has_logs && NO_SERVER.iter().any(|sign| line.contains(sign)) => {
+                self.is_down = true
             }
             _ if line.starts_with(|first: char| first.is_alphabetic()) => {
                 self.last_words = secrets::mask(&line)

@@ -2,11 +2,13 @@
 
 mod elf;
 mod hadoop;
+mod logger;
 mod logs;
 mod shipping;
 mod transcript;
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
@@ -22,6 +24,8 @@ use crate::driver::secrets;
 use crate::driver::shell;
 use crate::driver::spec::settings;
 use crate::driver::task::process::Supervisor;
+
+const PATIENCE_FOR_A_KILL: Duration = Duration::from_secs(90);
 
 pub struct Submission {
     client: Call,
@@ -75,6 +79,8 @@ impl Submission {
             (summary.state, summary.diagnostics) =
                 outcome(&transcript, &summary.id, status, signal);
             summary.finish = now();
+        } else if signal.is_some() {
+            warn_of_unnamed_job();
         }
         if let Some(attempt) = transcript.failed_attempt() {
             let story = logs::tell(&summary.id, &attempt, is_interrupted);
@@ -112,6 +118,15 @@ fn new_summary(conf: &Conf) -> JobSummary {
     }
 }
 
+fn warn_of_unnamed_job() {
+    let message = format!(
+        "submit was interrupted before Hadoop's log named a job, so it killed none. If the job was \
+         already submitted, it may still be running\nhint: find it with {}, and stop it with mapred job -kill ID",
+        Call::new("mapred", ["job", "-list"])
+    );
+    log::line("WARN", "streamrun", message);
+}
+
 /// The job's state and its cause. A job outlives its client, so an interrupted one is killed.
 fn outcome(transcript: &Transcript, id: &str, status: u8, signal: Option<u8>) -> (State, String) {
     let kill = Call::new("mapred", ["job", "-kill", id]);
@@ -125,7 +140,9 @@ fn outcome(transcript: &Transcript, id: &str, status: u8, signal: Option<u8>) ->
         (None, Some(signal)) => {
             log::line("INFO", "streamrun", format_args!("Killing {id}"));
             // The jobs of Hadoop's local runner end with the client.
-            if id.starts_with("job_local") || kill.ask(|| false, log::bare).is_ok_and(|s| s == 0) {
+            if id.starts_with("job_local")
+                || kill.ask(PATIENCE_FOR_A_KILL, || false, log::bare).is_ok_and(|s| s == 0)
+            {
                 return (State::Killed, format!("submit received signal {signal}"));
             }
             format!("submit received signal {signal}, but could not kill the job")

@@ -6,6 +6,7 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 
 use super::hadoop::text_of;
+use super::logger::Logger;
 use crate::driver::results::readback::client_log::ClientLog;
 use crate::driver::results::stats::{State, Totals};
 use crate::driver::secrets;
@@ -23,6 +24,7 @@ pub struct Transcript {
     log: ClientLog,
     damage: Option<anyhow::Error>,
     quiet: bool,
+    logger: Logger,
 }
 
 impl Transcript {
@@ -42,7 +44,9 @@ impl Transcript {
         let words: Vec<_> = text.split_ascii_whitespace().collect();
         let is_progress =
             matches!(words[..], [.., "map", _, "reduce", last] if last.ends_with('%'));
-        if !(self.quiet && (is_block || is_progress)) {
+        let is_unwanted =
+            if is_block { self.logger.hides_counters() } else { self.logger.hides(&words) };
+        if !(is_unwanted || self.quiet && (is_block || is_progress)) {
             let shown = if is_block {
                 format!("{text}\n").into_bytes().into()
             } else {
@@ -99,7 +103,7 @@ impl Transcript {
     pub fn totals(self) -> Result<Totals> {
         ensure!(
             self.id.is_some(),
-            "the log names no job\nhint: let Hadoop log at level INFO, with HADOOP_ROOT_LOGGER=INFO,console"
+            "the log names no job\nhint: see that Hadoop's log4j.properties lets the client log to the console at level INFO"
         );
         self.damage.map_or_else(|| self.log.finish(), Err)
     }

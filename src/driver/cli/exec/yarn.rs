@@ -42,7 +42,7 @@ fn refusal(command: &str, words: &[String], answered: &str) -> anyhow::Error {
 fn report(job: &JobSummary) -> String {
     // An application whose job failed has itself finished.
     let (state, progress, final_state) = match job.state {
-        State::Running => ("RUNNING", "0%", "UNDEFINED".to_owned()),
+        State::Running | State::Unknown => ("RUNNING", "0%", "UNDEFINED".to_owned()),
         State::Killed => ("KILLED", "100%", job.state.to_string()),
         _ => ("FINISHED", "100%", job.state.to_string()),
     };
