@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::driver::os;
 use crate::driver::task::process::Supervisor;
+use crate::driver::threads;
 
 /// A part goes to the disk in steps of this size while its task still runs.
 const WRITE_BACK_STEP: u64 = 4 << 20;
@@ -77,12 +78,10 @@ pub fn sync_tree(folder: &Path, supervisor: &Supervisor) -> Result<()> {
     thread::scope(|scope| {
         // This thread works too, so one that cannot start only costs time.
         let others: Vec<_> = (1..most.min(paths.len() / PATHS_FOR_A_THREAD))
-            .map_while(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
+            .map_while(|_| threads::spawn_in(scope, work).ok())
             .collect();
         work()?;
-        others.into_iter().try_for_each(|other| {
-            other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        others.into_iter().try_for_each(|other| threads::outcome(other.join()))
     })
 }
 

@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::logger::Logger;
 use crate::driver::results::readback::client_log::LONGEST_LINE;
-use crate::driver::shell;
+use crate::driver::{shell, threads};
 
 /// Below one of Hadoop's folders: Apache's layout, Homebrew's, then those of the packaged
 /// distributions, which have `/usr/bin/hadoop` and `/usr/lib/hadoop-mapreduce` or, in Bigtop 3,
@@ -116,7 +116,7 @@ impl Call {
         })?;
         let (group, (reading, has_ended)) = (Pid::from_child(&child), mpsc::channel::<()>());
         std::thread::scope(|scope| {
-            scope.spawn(move || {
+            let watcher = threads::spawn_in(scope, move || {
                 let mut asked = None;
                 while has_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                     if must_stop() {
@@ -127,13 +127,17 @@ impl Call {
                         );
                     }
                 }
+                Ok(())
             });
-            let (_reading, mut output, mut line) = (reading, BufReader::new(output), Vec::new());
+            // Nothing could stop a client that has no watcher, so it must not go on to submit a job.
+            let watcher = watcher.inspect_err(|_| _ = kill_process_group(group, Signal::KILL))?;
+            let (reading, mut output, mut line) = (reading, BufReader::new(output), Vec::new());
             while output.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line)? > 0 {
                 on_line(&line);
                 line.clear();
             }
-            io::Result::Ok(())
+            drop(reading);
+            threads::outcome(watcher.join())
         })?;
         let status = child.wait()?;
         Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
