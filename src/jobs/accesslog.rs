@@ -7,17 +7,13 @@ use clap::builder::NonEmptyStringValueParser;
 use memchr::memmem::Finder;
 
 use super::program;
-use super::read::{BadRecords, Cause, Split, log};
+use super::read::{BadRecords, Split, log};
 use crate::{Result, Task};
 
-crate::counters!(enum Requests in "COUNTERS" { Errors = "ERROR_COUNT" });
-crate::counters!(enum Fault in "COUNTERS" { MissingFields = "MISSING_FIELDS_RECORD_COUNT" });
-
-impl Cause for Fault {
-    fn hint(self) -> &'static str {
-        log::SHAPE
-    }
-}
+crate::counters!(enum Requests in "COUNTERS" {
+    Errors = "ERROR_COUNT",
+    MissingFields = "MISSING_FIELDS_RECORD_COUNT",
+});
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,7 +25,7 @@ Examples:
 ///
 /// A status of 400 or more is counted in COUNTERS/ERROR_COUNT, and each class in Status/2xx and
 /// so on. A line that lacks its host, time, request, status or size is counted only in
-/// COUNTERS/MISSING_FIELDS_RECORD_COUNT.
+/// COUNTERS/MISSING_FIELDS_RECORD_COUNT and under "Bad records".
 #[derive(clap::Parser)]
 #[command(name = "accesslog-map", version, after_help = EXAMPLES)]
 pub(super) struct Arguments {
@@ -65,7 +61,10 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
     let mut bad = BadRecords::new(task, &split);
     let mut by_status = [0_u64; 1000];
     log::read(&mut task.input, &split, |entry, line| {
-        let Some(entry) = entry else { return bad.reject(Fault::MissingFields, line) };
+        let Some(entry) = entry else {
+            requests.add(Requests::MissingFields, 1);
+            return bad.reject(log::Fault::NotARequest, line);
+        };
         bad.accept();
         by_status[usize::from(entry.status)] += 1;
         requests.add(Requests::Errors, i64::from(entry.status >= 400));
@@ -95,11 +94,12 @@ mod tests {
     }
 
     #[test]
-    fn formats_may_be_mixed_and_a_broken_line_counts_only_as_missing_fields() -> Result {
+    fn formats_may_be_mixed_and_a_broken_line_counts_only_as_bad() -> Result {
         let outcome = count(include_bytes!("../../fixtures/access-odd.log"), &["menu"])?;
         assert_eq!(outcome.output, "000\t1\n200\t3\n304\t1\n400\t1\n404\t1\n408\t1\n999\t1\n");
         assert_eq!(outcome.counter(Requests::Errors), 4);
-        assert_eq!(outcome.counter(Fault::MissingFields), 3);
+        assert_eq!(outcome.counter(Requests::MissingFields), 3);
+        assert_eq!(outcome.counter(log::Fault::NotARequest), 3);
         assert_eq!([1, 2, 3, 4, 5].map(|class| outcome.counter(Class(class))), [0, 3, 1, 3, 0]);
         assert_eq!(outcome.counter_named("Status", "9xx"), Some(1));
         assert_eq!(outcome.counter_named("Keywords", "menu"), Some(2));

@@ -56,6 +56,18 @@ fn a_check_fails_when_hadoop_drops_the_counters() {
 }
 
 #[test]
+fn only_a_job_that_passes_its_checks_gets_the_marker() {
+    let cluster = Cluster(Sandbox::new().file("in", "a\nb\n")).upload();
+    let job = "streamrun submit -D mapreduce.job.maps=1 -input $HDFS/in -mapper cat -reducer NONE";
+    for (most, status, files) in [(1, 2, "part-00000\n"), (2, 0, "_SUCCESS\npart-00000\n")] {
+        let check = format!("--fail-if 'MAP_INPUT_RECORDS > {most}'");
+        cluster.run(&format!("{job} -output \"$HDFS/{most}/out [a]\" {check}")).exits(status);
+        let list = format!("hadoop fs -ls -C \"$HDFS/{most}/*\" | sed 's|.*/||'");
+        assert_eq!(cluster.succeed(&list).stdout, files);
+    }
+}
+
+#[test]
 fn an_interrupt_kills_the_job() {
     let cluster = Cluster(Sandbox::new().file("in", "a\n")).upload();
     let job = format!("streamrun submit -D mapreduce.job.maps=1 {PATHS} -mapper 'sleep 600'");

@@ -39,13 +39,13 @@ fn json_has_the_state_and_each_phase_after_a_failure_too() {
 }
 
 #[test]
-fn a_failed_check_exits_2_and_keeps_the_output() {
+fn a_failed_check_exits_2_and_keeps_the_parts_with_no_marker() {
     let sandbox = sandbox();
-    let checks = "--fail-if 'Bad records/* > 50% of MAP_INPUT_RECORDS' --fail-if 'rows/all != 2,434' --fail-if 'rows/al > 0'";
-    let ran = sandbox.run(&format!("{JOB} {checks}")).exits(2).logs("did you mean \"rows/all\"?");
+    let checks = "--fail-if 'Bad records/* > 50% of MAP_INPUT_RECORDS' --fail-if 'rows/all != 2,434' --fail-if 'rows/al? > 0'";
+    let ran = sandbox.run(&format!("{JOB} {checks}")).exits(2).logs("did you mean rows/all?");
     assert_eq!(ran.stderr.matches("check failed").count(), 1);
     ran.logs("check failed: Bad records/* > 50% of MAP_INPUT_RECORDS (3 against 2)");
-    assert_eq!(sandbox.list("out"), "_SUCCESS part-00000");
+    assert_eq!(sandbox.list("out"), "part-00000");
 }
 
 #[test]
@@ -66,8 +66,8 @@ fn a_pipes_reports_are_totalled_and_its_other_lines_passed_on() {
     sandbox.run(&format!("{pipe} --fail-if 'rows/all = 3'")).exits(2);
     sandbox
         .run(&format!("{pipe} --fail-if 'rows/all > MAP_INPUT_RECORDS'"))
-        .exits(1)
-        .logs("do not include Hadoop's MAP_INPUT_RECORDS");
+        .exits(2)
+        .logs("MAP_INPUT_RECORDS names no counter");
 }
 
 #[test]

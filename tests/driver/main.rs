@@ -8,6 +8,7 @@ mod durability;
 mod exec;
 mod failures;
 mod faults;
+mod gates;
 mod history;
 mod inputs;
 mod jobs;

@@ -58,6 +58,50 @@ fn the_log_passes_through_and_the_counters_are_read_back() {
 }
 
 #[test]
+fn with_a_check_the_marker_is_written_only_after_it_passes() {
+    let hadoop = format!("echo \"$*\" >> calls; [ $1 = fs ] && exit ${{FS:-0}}; {SUCCEEDS}");
+    let sandbox = cluster(&[("hadoop", &hadoop)]);
+    let calls = || sandbox.succeed("sed 's/^jar [^ ]* //' calls; rm calls").stdout;
+    let marks = "mapreduce.fileoutputcommitter.marksuccessfuljobs";
+    let (job, passes) = ("-input i -output o[1]/ -mapper cat", "--fail-if 'a/b? > 0'");
+
+    submit(&sandbox, &format!("-fs hdfs://nn -D {marks}=true {job} {passes}")).exits(0);
+    let given = format!("-fs hdfs://nn -D {marks}=true");
+    assert_eq!(
+        calls(),
+        format!("{given} -D {marks}=false {job}\nfs {given} -touchz -- o\\[1\\]/_SUCCESS\n")
+    );
+    submit(&sandbox, &format!("{job} --fail-if 'a/b > 0'")).exits(2).logs("gets no _SUCCESS");
+    assert_eq!(calls(), format!("-D {marks}=false {job}\n"));
+    submit(&sandbox, &format!("-D {marks}=false {job} {passes}")).exits(0);
+    assert_eq!(calls(), format!("-D {marks}=false {job}\n"));
+    submit(&sandbox, &format!("{job} -jobconf {marks}=true {passes}")).exits(0);
+    assert!(calls().contains(&format!("=true -jobconf {marks}=false\n")));
+
+    let unwritable = format!("FS=1 {}", line(&format!("{job} {passes}")));
+    sandbox.run(&unwritable).exits(1).logs("cannot write _SUCCESS").logs("fs -touchz");
+    let dry = submit(&sandbox, &format!("--dry-run {job} {passes}")).exits(0);
+    dry.prints("marksuccessfuljobs=false").logs("fs -touchz");
+}
+
+#[test]
+fn a_job_that_hadoop_never_started_leaves_no_older_success() {
+    let sandbox = cluster(&[("hadoop", &format!("mkdir ran || exit 5; {SUCCEEDS}"))]);
+    for (status, state) in [(0, "SUCCEEDED"), (5, "FAILED")] {
+        submit(&sandbox, &format!("{JOB} --counters-json c.json")).exits(status);
+        assert_eq!(sandbox.succeed("cat c.json").json()["state"], state);
+    }
+}
+
+#[test]
+fn a_clusters_bad_records_get_a_notice() {
+    let sandbox =
+        cluster(&[("hadoop", &SUCCEEDS.replace("cat", "sed 's/MapCounters/Bad records/'"))]);
+    let ran = submit(&sandbox, &format!("{JOB} --quiet")).exits(0);
+    ran.logs("counted 8 bad records").logs("yarn logs -applicationId");
+}
+
+#[test]
 fn the_job_takes_its_turn_in_the_history() {
     let sandbox = cluster(&[("hadoop", SUCCEEDS)]).file("in", "a\n");
     sandbox.succeed(&format!("streamrun -D mapreduce.job.name=here {JOB}"));

@@ -8,6 +8,7 @@ use crate::driver::conf::Conf;
 use crate::driver::conf::arguments::{self, Arguments};
 use crate::driver::failure::Failure;
 use crate::driver::results::readback::print;
+use crate::driver::results::stats::State;
 use crate::driver::spec::JobSpec;
 use crate::driver::trial::{check, replay};
 use crate::driver::{job, shell, traps};
@@ -31,10 +32,10 @@ pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
         );
     }
     let spec = spec(options, words, None).map_err(corrected)?;
+    options.read_back.supersede(Some(State::Running))?;
     let ended =
         job::run(&spec, &resources, options.style(), &|totals| options.read_back.passes(totals))?;
-    options.write_report(&ended.stats)?;
-    let code = options.read_back.apply(&ended.stats.totals())?;
+    let code = options.read_back.apply(&ended.stats.totals(), options.write_report(&ended.stats));
     Ok(ended.signal.map_or(code, |signal| 128 + signal))
 }
 
@@ -53,8 +54,7 @@ pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8>
         varied.map_err(corrected)
     };
     let (stats, passed) = check::run(&spec_for, &options.resources()?)?;
-    options.write_report(&stats)?;
-    let code = options.read_back.apply(&stats.totals())?;
+    let code = options.read_back.apply(&stats.totals(), options.write_report(&stats));
     Ok(if passed { code } else { 1 })
 }
 

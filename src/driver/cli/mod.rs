@@ -6,6 +6,7 @@ mod jobs;
 mod options;
 mod past_jobs;
 mod sources;
+mod stale_counters;
 mod submit;
 
 use std::fs::File;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use self::options::{Options, lift};
+use self::options::{Options, lift, named_values, separate};
 use crate::driver::conf::Conf;
 use crate::driver::conf::arguments::Arguments;
 use crate::driver::failure::Failure;
@@ -60,6 +61,10 @@ fn dispatch() -> Result<u8> {
 
 fn run(line: Vec<String>) -> Result<u8> {
     secrets::learn_words(&line);
+    run_command(line.clone()).inspect_err(|_| stale_counters::mark_failed(line))
+}
+
+fn run_command(line: Vec<String>) -> Result<u8> {
     let at = Options::subcommand(&line);
     let subcommand = at.map_or("", |at| &line[at]);
     let others = at.map_or_else(Vec::new, |at| [&line[..at], &line[at + 1..]].concat());
@@ -75,6 +80,7 @@ fn run(line: Vec<String>) -> Result<u8> {
     } else if options.version {
         return print(concat!("streamrun ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| 0);
     }
+    refuse_unused_options(subcommand, &line)?;
     options.validate(&words)?;
     let (site, rest) = (|| Conf::of_site(&options.site), words.get(1..).unwrap_or_default());
     match subcommand {
@@ -84,6 +90,24 @@ fn run(line: Vec<String>) -> Result<u8> {
         "getconf" => getconf(rest, &site()?),
         "job" => past_jobs::run(rest, &options, &site()?),
         _ => jobs::run(&options, &words, &line),
+    }
+}
+
+/// The commands that run no job have a use for only a few of the driver's options.
+fn refuse_unused_options(subcommand: &str, line: &[String]) -> Result<()> {
+    let used: &[_] = match subcommand {
+        "completions" => &["quiet"],
+        "getconf" => &["quiet", "site"],
+        "counters" => &["quiet", "site", "print-counters", "counters-json", "fail-if"],
+        "job" => &["quiet", "site", "print-counters", "counters-json", "fail-if", "report"],
+        _ => return Ok(()),
+    };
+    let (ours, _) = separate::<Options>(line.to_vec());
+    match named_values(&ours).find(|(name, _)| !used.contains(name)) {
+        Some((name, _)) => bail!(
+            "streamrun {subcommand} does not take --{name}\nhint: leave it out; streamrun {subcommand} --help shows the usage"
+        ),
+        None => Ok(()),
     }
 }
 
@@ -112,7 +136,7 @@ fn counters(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
     if options.read_back.is_empty() {
         print(&all_tables(&totals.total))?;
     }
-    options.read_back.apply(&totals)
+    Ok(options.read_back.apply(&totals, Ok(())))
 }
 
 fn getconf(words: &[String], site: &Conf) -> Result<u8> {

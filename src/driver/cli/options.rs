@@ -106,6 +106,20 @@ pub fn separate<P: Parser>(words: Vec<String>) -> (Vec<String>, Vec<String>) {
     (ours, theirs)
 }
 
+/// The name and value of each of the driver's options that [`separate`] found, valid or not.
+pub fn named_values(ours: &[String]) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let (command, mut words) = (Options::command(), ours.iter().map(String::as_str));
+    std::iter::from_fn(move || {
+        let name = words.next()?.trim_start_matches('-');
+        if let Some((name, value)) = name.split_once('=') {
+            return Some((name, Some(value)));
+        }
+        let own = command.get_arguments().find(|option| option.get_long() == Some(name));
+        let takes_value = own.is_some_and(|option| option.get_action().takes_values());
+        Some((name, takes_value.then(|| words.next()).flatten()))
+    })
+}
+
 /// Takes `P`'s options out of `words`.
 pub fn lift<P: Parser>(words: Vec<String>) -> Result<(P, Vec<String>)> {
     let (ours, theirs) = separate::<P>(words);

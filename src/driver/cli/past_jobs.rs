@@ -21,11 +21,11 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
         ["-list"] | ["-list", "all"] => list(|_| true)?,
         ["-status", job] if asks_back => {
             let job = open(job)?;
-            options.write_report(&job)?;
+            let report = options.write_report(&job);
             return if options.read_back.is_empty() {
-                Ok(0)
+                report.map(|()| 0)
             } else {
-                options.read_back.apply(&job.totals())
+                Ok(options.read_back.apply(&job.totals(), report))
             };
         }
         _ if asks_back => {

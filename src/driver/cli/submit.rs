@@ -8,8 +8,9 @@ use clap::{CommandFactory, Parser};
 use super::options::{Options, lift};
 use crate::driver::failure::Failure;
 use crate::driver::log;
-use crate::driver::results::readback::{FAILED_CHECK, print};
-use crate::driver::submit::{Ended, Submission};
+use crate::driver::results::readback::{FAILED_CHECK, mention_no_marker, print};
+use crate::driver::results::stats::State;
+use crate::driver::submit::{Ended, Marker, Submission};
 
 /// The driver's options that mean the same on a cluster.
 const SHARED: [&str; 6] = ["print-counters", "counters-json", "fail-if", "report", "quiet", "help"];
@@ -70,14 +71,21 @@ pub fn run(words: Vec<String>) -> Result<u8> {
     }
     refuse_local_options(&options)?;
     options.validate(&words)?;
-    let submission = Submission::new(&words, own.tasks.as_deref(), own.streaming_jar.as_deref())?;
+    let (tasks, jar) = (own.tasks.as_deref(), own.streaming_jar.as_deref());
+    let mut submission = Submission::new(&words, tasks, jar, options.read_back.has_checks())?;
+    let marker = submission.marker.take();
     if own.dry_run {
+        if let Some(line) = marker.map(|marker| marker.shell_line()) {
+            let message = "this command writes no _SUCCESS; once the checks pass, submit would run";
+            log::notice("marker", format!("{message}\n  {line}"));
+        }
         let line = submission.shell_line();
         print(&format!("{line}\n"))?;
         line.what_to_fill_in().lines().skip(1).for_each(log::bare);
         return Ok(0);
     }
-    read_back(submission.run(options.quiet)?, &options)
+    options.read_back.supersede(Some(State::Running))?;
+    read_back(submission.run(options.quiet)?, marker, &options)
 }
 
 fn refuse_local_options(options: &Options) -> Result<()> {
@@ -115,17 +123,32 @@ fn refuse_local_options(options: &Options) -> Result<()> {
 }
 
 /// Hadoop's exit status comes first.
-fn read_back(ended: Ended, options: &Options) -> Result<u8> {
-    if let Some(job) = &ended.job {
-        options.write_report(job)?;
-    }
-    match (ended.totals, ended.status) {
-        (Ok(totals), 0) => options.read_back.apply(&totals),
-        (Ok(totals), status) if ended.job.is_some() => {
-            options.read_back.apply(&totals).map(|_| status)
+fn read_back(ended: Ended, marker: Option<Marker>, options: &Options) -> Result<u8> {
+    let Ended { status, job, totals } = ended;
+    let report = job.as_ref().map_or(Ok(()), |job| options.write_report(job));
+    let totals = match totals {
+        Ok(totals) => totals,
+        Err(error) => {
+            if let Err(error) = report.as_ref() {
+                log::line("ERROR", "streamrun", format_args!("{error:#}"));
+            }
+            options.read_back.supersede(Some(State::Failed))?;
+            if status != 0 || options.read_back.is_empty() {
+                return Ok(status.max(report.is_err().into()));
+            }
+            let lack = if marker.is_some() { ", so it gets no _SUCCESS" } else { "" };
+            return Err(Failure::Exit(FAILED_CHECK).because(format!(
+                "the job succeeded, but its counters cannot be read{lack}: {error:#}"
+            )));
         }
-        (Err(error), 0) if !options.read_back.is_empty() => Err(Failure::Exit(FAILED_CHECK)
-            .because(format!("the job succeeded, but its counters cannot be read: {error:#}"))),
-        (_, status) => Ok(status),
+    };
+    let code = options.read_back.apply(&totals, report);
+    if let (Some(marker), Some(job), 0) = (marker, job, status) {
+        if job.summary.state == State::Succeeded && options.read_back.passes(&totals) {
+            marker.write()?;
+        } else {
+            mention_no_marker(&job.summary.output);
+        }
     }
+    Ok(if status == 0 { code } else { status })
 }

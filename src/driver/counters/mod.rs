@@ -55,6 +55,11 @@ impl Counters {
         self.0.get(group)?.get(name).copied()
     }
 
+    /// The sum of a group, if it exists.
+    pub fn sum(&self, group: &str) -> Option<i128> {
+        Some(self.0.get(group)?.values().map(|&value| i128::from(value)).sum())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str, i64)> {
         self.0.iter().flat_map(|(group, names)| {
             names.iter().map(move |(name, &value)| (&**group, &**name, value))

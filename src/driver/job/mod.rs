@@ -8,6 +8,7 @@ mod schedule;
 mod phases;
 
 mod no_input;
+mod tolerated;
 
 use std::path::PathBuf;
 
@@ -19,8 +20,8 @@ use crate::driver::conf::user_name;
 use crate::driver::display::{Display, Style, tell};
 use crate::driver::failure::blame_shortage;
 use crate::driver::output::Staging;
-use crate::driver::results::history;
 use crate::driver::results::stats::{JobStats, JobSummary, State, Totals, now};
+use crate::driver::results::{bad_records, history, readback};
 use crate::driver::shuffle::{Check, Keys, Shuffle};
 use crate::driver::spec::JobSpec;
 use crate::driver::task::cache::Links;
@@ -50,7 +51,7 @@ pub struct Ended {
 }
 
 /// An error means that the job could not be submitted. One that ran and failed has its totals.
-/// Only output whose totals are `acceptable` replaces an older one.
+/// Only output whose totals are `acceptable` replaces an older one, or gets `_SUCCESS`.
 pub fn run(
     spec: &JobSpec,
     resources: &Resources,
@@ -89,7 +90,7 @@ pub fn run(
     let Scheduler { tasks, culprit, .. } = scheduler;
     let mut stats = JobStats { summary, tasks };
 
-    let result = result.and_then(|()| publish(staging, spec, &stats.totals(), acceptable));
+    let result = result.and_then(|()| publish(staging, spec, &stats, acceptable));
     let signal = supervisor.signal().filter(|_| result.is_err());
     let (state, cause) = match (result, signal) {
         (Ok(()), _) => (State::Succeeded, String::new()),
@@ -112,12 +113,16 @@ pub fn run(
 fn publish(
     staging: &Staging,
     spec: &JobSpec,
-    totals: &Totals,
+    stats: &JobStats,
     acceptable: &dyn Fn(&Totals) -> bool,
 ) -> Result<()> {
+    let totals = &Totals { state: Some(State::Succeeded), ..stats.totals() };
     totals.total.mention_near_limit(&spec.site_limits);
     no_input::point_out(spec, totals);
-    if spec.course.overwrites && spec.output.exists() && !acceptable(totals) {
+    tolerated::mention(stats, &spec.course);
+    bad_records::mention(stats, &totals.total);
+    let passes = acceptable(totals);
+    if spec.course.overwrites && spec.output.exists() && !passes {
         let message = format!(
             "{} keeps the older output, since this one does not pass --fail-if",
             spec.output.given
@@ -126,7 +131,10 @@ fn publish(
         return Ok(());
     }
     no_input::keep_older_output(spec, totals)?;
-    staging.publish(spec.course.overwrites)
+    if !passes && spec.output.marks_success {
+        readback::mention_no_marker(&spec.output.given);
+    }
+    staging.publish(spec.course.overwrites, passes)
 }
 
 fn new_summary(spec: &JobSpec) -> JobSummary {

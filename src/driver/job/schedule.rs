@@ -12,7 +12,7 @@ use anyhow::{Error, Result, anyhow};
 
 use super::attempt::{Attempt, Job, Reached};
 use crate::driver::counters::Counters;
-use crate::driver::display::{Progress, tell};
+use crate::driver::display::Progress;
 use crate::driver::failure::{Failure, blame_shortage};
 use crate::driver::results::stats::{JobSummary, Phase, State, TaskStats};
 use crate::driver::secrets;
@@ -190,17 +190,12 @@ impl<'a> Scheduler<'a> {
     }
 
     fn judge_failure(&mut self, stats: &TaskStats, error: &Error, count: usize) -> Result<()> {
-        let (id, side, spec) = (&stats.id, stats.phase.name(), self.job.spec);
+        let (id, spec) = (&stats.id, self.job.spec);
         self.failed += 1;
         if self.failed * 100 <= spec.rules(stats.phase).tolerated_percent * count
             && Failure::of(error) != Some(Failure::Refusal)
             && !spec.course.replays(stats.phase)
         {
-            let message = format!(
-                "{id} failed, so the output lacks its records; mapreduce.{side}.failures.maxpercent allows that\n{}",
-                tell(stats, &spec.course)
-            );
-            log::notice(side, message);
             return Ok(());
         }
         if self.job.supervisor.check().is_ok() {

@@ -15,6 +15,7 @@ use crate::driver::format::record::Types;
 use crate::driver::paths;
 
 pub const OUTPUT: &str = "mapreduce.output.fileoutputformat.outputdir";
+pub const MARKS_SUCCESS: &str = "mapreduce.fileoutputcommitter.marksuccessfuljobs";
 const ANOTHER_PATH: &str = "give -output another path, or remove it yourself";
 
 pub struct Output {
@@ -37,7 +38,7 @@ impl Output {
         let format = OutputFormat::new(arguments.first("outputformat"), conf, types)?;
         let given = conf.text(OUTPUT)?;
         let folder = paths::local(&given).context("-output")?;
-        let marks_success = conf.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?;
+        let marks_success = conf.flag(MARKS_SUCCESS, true)?;
         let output =
             Self { given, folder, format, is_lazy: arguments.has("lazyOutput"), marks_success };
         if output.exists() && !overwrites {

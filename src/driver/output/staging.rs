@@ -71,9 +71,10 @@ impl<'a> Staging<'a> {
     }
 
     /// If `replaces`, an earlier output changes places with this one, and goes with the staging folder.
-    pub fn publish(&self, replaces: bool) -> Result<()> {
+    /// Output that has not `passed` its checks gets no `_SUCCESS`.
+    pub fn publish(&self, replaces: bool, passed: bool) -> Result<()> {
         remove(&self.folder.join("_temporary"));
-        if self.output.marks_success {
+        if self.output.marks_success && passed {
             File::create(self.folder.join("_SUCCESS")).context("cannot write _SUCCESS")?;
         }
         if !self.is_durable {

@@ -81,7 +81,7 @@ pub struct AttemptStats {
 }
 
 /// A job's counters, from whatever source.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Totals {
     pub id: Option<String>,
     pub state: Option<State>,

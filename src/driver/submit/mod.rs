@@ -4,6 +4,7 @@ mod elf;
 mod hadoop;
 mod logger;
 mod logs;
+mod marker;
 mod shipping;
 mod transcript;
 
@@ -13,13 +14,14 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use self::hadoop::Call;
+pub use self::marker::Marker;
 use self::transcript::Transcript;
 use crate::driver::conf::arguments::Arguments;
 use crate::driver::conf::{Conf, user_name};
 use crate::driver::log;
 use crate::driver::output::OUTPUT;
-use crate::driver::results::history;
 use crate::driver::results::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
+use crate::driver::results::{bad_records, history};
 use crate::driver::secrets;
 use crate::driver::shell;
 use crate::driver::spec::settings;
@@ -31,6 +33,8 @@ pub struct Submission {
     client: Call,
     /// What the command line tells of the job.
     summary: JobSummary,
+    /// Set if `_SUCCESS` waits for the job's checks.
+    pub marker: Option<Marker>,
 }
 
 pub struct Ended {
@@ -42,7 +46,12 @@ pub struct Ended {
 }
 
 impl Submission {
-    pub fn new(words: &[String], tasks: Option<&Path>, jar: Option<&Path>) -> Result<Self> {
+    pub fn new(
+        words: &[String],
+        tasks: Option<&Path>,
+        jar: Option<&Path>,
+        has_checks: bool,
+    ) -> Result<Self> {
         let arguments = Arguments::parse(words)?;
         if let Some(name) = ["background", "help", "info"].iter().find(|name| arguments.has(name)) {
             bail!(
@@ -53,9 +62,11 @@ impl Submission {
         // Hadoop is the judge of a -conf file, and reads some that the driver refuses.
         let mut conf = settings::generic(&arguments, &Conf::default()).unwrap_or_default();
         settings::streaming(&arguments, &mut conf)?;
-        let job = shipping::with_bundled_tasks(words, &arguments, &conf, tasks)?;
+        let mut job = shipping::with_bundled_tasks(words, &arguments, &conf, tasks)?;
+        let marker =
+            if has_checks { Marker::take_over(&mut job, &arguments, &conf)? } else { None };
         let client = Call::streaming(jar, &job)?;
-        Ok(Self { client, summary: new_summary(&conf) })
+        Ok(Self { client, summary: new_summary(&conf), marker })
     }
 
     pub fn shell_line(&self) -> shell::Line {
@@ -63,7 +74,7 @@ impl Submission {
     }
 
     pub fn run(self, quiet: bool) -> Result<Ended> {
-        let Self { client, mut summary } = self;
+        let Self { client, mut summary, .. } = self;
         let supervisor = Supervisor::start()?;
         let is_interrupted = || supervisor.signal().is_some();
         let (mut transcript, mut entry) = (Transcript::new(quiet), None);
@@ -90,9 +101,11 @@ impl Submission {
         let totals =
             transcript.totals().map(|totals| Totals { state: Some(summary.state), ..totals });
         let counters = totals.as_ref().ok().map(|totals| totals.total.clone());
-        (summary.cluster, summary.notices) = (Some(ClusterStats { counters }), log::notices());
+        summary.cluster = Some(ClusterStats { counters });
         let job = entry.map(|entry| {
-            let job = JobStats { summary, tasks: Vec::new() };
+            let mut job = JobStats { summary, tasks: Vec::new() };
+            bad_records::mention(&job, &job.totals().total);
+            job.summary.notices = log::notices();
             entry.finish(&job);
             job
         });

@@ -6,16 +6,8 @@ use super::log_fields::LogField;
 use super::query::Query;
 use super::rows::Rows;
 use crate::jobs::read::csv::{self, Dialect};
-use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, Head, Record, Split, json, log, xml};
+use crate::jobs::read::{BadRecords, Excerpt, Field, Head, Record, Split, json, log, xml};
 use crate::{Output, Result, Task};
-
-crate::counters!(enum LogFault in "Bad records" { NotARequest = "not a request" });
-
-impl Cause for LogFault {
-    fn hint(self) -> &'static str {
-        log::SHAPE
-    }
-}
 
 /// Where records go.
 pub trait Sink {
@@ -87,7 +79,9 @@ impl<'a> Source<'a> {
             Self::Log(fields) => {
                 let mut bad = BadRecords::new(task, split);
                 log::read(&mut task.input, split, |entry, line| {
-                    let Some(entry) = entry else { return bad.reject(LogFault::NotARequest, line) };
+                    let Some(entry) = entry else {
+                        return bad.reject(log::Fault::NotARequest, line);
+                    };
                     bad.accept();
                     sink.take(|slot| line.field(fields[slot].of(&entry)), &line, &mut task.output)
                 })?;

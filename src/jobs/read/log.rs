@@ -14,11 +14,16 @@ use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
 use super::window;
-use super::{Excerpt, Split};
+use super::{Cause, Excerpt, Split};
 use crate::{Input, Result};
 
-/// A hint for a line that has no entry.
-pub const SHAPE: &str = "a line starts: host identity user [time] \"request\" status size";
+crate::counters!(pub enum Fault in "Bad records" { NotARequest = "not a request" });
+
+impl Cause for Fault {
+    fn hint(self) -> &'static str {
+        "a line starts: host identity user [time] \"request\" status size"
+    }
+}
 
 type Parsed<'a, T> = IResult<&'a [u8], T, ()>;
 

@@ -98,6 +98,8 @@ fn start(matches: &ArgMatches) -> Result<u8> {
     let (parsed, _) = lift::<Options>(options.clone())?;
     parsed.validate(&[])?;
     Conf::of_site(&parsed.site)?;
+    // The script may end before it runs any job.
+    parsed.read_back.supersede(None)?;
 
     let inherited = std::env::var_os(DFS_ROOT).filter(|root| !root.is_empty()).map(PathBuf::from);
     let root = matches.get_one("dfs_root").cloned().or(inherited);

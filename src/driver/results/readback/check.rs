@@ -3,8 +3,10 @@
 //! ```text
 //! check   = term ("<" | "<=" | ">" | ">=" | "==" | "=" | "!=") term
 //! term    = number | number "%" "of" counter | counter
-//! counter = name | name "/" name | name "/" "*"
+//! counter = (name | name "/" name | name "/" "*") ["?"]
 //! ```
+//!
+//! A counter that does not exist fails the check, unless `?` says that it is then 0.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
@@ -12,15 +14,18 @@ use anyhow::{Context, Result, bail};
 use nom::branch::alt;
 use nom::bytes::complete::{is_a, is_not, tag, tag_no_case, take_till};
 use nom::character::complete::{char, one_of, space0, space1};
-use nom::combinator::{all_consuming, eof, opt, peek, recognize, value};
+use nom::combinator::{all_consuming, consumed, eof, not, opt, peek, recognize, value};
+use nom::multi::many1_count;
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
-use super::names::{counter_id, group_id, near_miss, point_out_missing_group};
+use super::term::{Counter, existing};
 use super::with_commas;
-use crate::driver::counters::{Counters, builtin};
-use crate::driver::log;
+use crate::driver::counters::Counters;
+use crate::driver::{log, shell};
 
+/// How the message of a failed check starts.
+pub const CHECK_FAILED: &str = "check failed:";
 const DECIMALS: usize = 6;
 /// Values are compared exactly, as whole numbers of this unit: a number's last decimal, in percent.
 const ONE: i128 = 100_000_000;
@@ -29,6 +34,7 @@ const ONE: i128 = 100_000_000;
 pub struct Check {
     text: String,
     terms: [Term; 2],
+    operator: String,
     /// The outcomes of comparing the terms that fail the job.
     fails_on: &'static [Ordering],
 }
@@ -36,23 +42,19 @@ pub struct Check {
 /// `factor` times the counter, if there is one.
 #[derive(Clone)]
 struct Term {
+    text: String,
     factor: i128,
     counter: Option<Counter>,
-}
-
-#[derive(Clone)]
-enum Counter {
-    Bare(String),
-    InGroup(String, String),
-    WholeGroup(String),
+    may_be_absent: bool,
 }
 
 impl Check {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let parsed = all_consuming((term, operator, term)).parse(text.trim()).ok();
-        let check = parsed.map(|(_, (left, fails_on, right))| Self {
+        let parsed = all_consuming((term, consumed(operator), term)).parse(text.trim()).ok();
+        let check = parsed.map(|(_, (left, (operator, fails_on), right))| Self {
             text: text.to_owned(),
             terms: [left, right],
+            operator: operator.to_owned(),
             fails_on,
         });
         check.filter(|check| check.terms.iter().any(|term| term.counter.is_some())).ok_or_else(|| {
@@ -60,26 +62,54 @@ impl Check {
         })
     }
 
-    /// Says what failed, if the comparison holds.
-    pub fn failure(&self, counters: &Counters) -> Result<Option<String>> {
-        let evaluate = |term: &Term| {
-            let count = term.counter.as_ref().map_or(Ok(1), |counter| counter.value(counters))?;
-            count.checked_mul(term.factor).context("the numbers are too large")
+    /// Says what failed, if the comparison holds or cannot be made.
+    pub fn failure(&self, counters: &Counters) -> Option<String> {
+        let text = log::printable(&self.text);
+        match self.values(counters) {
+            Ok([left, right]) => self
+                .fails_on
+                .contains(&left.cmp(&right))
+                .then(|| format!("{CHECK_FAILED} {text} ({} against {})", show(left), show(right))),
+            Err(error) => Some(format!("{CHECK_FAILED} {text}: {error}")),
+        }
+    }
+
+    fn values(&self, counters: &Counters) -> Result<[i128; 2]> {
+        let values = [self.terms[0].value(counters)?, self.terms[1].value(counters)?];
+        if let [Some(left), Some(right)] = values {
+            return Ok([left, right]);
+        }
+        let absent = self.terms.iter().zip(values).filter(|(_, value)| value.is_none());
+        let absent = absent.map(|(term, _)| {
+            let near = term.counter.as_ref().and_then(|counter| counter.near_miss(counters));
+            let guess = near.map_or(String::new(), |near| format!(" (did you mean {near}?)"));
+            format!("{} names no counter{guess}", term.text)
+        });
+        let [left, right] = [0, 1].map(|side| {
+            format!("{}{}", self.terms[side].text, if values[side].is_none() { "?" } else { "" })
+        });
+        bail!(
+            "{}\n{}\nhint: if the name is right and tasks report it only when it happens, a ? makes it 0 when absent: --fail-if {}",
+            log::printable(&Vec::from_iter(absent).join(", and ")),
+            existing(counters),
+            log::printable(&shell::quote(&format!("{left} {} {right}", self.operator)))
+        )
+    }
+}
+
+impl Term {
+    /// The value is missing if the term names nothing, and has no `?`.
+    fn value(&self, counters: &Counters) -> Result<Option<i128>> {
+        let Some(counter) = &self.counter else { return Ok(Some(self.factor)) };
+        let Some(count) = counter.value(counters)? else {
+            if let Some(near) = counter.near_miss(counters).filter(|_| self.may_be_absent) {
+                let message =
+                    format!("{} names no counter, so it is 0 (did you mean {near}?)", self.text);
+                log::notice(&self.text, log::printable(&message));
+            }
+            return Ok(self.may_be_absent.then_some(0));
         };
-        let [left, right] = self
-            .terms
-            .each_ref()
-            .map(|term| evaluate(term).with_context(|| format!("--fail-if '{}'", self.text)));
-        let (left, right) = (left?, right?);
-        let message = || {
-            format!(
-                "check failed: {} ({} against {})",
-                log::printable(&self.text),
-                show(left),
-                show(right)
-            )
-        };
-        Ok(self.fails_on.contains(&left.cmp(&right)).then(message))
+        count.checked_mul(self.factor).context("the numbers are too large").map(Some)
     }
 }
 
@@ -90,81 +120,6 @@ fn show(units: i128) -> String {
         "{sign}{}{}",
         with_commas(units.abs() / ONE),
         fraction.trim_end_matches('0').trim_end_matches('.')
-    )
-}
-
-impl Counter {
-    fn value(&self, counters: &Counters) -> Result<i128> {
-        match self {
-            Self::InGroup(group, name) => look_up(counters, &group_id(counters, group), name),
-            Self::WholeGroup(given) => {
-                let id = group_id(counters, given);
-                let sum = counters
-                    .iter()
-                    .filter(|(group, ..)| *group == id)
-                    .map(|(.., value)| i128::from(value))
-                    .reduce(|a, b| a + b);
-                point_out_missing_group(counters, &id);
-                sum.or(builtin::group(&id).is_none().then_some(0)).with_context(|| lacks(given))
-            }
-            Self::Bare(name) => {
-                if let Some(group) = builtin::GROUPS
-                    .iter()
-                    .find(|group| group.place(&counter_id(group.id, name)).is_some())
-                {
-                    return look_up(counters, group.id, name);
-                }
-                match counters.iter().filter(|(_, known, _)| known == name).collect::<Vec<_>>()[..]
-                {
-                    [] => Ok(never_appeared(
-                        name,
-                        counters.iter().map(|(_, known, _)| known.to_owned()),
-                    )),
-                    [(.., value)] => Ok(value.into()),
-                    [(first, ..), (second, ..), ..] => bail!(
-                        "{name} is in the groups {first:?} and {second:?}\nhint: write GROUP/{name}"
-                    ),
-                }
-            }
-        }
-    }
-}
-
-fn look_up(counters: &Counters, group: &str, given: &str) -> Result<i128> {
-    let name = counter_id(group, given);
-    match (counters.get(group, &name), builtin::group(group)) {
-        (Some(value), _) => Ok(value.into()),
-        (None, None) => {
-            let known = counters.iter().map(|(group, name, _)| format!("{group}/{name}"));
-            Ok(never_appeared(&format!("{group}/{name}"), known))
-        }
-        (None, Some(built_in)) => {
-            // Hadoop leaves out the counts of failed and killed attempts when there are none.
-            let is_left_out = group == builtin::JOB
-                && name.starts_with("NUM_")
-                && built_in.place(&name).is_some();
-            if is_left_out && counters.iter().any(|(known, ..)| known == group) {
-                Ok(0)
-            } else {
-                bail!(lacks(given))
-            }
-        }
-    }
-}
-
-fn never_appeared(name: &str, known: impl Iterator<Item = String>) -> i128 {
-    if let Some(near) = near_miss(name, known) {
-        log::notice(
-            name,
-            format!("the counter {name:?} never appeared, so it is 0; did you mean {near:?}?"),
-        );
-    }
-    0
-}
-
-fn lacks(name: &str) -> String {
-    format!(
-        "these counters do not include Hadoop's {name}\nhint: a shell pipe has no built-in counters, and a map-only job none of the reducers'"
     )
 }
 
@@ -183,11 +138,21 @@ fn operator(text: &str) -> IResult<&str, &'static [Ordering]> {
 fn term(text: &str) -> IResult<&str, Term> {
     let percent_of = (space0, char('%'), space0, tag_no_case("of"), space1);
     let share = (terminated(number, percent_of), counter)
-        .map(|(factor, counter)| Term { factor: factor / 100, counter: Some(counter) });
-    let term_ends = (space0, peek(eof.or(recognize(one_of("<>=!")))));
-    let constant = terminated(number, term_ends).map(|factor| Term { factor, counter: None });
-    let whole = counter.map(|counter| Term { factor: ONE, counter: Some(counter) });
-    delimited(space0, alt((share, constant, whole)), space0).parse(text)
+        .map(|(factor, counter)| (factor / 100, Some(counter)));
+    let constant = terminated(number, term_end).map(|factor| (factor, None));
+    let whole = counter.map(|counter| (ONE, Some(counter)));
+    let parts = (alt((share, constant, whole)), opt((space0, char('?'))));
+    let build = |(text, ((factor, counter), mark)): (&str, (_, Option<_>))| Term {
+        text: text.trim_end().to_owned(),
+        factor,
+        counter,
+        may_be_absent: mark.is_some(),
+    };
+    delimited(space0, consumed(parts).map(build), space0).parse(text)
+}
+
+fn term_end(text: &str) -> IResult<&str, &str> {
+    preceded(space0, peek(eof.or(recognize(one_of("<>=!"))))).parse(text)
 }
 
 /// Digits may be grouped in threes by commas, as they are printed.
@@ -222,13 +187,16 @@ fn counter(text: &str) -> IResult<&str, Counter> {
 fn name(text: &str) -> IResult<&str, String> {
     let quoted =
         |mark| delimited(char(mark), take_till(move |character| character == mark), char(mark));
-    let bare = is_not("/<>=!\"%").map(str::trim_end);
+    // A question mark belongs to the name unless it ends the term.
+    let inner_mark = recognize((char('?'), not(term_end)));
+    let bare = recognize(many1_count(is_not("/<>=!\"%?").or(inner_mark))).map(str::trim_end);
     delimited(space0, alt((quoted('"'), quoted('\''), bare)), space0).map(str::to_owned).parse(text)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::driver::counters::builtin;
 
     fn holds(text: &str) -> Result<bool> {
         let mut counters = Counters::default();
@@ -237,12 +205,15 @@ mod tests {
             ("Bad records", "a/b > c", 3),
             ("Revenue (Rs)", "MEAL", 1500),
             ("Category", "MEAL", 2),
+            ("Why?", "is it? no", 5),
+            ("Why?", "really?", 6),
             ("Orders by hour", "08", 4),
             (builtin::TASK, "MAP_INPUT_RECORDS", 1000),
         ] {
             counters.add(group, name, value);
         }
-        Ok(Check::parse(text).map_err(anyhow::Error::msg)?.failure(&counters)?.is_some())
+        let check = Check::parse(text).map_err(anyhow::Error::msg)?;
+        check.values(&counters).map(|_| check.failure(&counters).is_some())
     }
 
     #[test]
@@ -255,7 +226,11 @@ mod tests {
             ("Revenue (Rs)/MEAL != 1,500", false),
             ("-1 < Orders by hour/08", true),
             ("short <= Orders by hour/08", false),
-            ("Absent/counter == 0", true),
+            ("Absent/counter? == 0", true),
+            ("Absent/*? == 50% of absent ?", true),
+            ("REDUCE_INPUT_GROUPS?<short?", true),
+            ("Why?/is it? no == 5", true),
+            ("Why?/'really?'? == 6", true),
         ] {
             assert_eq!(holds(text)?, want, "{text}");
         }
@@ -263,7 +238,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_and_missing_built_ins_are_errors() {
+    fn slips_and_names_of_nothing_are_errors() {
         for text in [
             "short",
             "1 > 0",
@@ -272,6 +247,12 @@ mod tests {
             "short > 1e3",
             "a/b/c > 0",
             "MEAL > 0",
+            "MEAL? > 0",
+            "short > 1?",
+            "Absent/counter == 0",
+            "Absent/* == 0",
+            "Bad records > 0",
+            "short > 1% of absent",
             "REDUCE_INPUT_GROUPS > 0",
             "Job Counters/* > 0",
         ] {

@@ -5,6 +5,7 @@ use std::io::Read;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
+use super::check::CHECK_FAILED;
 use crate::driver::conf::Conf;
 use crate::driver::counters::{Counters, Limits, ReportRules, Reports, builtin};
 use crate::driver::format::record::LineStream;
@@ -13,6 +14,18 @@ use crate::driver::results::stats::{State, Totals};
 use crate::protocol::BOM;
 
 pub const LONGEST_LINE: usize = 1 << 20;
+/// What Hadoop's client, its launcher or the shell prints when a command ends with no job.
+const LAUNCH_FAILURES: [&str; 9] = [
+    "ERROR streaming.StreamJob:",
+    "Streaming Command Failed!",
+    "Try -help for more information",
+    "Exception in thread \"main\"",
+    "JAR does not exist",
+    "Not a valid JAR",
+    "ERROR: JAVA_HOME",
+    "hadoop: command not found",
+    "mapred: command not found",
+];
 
 pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
     // A pipe has no limits of Hadoop's. These only bound the memory.
@@ -35,11 +48,19 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
             }
         }
     }
-    if client.totals.id.is_some() || client.block.is_some() {
+    let total = std::mem::take(reports.counters());
+    let is_clients = client.totals.id.is_some() || client.block.is_some();
+    if let Some((number, line)) = &client.launch_failure
+        && (is_clients || total.iter().next().is_none())
+    {
+        bail!(
+            "there are no counters, because the last job never started or never ended; line {number} says {line}\n\
+             hint: mend that error, and run the job again"
+        );
+    } else if is_clients {
         return client.finish();
     }
     reports.mention_dropped_line();
-    let total = std::mem::take(reports.counters());
     if let Err(error) = total.check(&limits) {
         log::notice("limits", format!("a cluster would fail this job: {error}"));
     }
@@ -48,12 +69,24 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
     Ok(Totals { total, ..Totals::default() })
 }
 
+fn is_launch_failure(line: &str) -> bool {
+    // Only these two errors of the driver's follow a job that succeeded.
+    let follows_job =
+        |error: &str| error.starts_with(CHECK_FAILED) || error.starts_with("cannot write");
+    match line.split_once("ERROR streamrun: ") {
+        Some((_, error)) => !follows_job(error),
+        None => !line.starts_with("  | ") && LAUNCH_FAILURES.iter().any(|text| line.contains(text)),
+    }
+}
+
 /// The last job in a log.
 #[derive(Default)]
 pub struct ClientLog {
     totals: Totals,
     line: usize,
     block: Option<Block>,
+    /// The number and text of the first line since the last job that tells of a failed launch.
+    launch_failure: Option<(usize, String)>,
 }
 
 struct Block {
@@ -73,6 +106,10 @@ impl ClientLog {
     pub fn read_line(&mut self, line: &str) -> Result<()> {
         if self.is_in_block() {
             return self.read_block_line(line);
+        }
+        let has_failed = matches!(self.totals.state, Some(State::Failed | State::Killed));
+        if self.launch_failure.is_none() && !has_failed && is_launch_failure(line) {
+            self.launch_failure = Some((self.line, crate::quote(line.as_bytes())));
         }
         let words: Vec<_> = line.split_ascii_whitespace().collect();
         match words[..] {
@@ -108,7 +145,7 @@ impl ClientLog {
             log::notice("jobs", "the log holds several jobs, and the last one is read");
             (self.totals, self.block) = (Totals::default(), None);
         }
-        self.totals.id = Some(id.to_owned());
+        (self.totals.id, self.launch_failure) = (Some(id.to_owned()), None);
     }
 
     fn end_job(&mut self, id: &str, state: State) {

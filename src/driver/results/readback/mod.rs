@@ -3,15 +3,16 @@
 
 mod check;
 pub mod client_log;
+pub mod json;
 mod names;
 pub mod pages;
 pub mod rest;
+mod term;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
 
 use self::check::Check;
 pub use self::names::{counter_id, group_id, near_miss};
@@ -31,7 +32,7 @@ pub struct ReadBack {
     #[arg(long, value_name = "FILE")]
     pub counters_json: Option<PathBuf>,
 
-    /// Exit 2 if a comparison holds, such as 'Bad records/* > 1% of MAP_INPUT_RECORDS' (repeatable)
+    /// Exit 2 if a comparison holds, such as 'Bad records/* > 1% of MAP_INPUT_RECORDS', or names no counter; NAME? is 0 if absent (repeatable)
     #[arg(long, value_name = "EXPR", value_parser = Check::parse, allow_hyphen_values = true)]
     fail_if: Vec<Check>,
 }
@@ -46,36 +47,63 @@ impl ReadBack {
         self.counters_json.as_ref().map_or(Ok(()), |path| check_writable("--counters-json", path))
     }
 
+    pub fn has_checks(&self) -> bool {
+        !self.fail_if.is_empty()
+    }
+
+    /// Takes an earlier job's result out of `--counters-json`.
+    pub fn supersede(&self, state: Option<State>) -> Result<()> {
+        self.counters_json.as_ref().map_or(Ok(()), |path| json::supersede(path, state))
+    }
+
     /// A check that cannot be made does not pass.
     pub fn passes(&self, totals: &Totals) -> bool {
-        self.fail_if.iter().all(|check| matches!(check.failure(&totals.total), Ok(None)))
+        let totals = with_built_ins(totals);
+        self.fail_if.iter().all(|check| check.failure(&totals.total).is_none())
     }
 
     /// Returns the exit code. A failed job's comes first, and its partial counters are not checked.
-    pub fn apply(&self, totals: &Totals) -> Result<u8> {
-        for group in &self.print_counters {
+    /// Output that cannot be written stops nothing else: `report` is how the report fared.
+    pub fn apply(&self, totals: &Totals, report: Result<()>) -> u8 {
+        let totals = &with_built_ins(totals);
+        let tables = self.print_counters.iter().try_for_each(|group| {
             let id = group_id(&totals.total, group);
             names::point_out_missing_group(&totals.total, &id);
-            print(&table(group, &id, &totals.total))?;
-        }
-        match &self.counters_json {
-            Some(path) if path.as_os_str() == "-" => print(&format!("{:#}\n", to_json(totals)))?,
-            Some(path) => std::fs::write(path, format!("{:#}\n", to_json(totals)))
-                .with_context(|| format!("cannot write {}", path.display()))?,
-            None => {}
+            print(&table(group, &id, &totals.total))
+        });
+        let json = self.counters_json.as_ref().map_or(Ok(()), |path| json::write(path, totals));
+        let mut code = 0;
+        for error in [report, tables, json].into_iter().filter_map(Result::err) {
+            log::line("ERROR", "streamrun", format_args!("{error:#}"));
+            code = 1;
         }
         if totals.state.is_some_and(|state| state != State::Succeeded) {
-            return Ok(1);
+            return 1;
         }
-        let mut code = 0;
-        for check in &self.fail_if {
-            if let Some(failure) = check.failure(&totals.total)? {
-                log::line("ERROR", "streamrun", failure);
-                code = FAILED_CHECK;
-            }
+        for failure in self.fail_if.iter().filter_map(|check| check.failure(&totals.total)) {
+            log::line("ERROR", "streamrun", failure);
+            code = FAILED_CHECK;
         }
-        Ok(code)
+        code
     }
+}
+
+/// Hadoop's counters come from tasks, so a job that succeeded with no map lacks them. They are 0.
+fn with_built_ins(totals: &Totals) -> Totals {
+    let mut totals = totals.clone();
+    let has_maps = totals.total.get(builtin::TASK, "MAP_INPUT_RECORDS").is_some();
+    if totals.state == Some(State::Succeeded) && !has_maps {
+        builtin::counts().for_each(|(group, name)| totals.total.add(group, name, 0));
+    }
+    totals
+}
+
+pub fn mention_no_marker(output: &str) {
+    let output = log::printable(output);
+    log::notice(
+        "no marker",
+        format!("{output} gets no _SUCCESS, since the job does not pass --fail-if"),
+    );
 }
 
 pub fn check_writable(option: &str, path: &Path) -> Result<()> {
@@ -133,15 +161,4 @@ pub fn with_commas(number: i128) -> String {
     let digits = number.unsigned_abs().to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{}{}", if number < 0 { "-" } else { "" }, groups.join(","))
-}
-
-fn to_json(totals: &Totals) -> Value {
-    let mut counters = json!({});
-    for (group, name, total) in totals.total.iter() {
-        let [map, reduce] = [0, 1].map(|phase| {
-            totals.by_phase.as_ref().map(|parts| parts[phase].get(group, name).unwrap_or(0))
-        });
-        counters[group][name] = json!({ "map": map, "reduce": reduce, "total": total });
-    }
-    json!({ "id": totals.id, "state": totals.state, "counters": counters })
 }

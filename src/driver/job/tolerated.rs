@@ -1,0 +1,46 @@
+//! The notices for tasks whose failure `failures.maxpercent` allowed.
+
+use crate::driver::display::tell;
+use crate::driver::log;
+use crate::driver::results::readback::with_commas;
+use crate::driver::results::stats::{JobStats, Phase, State, TaskStats};
+use crate::driver::spec::Course;
+
+/// How many tasks of a phase get a line of their own. The rest are counted.
+const MOST_NAMED: usize = 100;
+
+/// `job` has run all its tasks, so every failure among them was tolerated.
+pub fn mention(job: &JobStats, course: &Course) {
+    for phase in [Phase::Map, Phase::Reduce] {
+        let tasks = job.tasks.iter().filter(|task| task.phase == phase);
+        let failed = Vec::from_iter(tasks.clone().filter(|task| task.state == State::Failed));
+        let Some(first) = failed.first() else { continue };
+        let side = phase.name();
+        let message = format!(
+            "{} of {} {side} tasks failed, so the output lacks their records; \
+             mapreduce.{side}.failures.maxpercent allows that\n{}",
+            with_commas(failed.len() as i128),
+            with_commas(tasks.count() as i128),
+            tell(first, course)
+        );
+        log::notice(side, message);
+        for task in failed.iter().take(MOST_NAMED) {
+            log::notice(&task.id, log::printable(&one_line(task)));
+        }
+        if let Some(next) = failed.get(MOST_NAMED) {
+            let message = format!(
+                "the other {} are listed by streamrun job -history {}",
+                with_commas((failed.len() - MOST_NAMED) as i128),
+                job.summary.id
+            );
+            log::notice(&next.id, message);
+        }
+    }
+}
+
+fn one_line(task: &TaskStats) -> String {
+    let reading =
+        task.input.as_ref().map_or(String::new(), |input| format!(", which read {input}"));
+    let cause = task.attempts.last().and_then(|attempt| attempt.diagnostics.lines().next());
+    format!("the output lacks the records of {}{reading}: {}", task.id, cause.unwrap_or_default())
+}
