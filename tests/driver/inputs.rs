@@ -91,6 +91,7 @@ fn a_report_or_counters_file_never_replaces_what_the_command_reads() {
         "-input data/deep -output out",
         "-input 'in,d*/*/k*' -output out",
         "-D mapreduce.input.fileinputformat.input.dir.recursive=true -input data -output out",
+        "-input data -output out -jobconf mapreduce.input.fileinputformat.input.dir.recursive=true",
         "-input missing soft -output out -misspelt",
         "-files in,soft#alias -input in -output out",
         "-files data -input in -output out",

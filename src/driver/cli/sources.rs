@@ -45,7 +45,12 @@ impl Search {
     fn in_command(&mut self, site: &[String], words: &[String]) -> Option<&'static str> {
         let arguments = Arguments::parse_leniently(words);
         let site_conf = Conf::of_site(site).unwrap_or_default();
-        let conf = settings::generic(&arguments, &site_conf).unwrap_or(site_conf);
+        let mut conf = settings::generic(&arguments, &site_conf).unwrap_or(site_conf);
+        for (name, value) in arguments.all("jobconf").filter_map(|setting| setting.split_once('='))
+        {
+            // The job itself reports a setting that is not valid.
+            let _ = conf.set(name, value);
+        }
         let default = FileSystem::by_default(&conf.text(DEFAULT_FS).unwrap_or_default());
         if site.iter().any(|file| self.is_target(file.as_ref())) {
             Some("a --site file")
