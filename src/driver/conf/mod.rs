@@ -5,7 +5,7 @@ mod defaults;
 mod expand;
 mod xml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -21,6 +21,8 @@ pub struct Conf {
     values: BTreeMap<String, String>,
     /// What `--site` set: the cluster's own settings, below the job's.
     site: BTreeMap<String, String>,
+    /// The names that a file has marked `<final>`.
+    finals: BTreeSet<String>,
 }
 
 impl Conf {
@@ -35,7 +37,7 @@ impl Conf {
                     .context("--site takes NAME=VALUE or an XML file")?,
             }
         }
-        Ok(Self { values: BTreeMap::new(), site: conf.values })
+        Ok(Self { values: BTreeMap::new(), site: conf.values, finals: conf.finals })
     }
 
     /// An empty value does not survive the trip to a task, which sees the default again.
@@ -48,20 +50,46 @@ impl Conf {
             "property {name:?} holds a control character ({value:?}), which Hadoop's XML cannot carry\n\
              hint: use another separator, such as a tab"
         );
+        self.set_in_task(name, value);
+        Ok(())
+    }
+
+    /// Sets what Hadoop sets inside a task, such as its input file's name. That is never written
+    /// as XML, so it may hold any character.
+    pub fn set_in_task(&mut self, name: &str, value: &str) {
         if value.is_empty() {
             self.values.remove(name);
         } else {
             self.values.insert(name.to_owned(), value.to_owned());
         }
-        Ok(())
     }
 
-    /// Sets the properties of a `<configuration>` file.
+    /// Sets the properties of a `<configuration>` file. As in Hadoop's `Configuration`, a final
+    /// property holds against later files, but not against [`Self::set`], which `-D` uses.
     pub fn load(&mut self, path: &Path) -> Result<()> {
         let properties =
             xml::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        properties.iter().for_each(|(name, value)| secrets::learn_setting(name, value));
-        properties.iter().try_for_each(|(name, value)| self.set(name, value))
+        properties.iter().for_each(|each| secrets::learn_setting(&each.name, &each.value));
+        for xml::Property { name, value, is_final } in properties {
+            let name = current_name(java::trim(&name));
+            if !value.is_empty() && !self.finals.contains(name) {
+                self.set(name, &value)?;
+            } else if !value.is_empty() && self.raw(name) != Some(&value) {
+                let message = format!(
+                    "{name} is already final, so its value in {} is ignored, as by Hadoop; set it with -D",
+                    path.display()
+                );
+                log::notice(&format!("final {name}"), message);
+            }
+            self.finals.extend(is_final.then(|| name.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// Whether the job gives this property another value than the site does.
+    pub fn differs_from_site(&self, name: &str) -> bool {
+        let name = current_name(name);
+        self.values.get(name).is_some_and(|value| self.site.get(name) != Some(value))
     }
 
     /// Learns the secrets that show only once all settings are read: those that the job's own

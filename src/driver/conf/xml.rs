@@ -10,8 +10,16 @@ use quick_xml::events::{BytesStart, Event};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
-/// The names and values, in order.
-pub fn read(path: &Path) -> Result<Vec<(String, String)>> {
+#[derive(Default)]
+pub struct Property {
+    pub name: String,
+    /// Empty if the file gives none.
+    pub value: String,
+    pub is_final: bool,
+}
+
+/// The properties, in order.
+pub fn read(path: &Path) -> Result<Vec<Property>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 16 MiB");
@@ -29,9 +37,8 @@ pub fn read(path: &Path) -> Result<Vec<(String, String)>> {
 
 #[derive(Default)]
 struct Parser {
-    properties: Vec<(String, String)>,
-    name: String,
-    value: String,
+    properties: Vec<Property>,
+    current: Property,
     /// The text of the innermost open element.
     text: String,
     depth: usize,
@@ -63,11 +70,15 @@ impl Parser {
                 bail!("streamrun does not follow <include>\nhint: give each file its own -conf")
             }
             "property" => {
-                for (attribute, field) in [("name", &mut self.name), ("value", &mut self.value)] {
-                    let given = element.try_get_attribute(attribute)?;
-                    *field =
-                        unescape(given.as_ref().map_or("", |given| &given.value))?.into_owned();
-                }
+                let attribute = |name| -> Result<String> {
+                    let given = element.try_get_attribute(name)?;
+                    Ok(unescape(given.as_ref().map_or("", |given| &given.value))?.into_owned())
+                };
+                self.current = Property {
+                    name: attribute("name")?,
+                    value: attribute("value")?,
+                    is_final: attribute("final")? == "true",
+                };
             }
             _ => {}
         }
@@ -80,11 +91,11 @@ impl Parser {
         self.depth -= 1;
         let text = std::mem::take(&mut self.text);
         match element {
-            "name" => self.name = text,
-            "value" => self.value = text,
-            "property" if !self.value.is_empty() => {
-                self.properties.push((self.name.clone(), self.value.clone()))
-            }
+            "name" => self.current.name = text,
+            "value" => self.current.value = text,
+            // Hadoop neither trims this word nor ignores its case.
+            "final" => self.current.is_final = text == "true",
+            "property" => self.properties.push(std::mem::take(&mut self.current)),
             _ => {}
         }
     }

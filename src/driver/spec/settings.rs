@@ -152,6 +152,33 @@ fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a class that would change the result. The class that Hadoop uses anyway does not.
+fn refuse_java_classes(conf: &Conf) -> Result<()> {
+    const COMMITTER: &str = "mapred.output.committer.class";
+    for (name, default) in [
+        (
+            "stream.io.identifier.resolver.class",
+            "org.apache.hadoop.streaming.io.IdentifierResolver",
+        ),
+        (COMMITTER, "org.apache.hadoop.mapred.FileOutputCommitter"),
+        ("mapreduce.input.pathFilter.class", ""),
+        ("mapred.input.pathFilter.class", ""),
+    ] {
+        // A cluster's committer decides how the parts reach its storage, and not what they hold.
+        let is_harmless = name == COMMITTER && !conf.differs_from_site(name);
+        ensure!(
+            is_harmless || conf.class(name)?.is_none_or(|class| class == default),
+            "streamrun cannot run the Java class that {name} names\nhint: leave that setting out{}",
+            if name == COMMITTER {
+                ", or give it with --site if it is the cluster's own"
+            } else {
+                ""
+            }
+        );
+    }
+    Ok(())
+}
+
 /// Refuses by name whatever would change the result on a cluster and does nothing here.
 pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool) -> Result<()> {
     if let Some(option) = ["tokenCacheFile", "mapdebug", "reducedebug", "background"]
@@ -172,14 +199,7 @@ pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool
             "streamrun does not have record skipping ({name})"
         );
     }
-    for name in [
-        "stream.io.identifier.resolver.class",
-        "mapred.output.committer.class",
-        "mapreduce.input.pathFilter.class",
-        "mapred.input.pathFilter.class",
-    ] {
-        ensure!(conf.raw(name).is_none(), "streamrun cannot run the Java class that {name} names");
-    }
+    refuse_java_classes(conf)?;
     let new_api = ["inputformat", "map", "outputformat", "partitioner", "reduce"];
     for class in &new_api[..if has_reducers { 5 } else { 3 }] {
         if conf.raw(&format!("mapreduce.job.{class}.class")).is_some() {

@@ -78,7 +78,7 @@ impl TaskEnvironment {
         temporary: &Path,
     ) -> Result<World> {
         let mut conf = job.clone();
-        own.iter().try_for_each(|(name, value)| conf.set(name, value))?;
+        own.iter().for_each(|(name, value)| conf.set_in_task(name, value));
         let mut container = self.container.clone();
         container.insert("PWD".into(), folder.clone().into());
         let scope = Scope { conf: &conf, task: Some((&container, &folder)) };
