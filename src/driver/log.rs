@@ -1,12 +1,20 @@
 //! The client's log on standard error, in Hadoop's shape.
+//!
+//! Messages quote names and output that anyone may have written, so control characters are
+//! escaped here, where the text is written. Only what scripts parse as Hadoop's own is written
+//! unchanged, and never to a terminal.
 
+use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::ProgressBar;
 
 use crate::driver::secrets;
+
+/// The control characters that lay out a message, and are kept in it.
+const LAYOUT: &str = "\t\n";
 
 static LOG: Mutex<Log> = Mutex::new(Log { notices: Vec::new(), takes_notices: true, live: None });
 
@@ -33,22 +41,48 @@ pub fn end_notices() {
 
 /// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
 pub fn line(level: &str, source: &str, message: impl Display) {
-    let now = chrono::Local::now();
     // Programs parse the INFO lines, where a password such as "input" must not hide Hadoop's words.
     let message = message.to_string();
     let message = if level == "INFO" { message } else { secrets::mask(&message) };
-    write(format_args!("{} {level} {source}: {message}", now.format("%F %T,%3f")));
+    write_escaped(&with_header(level, source, message));
 }
 
-/// Writes text with no header. A job goes on even if nobody reads its log.
+fn with_header(level: &str, source: &str, message: impl Display) -> String {
+    format!("{} {level} {source}: {message}", chrono::Local::now().format("%F %T,%3f"))
+}
+
+/// Writes text with no header.
 pub fn bare(text: impl Display) {
-    write(secrets::mask(&text.to_string()));
+    write_escaped(&secrets::mask(&text.to_string()));
 }
 
-fn write(text: impl Display) {
-    let text = format!("{text}\n");
-    let write = || _ = std::io::stderr().write_all(text.as_bytes());
+fn write_escaped(text: &str) {
+    write(escape(&format!("{text}\n"), LAYOUT).as_bytes());
+}
+
+/// Writes a block of counters, whose names in a file or a pipe are exactly Hadoop's.
+pub fn counters(block: impl Display) {
+    verbatim((with_header("INFO", "mapreduce.Job", block) + "\n").as_bytes());
+}
+
+/// Writes a part of Hadoop's own log, which is changed only for a terminal.
+pub fn verbatim(text: &[u8]) {
+    write(&safe_for(&std::io::stderr(), text));
+}
+
+/// A job goes on even if nobody reads its log.
+fn write(text: &[u8]) {
+    let write = || _ = std::io::stderr().write_all(text);
     log().live.as_ref().map_or_else(write, |live| live.suspend(write));
+}
+
+/// The text as it is for a file or a pipe, and with its control characters escaped for a terminal.
+pub fn safe_for<'a>(stream: &impl IsTerminal, text: &'a [u8]) -> Cow<'a, [u8]> {
+    if stream.is_terminal() {
+        escape(&String::from_utf8_lossy(text), LAYOUT).into_bytes().into()
+    } else {
+        text.into()
+    }
 }
 
 pub fn info(message: impl Display) {
@@ -76,9 +110,13 @@ pub fn notices() -> Vec<String> {
 
 /// Users' text without the control characters that would act on a terminal or end a line.
 pub fn printable(text: &str) -> String {
+    escape(text, "\t")
+}
+
+fn escape(text: &str, kept: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() && character != '\t' {
+        if character.is_control() && !kept.contains(character) {
             safe.extend(character.escape_default());
         } else {
             safe.push(character);

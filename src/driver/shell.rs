@@ -12,6 +12,10 @@ pub fn quote(word: &str) -> String {
     // zsh expands a word that starts with `=`.
     if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
         word.to_owned()
+    } else if word.contains(|character: char| character.is_control() && !"\t\n".contains(character))
+    {
+        // The log would escape such a character in a way that no shell reads back.
+        format!("$'{}'", word.as_bytes().escape_ascii())
     } else if word.contains('\'') && !word.contains(['"', '$', '`', '\\', '!']) {
         format!("\"{word}\"")
     } else {

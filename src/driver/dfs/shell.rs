@@ -89,7 +89,8 @@ impl<'a> Shell<'a> {
     }
 
     pub fn say(&mut self, line: impl Display) -> Result<()> {
-        writeln!(self.out, "{line}").map_err(no_reader)
+        let line = format!("{line}\n");
+        self.out.write_all(&log::safe_for(&io::stdout(), line.as_bytes())).map_err(no_reader)
     }
 
     /// Prints what `reader` reads from `item`.

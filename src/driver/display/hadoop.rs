@@ -41,7 +41,7 @@ impl ClientLog {
             _ => log::info(format_args!("Job {id} failed with state {state} due to: {cause}")),
         }
         if !self.quiet {
-            log::info(job.totals().total);
+            log::counters(job.totals().total);
         }
         match state {
             State::Succeeded => {

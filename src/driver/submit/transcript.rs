@@ -1,12 +1,12 @@
 //! The client's log as it arrives: passed on to the user, and read for what happened.
 
 use std::collections::HashMap;
-use std::io::Write;
 
 use anyhow::{Result, ensure};
 
 use super::hadoop::text_of;
 use super::logger::Logger;
+use crate::driver::log;
 use crate::driver::results::readback::client_log::ClientLog;
 use crate::driver::results::stats::{State, Totals};
 use crate::driver::secrets;
@@ -52,8 +52,7 @@ impl Transcript {
             } else {
                 secrets::mask_bytes(line)
             };
-            // A job goes on even if nobody reads its log.
-            let _ = std::io::stderr().write_all(&shown);
+            log::verbatim(&shown);
         }
         if !is_block {
             self.note(&words);

@@ -118,7 +118,8 @@ pub fn check_writable(option: &str, path: &Path) -> Result<()> {
 
 /// Writes to standard output. A reader that has gone (`| head`) is no error.
 pub fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+    let text = log::safe_for(&io::stdout(), text.as_bytes());
+    match io::stdout().write_all(&text).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(error).context("cannot write to standard output")
         }
