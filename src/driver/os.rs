@@ -18,6 +18,7 @@ mod system {
     use memmap2::Advice;
     use rustix::fs::{CWD, FallocateFlags, RenameFlags};
     use rustix::io::Errno;
+    use rustix::process::{Resource, Rlimit};
 
     use super::*;
 
@@ -119,12 +120,50 @@ mod system {
         })
     }
 
-    /// The processes numbered above `after` that have a variable starting with `setting`.
-    pub fn processes_with(setting: &[u8], after: i32) -> Vec<Pid> {
+    /// The processes numbered above `after`. The listing is lazy, so it takes in those that start
+    /// while it is read.
+    pub fn processes(after: i32) -> impl Iterator<Item = Pid> {
         let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids = entries.filter_map(|entry| parse_pid(entry.file_name().as_encoded_bytes()));
-        let has = |pid| about(pid, "environ").split_str("\0").any(|each| each.starts_with(setting));
-        pids.filter(|&pid| pid.as_raw_pid() > after && has(pid)).collect()
+        pids.filter(move |pid| pid.as_raw_pid() > after)
+    }
+
+    /// The number that was last given to a process.
+    pub fn latest_pid() -> Option<Pid> {
+        parse_pid(std::fs::read("/proc/loadavg").ok()?.trim_ascii().rsplit_str(" ").next()?)
+    }
+
+    /// Whether a process has a variable that starts with `setting`.
+    pub fn has_variable(pid: Pid, setting: &[u8]) -> bool {
+        about(pid, "environ").split_str("\0").any(|each| each.starts_with(setting))
+    }
+
+    /// Whether a process is gone, or only waits to be reaped.
+    pub fn has_ended(pid: Pid) -> bool {
+        about(pid, "cmdline").is_empty()
+    }
+
+    /// This process's soft limit on file locks, if it has one.
+    pub fn lock_limit() -> Option<u64> {
+        rustix::process::getrlimit(Resource::Locks).current
+    }
+
+    /// Says whether the limits could be set.
+    pub fn set_lock_limit(soft: Option<u64>, hard: Option<u64>) -> bool {
+        rustix::process::setrlimit(Resource::Locks, Rlimit { current: soft, maximum: hard }).is_ok()
+    }
+
+    /// Whether a process's soft or hard limit on file locks is `limit`.
+    pub fn has_lock_limit(pid: Pid, limit: u64) -> bool {
+        let limits = about(pid, "limits");
+        let line = limits.lines().find_map(|line| line.strip_prefix(b"Max file locks"));
+        line.unwrap_or_default().split_str(" ").any(|word| word == limit.to_string().as_bytes())
+    }
+
+    /// Whether `path` is on a file system from which no program may be run.
+    pub fn is_noexec(path: &Path) -> bool {
+        rustix::fs::statvfs(path)
+            .is_ok_and(|system| system.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
     }
 
     /// The machine's memory in bytes, or the container's if that is less.
@@ -188,8 +227,36 @@ mod system {
         false
     }
 
-    pub fn processes_with(_: &[u8], _: i32) -> Vec<Pid> {
-        Vec::new()
+    pub fn processes(_: i32) -> impl Iterator<Item = Pid> {
+        std::iter::empty()
+    }
+
+    pub fn latest_pid() -> Option<Pid> {
+        None
+    }
+
+    pub fn has_variable(_: Pid, _: &[u8]) -> bool {
+        false
+    }
+
+    pub fn has_ended(_: Pid) -> bool {
+        true
+    }
+
+    pub fn lock_limit() -> Option<u64> {
+        None
+    }
+
+    pub fn set_lock_limit(_: Option<u64>, _: Option<u64>) -> bool {
+        false
+    }
+
+    pub fn has_lock_limit(_: Pid, _: u64) -> bool {
+        false
+    }
+
+    pub fn is_noexec(_: &Path) -> bool {
+        false
     }
 
     pub fn memory() -> Option<u64> {

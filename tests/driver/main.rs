@@ -2,6 +2,7 @@
 
 mod check;
 mod conformance;
+mod control_characters;
 mod counters;
 mod diagnosis;
 mod durability;
@@ -15,11 +16,14 @@ mod jobs;
 mod limits;
 mod manual;
 mod notices;
+mod processes;
 mod recipes;
 mod report;
 mod sandbox;
 mod secrets;
+mod settings;
 mod shipping;
+mod shipping_limits;
 mod submit;
 mod submit_scripts;
 mod terminal;

@@ -60,7 +60,7 @@ pub fn run(
 ) -> Result<Ended> {
     let supervisor = &Supervisor::start().map_err(blame_shortage)?;
     let workspace = supervisor.make_workspace(&resources.temporary)?;
-    let links = &Links::prepare(&spec.shipments, spec.stages.commands(), workspace)
+    let links = &Links::prepare(&spec.shipments, spec.stages.commands(), workspace, supervisor)
         .map_err(blame_shortage)?;
     if spec.is_local {
         links.lend_to(&std::env::current_dir()?, supervisor)?;

@@ -1,9 +1,12 @@
 //! Shipped files and archives. Tasks get links to private copies, so whatever a task does,
 //! the user's own files stay as they are.
 
+mod local;
 mod unpack;
+mod watched;
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -17,6 +20,8 @@ use crate::driver::paths::{DEFAULT_FS, FileSystem};
 use crate::driver::task::process::{BUNDLED, Command, Supervisor, bundled_task};
 
 const READ_AND_RUN: u32 = 0o555;
+/// A copy looks for a signal after this many bytes.
+const COPY_STEP: u64 = 16 << 20;
 
 pub struct Shipment {
     pub source: PathBuf,
@@ -148,6 +153,7 @@ impl Links {
         shipments: &[Shipment],
         commands: impl Iterator<Item = &'a Command>,
         workspace: &Path,
+        supervisor: &Supervisor,
     ) -> Result<Self> {
         let mut links = Vec::new();
         for (index, shipment) in shipments.iter().enumerate() {
@@ -155,10 +161,10 @@ impl Links {
             let target = folder.join(shipment.source.file_name().unwrap_or_default());
             fs::create_dir(&folder)?;
             let made = match unpack::Format::of(&shipment.source).filter(|_| shipment.is_archive) {
-                Some(format) => format.unpack(&shipment.source, &target),
-                None => copy(shipment.system, &shipment.source, &target, workspace),
+                Some(format) => format.unpack(&shipment.source, &target, supervisor),
+                None => copy(shipment.system, &shipment.source, &target, workspace, supervisor),
             };
-            made.and_then(|()| seal(&target))
+            unless_interrupted(made.and_then(|()| seal(&target, supervisor)), supervisor)
                 .with_context(|| format!("cannot ship {}", shipment.source.display()))?;
             links.push((shipment.name.clone(), target));
         }
@@ -183,27 +189,32 @@ impl Links {
             self.0.iter().filter(|(name, target)| bundled_task(name).as_ref() != Some(target))
         {
             let link = folder.join(name);
-            if link.symlink_metadata().is_err() {
-                symlink(target, &link)
-                    .with_context(|| format!("cannot link {} for -jt local", link.display()))?;
-                supervisor.remove_at_end(&link);
-            } else if link.is_file() && fs::read(&link).ok() != fs::read(target).ok() {
-                bail!(
-                    "with -jt local, {} would hide the shipped file of that name\nhint: move it, or ship that as PATH#NAME",
-                    link.display()
-                );
-            }
+            unless_interrupted(local::lend(&link, target, supervisor), supervisor)
+                .with_context(|| format!("cannot link {} for -jt local", link.display()))?;
         }
         Ok(())
     }
 }
 
-fn copy(system: FileSystem, source: &Path, target: &Path, workspace: &Path) -> Result<()> {
+/// After a signal, that is the cause, whatever error the interrupted work gave.
+fn unless_interrupted(result: Result<()>, supervisor: &Supervisor) -> Result<()> {
+    supervisor.signal().map_or(result, |signal| {
+        Err(Failure::Exit(128 + signal).because(format!("the driver received signal {signal}")))
+    })
+}
+
+fn copy(
+    system: FileSystem,
+    source: &Path,
+    target: &Path,
+    workspace: &Path,
+    supervisor: &Supervisor,
+) -> Result<()> {
+    supervisor.check()?;
     system.check(source)?;
     let facts = source.metadata().with_context(|| source.display().to_string())?;
     if facts.is_file() {
-        fs::copy(source, target).with_context(|| source.display().to_string())?;
-        return Ok(());
+        return copy_file(source, target, supervisor).with_context(|| source.display().to_string());
     }
     ensure!(facts.is_dir(), "{} is neither a file nor a folder", source.display());
     ensure!(
@@ -212,18 +223,34 @@ fn copy(system: FileSystem, source: &Path, target: &Path, workspace: &Path) -> R
     );
     fs::create_dir(target)?;
     for child in system.children(source)? {
-        copy(system, &child, &target.join(child.file_name().unwrap_or_default()), workspace)?;
+        copy(
+            system,
+            &child,
+            &target.join(child.file_name().unwrap_or_default()),
+            workspace,
+            supervisor,
+        )?;
+    }
+    Ok(())
+}
+
+/// The kernel still does the copying, since `io::copy` sees through `take`.
+fn copy_file(source: &Path, target: &Path, supervisor: &Supervisor) -> Result<()> {
+    let (source, mut target) = (File::open(source)?, File::create(target)?);
+    while io::copy(&mut (&source).take(COPY_STEP), &mut target)? == COPY_STEP {
+        supervisor.check()?;
     }
     Ok(())
 }
 
 /// Makes each file read-only and executable. A link is never followed.
-fn seal(path: &Path) -> Result<()> {
+fn seal(path: &Path, supervisor: &Supervisor) -> Result<()> {
+    supervisor.check()?;
     let kind = path.symlink_metadata()?.file_type();
     if kind.is_file() {
         fs::set_permissions(path, fs::Permissions::from_mode(READ_AND_RUN))?;
     } else if kind.is_dir() {
-        path.read_dir()?.try_for_each(|entry| seal(&entry?.path()))?;
+        path.read_dir()?.try_for_each(|entry| seal(&entry?.path(), supervisor))?;
     }
     Ok(())
 }

@@ -16,12 +16,13 @@ use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 
-use super::command;
 use super::diagnosis::{self, Exited};
 use super::environment::World;
 use super::monitor::{HADOOP_BUFFER, Launch, Monitor, TICK};
 use super::stdin::{Feeding, Stdin};
 use super::supervisor::Stopped;
+use super::{command, noexec};
+use crate::driver::failure::Failure;
 use crate::driver::{log, os, threads};
 
 /// A program may leave Hadoop's buffer and a 64 KiB pipe unread.
@@ -103,6 +104,7 @@ impl Launch<'_> {
         let World { folder, variables, search_path } = self.world;
         let program = self.command.locate(folder, search_path.as_deref());
         let program = program.ok_or_else(|| diagnosis::not_found(self.command, self.world))?;
+        self.supervisor.mark_children();
         let start = |interpreter: &[std::ffi::OsString]| {
             let mut words = interpreter.iter().map(AsRef::as_ref).chain([program.as_os_str()]);
             let mut process = process::Command::new(words.next().unwrap_or_default());
@@ -118,7 +120,17 @@ impl Launch<'_> {
         };
         let started = start(&[])
             .or_else(|error| start(&command::interpreter(&program, folder, &error).ok_or(error)?));
-        started.map_err(|error| diagnosis::cannot_start(&program, error))
+        started.map_err(|error| {
+            let is_barred =
+                error.kind() == io::ErrorKind::PermissionDenied && os::is_noexec(&program);
+            match noexec::hint(self.world).filter(|_| is_barred) {
+                Some(hint) => Failure::Lasting.because(format!(
+                    "cannot start {}: {error}\nhint: {hint}",
+                    self.command.program()
+                )),
+                None => diagnosis::cannot_start(&program, error),
+            }
+        })
     }
 
     fn judge(&self, status: ExitStatus) -> Result<()> {

@@ -132,7 +132,7 @@ pub fn interpreter(program: &Path, folder: &Path, error: &io::Error) -> Option<V
     let is_unknown_format = Errno::from_io_error(error) == Some(Errno::NOEXEC);
     let is_users_own =
         error.kind() == io::ErrorKind::PermissionDenied && program.starts_with(folder);
-    if !is_unknown_format && !is_users_own {
+    if !is_unknown_format && (!is_users_own || head(program, 4) == b"\x7fELF") {
         return None;
     }
     let line = shebang(program).unwrap_or_else(|| b"/bin/sh".to_vec());

@@ -71,6 +71,7 @@ impl std::error::Error for Exited {}
 pub fn explain(exited: &Exited, command: &Command, world: &World, stderr: &str) -> Error {
     let clues: Vec<_> = stderr.lines().rev().take(CLUE_LINES).collect();
     let hint = (command.shell_mistake())
+        .or_else(|| super::noexec::hint_from_clues(&clues, world))
         .or_else(|| unshipped_word(command, world))
         .or_else(|| faulty_script(command, world, exited.code()))
         .or_else(|| unshipped_clue(&clues, world))

@@ -11,7 +11,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use super::command::Command;
 use super::environment::World;
 use super::stdin::Feeding;
-use super::supervisor::{Supervisor, kill_under, processes_under};
+use super::supervisor::{Supervisor, kill_tasks, task_processes};
 use crate::driver::failure::Failure;
 use crate::driver::{log, os};
 
@@ -105,8 +105,8 @@ impl<'a> Monitor<'a> {
         if !succeeded && exit_code_counts {
             // The pipes then end, and the exit is reported as the cause.
             let _ = rustix::process::kill_process_group(self.pid, rustix::process::Signal::KILL);
-            kill_under(private_folder, 0);
-        } else if processes_under(private_folder, 0).into_iter().any(os::is_busy) {
+            kill_tasks(private_folder, None, 0);
+        } else if task_processes(private_folder, None, 0).any(os::is_busy) {
             self.alive = self.looked;
         }
         if self.alive.max(self.progress).elapsed() > IDLE_ORPHANS {

@@ -2,18 +2,18 @@
 //!
 //! An interrupt stops the job in order. No code runs after SIGKILL, so a watchdog process is
 //! told what to clean up, through a pipe that closes when the driver dies. Each message is a
-//! tag byte, a process group's number or a path, and a NUL.
+//! tag byte, a number or a path, and a NUL.
 //!
 //! A task's program leads a process group. What leaves that group, as a daemon does, is still
-//! known by its `TMPDIR`, which lies in the job's workspace.
+//! known by the job's [`Mark`], and by its `TMPDIR`, which lies in the job's workspace.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fmt;
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::DirBuilder;
 use std::io::{self, BufRead, PipeWriter, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -25,14 +25,20 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
+use super::lease::{self, Lease};
+use super::mark::Mark;
+use super::removal::remove;
 use crate::driver::os;
 
 pub const WATCHDOG_ARGUMENT: &str = "__watchdog";
+pub(super) const WORKSPACE_PREFIX: &str = "streamrun-";
 const STARTED: u8 = b'+';
 const ENDED: u8 = b'-';
 const PATH: u8 = b'/';
 const WORKSPACE: u8 = b'w';
-/// In a job shorter than this, process numbers are taken not to have wrapped round.
+const MARK: u8 = b'm';
+const LEASE: u8 = b'l';
+/// In a job shorter than this, process numbers cannot have gone through their whole range.
 const BRIEF: Duration = Duration::from_secs(1);
 
 /// The work was stopped from outside, for a cause that is reported elsewhere.
@@ -52,6 +58,9 @@ pub struct Supervisor {
     messages: PipeWriter,
     paths: Mutex<Vec<PathBuf>>,
     workspace: OnceLock<PathBuf>,
+    /// Set when the first task starts, so that a command that runs no tasks marks nothing.
+    mark: OnceLock<Option<Mark>>,
+    leases: Mutex<Vec<Lease>>,
     started: Instant,
     stopping: AtomicBool,
     /// The signal that interrupted the driver, or 0.
@@ -81,6 +90,8 @@ impl Supervisor {
             messages,
             paths: Mutex::default(),
             workspace: OnceLock::new(),
+            mark: OnceLock::new(),
+            leases: Mutex::default(),
             started: Instant::now(),
             stopping: AtomicBool::new(false),
             signal,
@@ -106,20 +117,12 @@ impl Supervisor {
 
     /// Makes a folder of a new name, which is removed when the job ends.
     pub fn make_folder(&self, within: &Path, prefix: &str, mode: u32) -> io::Result<PathBuf> {
-        // The watchdog hears first, or a kill could fall between the two.
-        let make = |path: &Path| {
-            self.remove_at_end(path);
-            DirBuilder::new().mode(mode).create(path)
-        };
-        let mut builder = tempfile::Builder::new();
-        let made =
-            builder.prefix(prefix).rand_bytes(12).disable_cleanup(true).make_in(within, make)?;
-        Ok(made.path().to_owned())
+        new_folder(within, prefix, mode, |path| self.remove_at_end(path))
     }
 
     /// Makes the private folder that holds the tasks' own.
     pub fn make_workspace(&self, within: &Path) -> Result<&Path> {
-        let folder = self.make_folder(within, "streamrun-", 0o700).with_context(|| {
+        let folder = self.make_folder(within, WORKSPACE_PREFIX, 0o700).with_context(|| {
             format!("cannot write in {}\nhint: give --tmp-dir", within.display())
         })?;
         self.send(WORKSPACE, folder.as_os_str().as_bytes());
@@ -131,6 +134,38 @@ impl Supervisor {
         if let Ok(mut paths) = self.paths.lock() {
             paths.push(path.to_owned());
         }
+    }
+
+    /// Moves `copy` out of the workspace, with the folder that holds it, so that other jobs can
+    /// share it through `link`. Returns its new path.
+    pub fn lease(&self, link: &Path, copy: &Path) -> Result<PathBuf> {
+        let temporary = self.workspace.get().and_then(|workspace| workspace.parent());
+        let ((temporary, holder), name) = (temporary.zip(copy.parent()).zip(copy.file_name()))
+            .context("the job has no workspace")?;
+        let announce = |path: &Path| self.send(LEASE, path.as_os_str().as_bytes());
+        let lease =
+            Lease::create(new_folder(temporary, lease::PREFIX, 0o700, announce)?, link, holder)?;
+        let moved = lease.copy().join(name);
+        self.hold(lease);
+        Ok(moved)
+    }
+
+    /// Keeps another job's leased copy in place until this job ends too.
+    pub fn join_lease(&self, folder: &Path) -> io::Result<()> {
+        self.send(LEASE, folder.as_os_str().as_bytes());
+        Lease::join(folder.to_owned()).map(|lease| self.hold(lease))
+    }
+
+    fn hold(&self, lease: Lease) {
+        if let Ok(mut leases) = self.leases.lock() {
+            leases.push(lease);
+        }
+    }
+
+    /// Every process that the driver starts from now on is killed when the job ends.
+    pub(super) fn mark_children(&self) {
+        let announce = |mark: &Mark| self.send(MARK, mark.number.to_string().as_bytes());
+        self.mark.get_or_init(|| Mark::set().inspect(announce));
     }
 
     /// The group that `leader` leads is killed when the result is dropped.
@@ -147,8 +182,15 @@ impl Supervisor {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        let after = if self.started.elapsed() < BRIEF { self.watchdog.id() as i32 } else { 0 };
-        self.workspace.get().inspect(|workspace| kill_under(workspace, after));
+        // The driver sheds the mark here, before the search for those that carry it.
+        let mark = self.mark.take().flatten().map(|mark| mark.number);
+        if let Some(workspace) = self.workspace.get() {
+            let first = self.watchdog.id() as i32;
+            let are_in_order = self.started.elapsed() < BRIEF
+                && os::latest_pid().is_some_and(|latest| latest.as_raw_pid() >= first);
+            kill_tasks(workspace, mark, if are_in_order { first } else { 0 });
+        }
+        self.leases.get_mut().into_iter().for_each(Vec::clear);
         self.paths.get_mut().into_iter().flatten().for_each(|path| remove(path));
         let _ = self.watchdog.kill().and_then(|()| self.watchdog.wait());
     }
@@ -166,16 +208,42 @@ impl Drop for Group<'_> {
     }
 }
 
-/// The processes of the tasks whose folders are under `folder`.
-pub(super) fn processes_under(folder: &Path, after: i32) -> Vec<Pid> {
-    os::processes_with(&[b"TMPDIR=", folder.as_os_str().as_bytes(), b"/"].concat(), after)
+/// `announce` hears the name before the folder exists, or a kill could fall between the two.
+fn new_folder(
+    within: &Path,
+    prefix: &str,
+    mode: u32,
+    announce: impl Fn(&Path),
+) -> io::Result<PathBuf> {
+    let make = |path: &Path| {
+        announce(path);
+        DirBuilder::new().mode(mode).create(path)
+    };
+    let mut builder = tempfile::Builder::new();
+    let made = builder.prefix(prefix).rand_bytes(12).disable_cleanup(true).make_in(within, make)?;
+    Ok(made.path().to_owned())
 }
 
-pub(super) fn kill_under(folder: &Path, after: i32) {
+/// The processes numbered above `after` that carry `mark`, or whose `TMPDIR` is under `folder`.
+pub(super) fn task_processes(
+    folder: &Path,
+    mark: Option<u64>,
+    after: i32,
+) -> impl Iterator<Item = Pid> {
+    let setting = [b"TMPDIR=", folder.as_os_str().as_bytes(), b"/"].concat();
+    os::processes(after).filter(move |&pid| {
+        mark.is_some_and(|mark| os::has_lock_limit(pid, mark)) || os::has_variable(pid, &setting)
+    })
+}
+
+pub(super) fn kill_tasks(folder: &Path, mark: Option<u64>, after: i32) {
     // One may start another between the listing and the kill.
     for _ in 0..100 {
-        let killed = |pid: &Pid| kill_process(*pid, Signal::KILL).is_ok();
-        if processes_under(folder, after).into_iter().filter(killed).count() == 0 {
+        let killed = |&pid: &Pid| {
+            let was_running = !os::has_ended(pid);
+            kill_process(pid, Signal::KILL).is_ok() && was_running
+        };
+        if task_processes(folder, mark, after).filter(killed).count() == 0 {
             return;
         }
         std::thread::sleep(Duration::from_millis(2));
@@ -185,35 +253,29 @@ pub(super) fn kill_under(folder: &Path, after: i32) {
 /// The watchdog's whole life.
 pub fn watch() {
     let (mut groups, mut paths, mut workspace) = (HashSet::new(), Vec::new(), None);
+    let (mut mark, mut leases) = (None, Vec::new());
     for message in io::stdin().lock().split(0).map_while(Result::ok) {
         match &message[..] {
             [STARTED, digits @ ..] => groups.extend(os::parse_pid(digits)),
             [ENDED, digits @ ..] => groups.retain(|&group| Some(group) != os::parse_pid(digits)),
             [PATH, path @ ..] => paths.push(PathBuf::from(OsStr::from_bytes(path))),
             [WORKSPACE, path @ ..] => workspace = Some(PathBuf::from(OsStr::from_bytes(path))),
+            [MARK, digits @ ..] => mark = crate::parse(digits).ok(),
+            [LEASE, path @ ..] => leases.push(PathBuf::from(OsStr::from_bytes(path))),
             _ => {}
         }
     }
     for group in groups {
         let _ = kill_process_group(group, Signal::KILL);
     }
-    workspace.inspect(|workspace| kill_under(workspace, 0));
+    workspace.inspect(|workspace| kill_tasks(workspace, mark, 0));
     paths.iter().for_each(|path| remove(path));
-}
-
-/// Removes a folder or a link, as far as it can. A task may have made its folders read-only.
-pub fn remove(path: &Path) {
-    fn unlock(folder: &Path) {
-        let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        entries
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .for_each(|entry| unlock(&entry.path()));
-    }
-    if fs::remove_dir_all(path).is_err()
-        && path.symlink_metadata().is_ok_and(|facts| facts.is_dir())
-    {
-        unlock(path);
-        let _ = fs::remove_dir_all(path);
+    // A dying driver may close its pipe a moment before it drops its locks.
+    for _ in 0..20 {
+        leases.retain(|folder| !Lease::remove_if_unused(folder));
+        if leases.is_empty() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
