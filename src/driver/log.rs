@@ -1,7 +1,7 @@
 //! The client's log on standard error, in Hadoop's shape.
 //!
 //! Messages quote names and output that anyone may have written, so control characters are
-//! escaped here, where the text is written. Only what scripts parse as Hadoop's own is written
+//! escaped here, where the text is written. Only counters and other programs' logs are written
 //! unchanged, and never to a terminal.
 
 use std::borrow::Cow;
@@ -65,7 +65,7 @@ pub fn counters(block: impl Display) {
     verbatim((with_header("INFO", "mapreduce.Job", block) + "\n").as_bytes());
 }
 
-/// Writes a part of Hadoop's own log, which is changed only for a terminal.
+/// Passes on a part of Hadoop's log or of a replayed task's, which is changed only for a terminal.
 pub fn verbatim(text: &[u8]) {
     write(&safe_for(&std::io::stderr(), text));
 }

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use bstr::ByteSlice;
 use hashbrown::HashMap;
 use memchr::memmem::Finder;
 
@@ -157,7 +156,7 @@ impl<'a> Reports<'a> {
     fn read_plain_line(&mut self, line: &[u8]) -> bool {
         self.log.push_line(line);
         if self.echoes {
-            log::bare(line.as_bstr());
+            log::verbatim(&[line, b"\n"].concat());
         }
         if self.dropped.is_none() && self.rules.marker.find(line).is_some() {
             self.dropped =
