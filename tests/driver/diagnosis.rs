@@ -74,10 +74,10 @@ fn the_usual_mistakes_get_their_cures() {
         .file("find.sh", "tr a b | grep nothing\n");
     let files = "side.py,imports.py,variable.py,bare.py,dos.py,dos.sh,old.py,older.py,find.sh";
     for (mapper, cure) in [
-        ("sh lib/m.sh", "Ship it with -files lib/m.sh, and call it m.sh"),
-        ("lib/m.sh", "Ship it with -files lib/m.sh"),
-        ("python3 side.py", "Ship it with -files stop.txt"),
-        ("python3 imports.py", "Ship it with -files helper.py"),
+        ("sh lib/m.sh", "find.sh,lib/m.sh, and call it ./m.sh"),
+        ("lib/m.sh", "find.sh,lib/m.sh"),
+        ("python3 side.py", "find.sh,stop.txt"),
+        ("python3 imports.py", "find.sh,helper.py -cmdenv PYTHONPATH=."),
         ("python3 variable.py", "-cmdenv SECRET_KEY=\"$SECRET_KEY\""),
         ("bare.py", "does not start with a #! line"),
         ("dos.py", "dos.py has Windows line endings"),

@@ -4,6 +4,7 @@ mod check;
 mod conformance;
 mod control_characters;
 mod counters;
+mod cures;
 mod diagnosis;
 mod durability;
 mod exec;

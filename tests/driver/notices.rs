@@ -116,7 +116,6 @@ fn files_that_a_cluster_would_trip_over_are_pointed_out_once() {
         .file("a1", "a\n")
         .file("long", "a line\n".repeat(10_000))
         .file("sort", "#!/bin/sh\ncat\n")
-        .file("tool", b"\x7fELF\0libc.so.6\0GLIBC_2.2.5\0GLIBC_2.34\0")
         .file(
             "big.py",
             "import sys, time\nheld = b'x' * (100 << 20)\ntime.sleep(0.5)\nsys.stdin.read()\n",
@@ -126,7 +125,6 @@ fn files_that_a_cluster_would_trip_over_are_pointed_out_once() {
         ("-input 'a[1]' -mapper cat", "is a pattern"),
         ("-input long -mapper 'head -n 1'", "would fail with Broken pipe"),
         ("-files sort -input in -mapper sort", "runs instead of"),
-        ("-files tool -input in -mapper 'test -f tool'", "needs glibc 2.34"),
         (
             "-D mapreduce.map.memory.mb=100 -files big.py -input in -mapper 'python3 big.py'",
             "-D mapreduce.map.memory.mb=1024",
@@ -144,6 +142,9 @@ fn a_correct_job_gets_none() {
     );
     for job in [
         "-files $BIN/wordcount-map -input in -mapper wordcount-map -combiner sum-reduce -reducer sum-reduce -numReduceTasks 9",
+        "-input in -mapper 'cut -d | -f 1' -reducer 'tr | ,'",
+        "-input in -mapper 'echo --separator | name' -reducer 'sed -n s/a/>/p'",
+        "-D stream.map.input.ignoreKey=false -input in -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat -mapper cat",
         "-input in -mapper records-map -reducer records-reduce -numReduceTasks 3",
         "-files m.sh -input in -mapper 'sh m.sh' -reducer \"cut -d '|' -f 1\"",
         "-D mapred.job.name=x -D mapreduce.job.tags=a -D my.own.setting=1 -D mapreduce.map.java.opts=-Xmx1g -input in -mapper cat",

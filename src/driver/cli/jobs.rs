@@ -3,7 +3,7 @@
 use anyhow::{Error, Result, ensure};
 
 use super::help;
-use super::options::{Options, lift, separate};
+use super::options::{Options, lift, program, separate};
 use crate::driver::conf::Conf;
 use crate::driver::conf::arguments::{self, Arguments};
 use crate::driver::failure::Failure;
@@ -19,7 +19,7 @@ pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
         return print(&help::page("")).map(|()| 0);
     }
     let resources = options.resources()?;
-    let corrected = |error| with_correction(error, "streamrun", line);
+    let corrected = |error| with_correction(error, &program(), line);
     if let Some(task) = options.only_task {
         ensure!(
             options.read_back.is_empty() && options.report.is_none(),
@@ -44,6 +44,7 @@ pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8>
     ensure!(options.only_task.is_none(), "check runs whole jobs\nhint: leave out --only-task");
     let corrected = |error| with_correction(error, "streamrun check", line);
     let given = Arguments::parse(words).map_err(corrected)?;
+    traps::point_out_glibc(&given);
     // The commands that it prints need an output, though it writes none.
     let output = if given.has("output") { "" } else { "-output out " };
     let spec_for = |more: &str, temporary| {

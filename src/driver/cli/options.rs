@@ -74,6 +74,10 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     pub combiner_runs: Option<u8>,
 
+    /// Hide your virtualenv and user packages from the tasks, as a cluster's nodes lack them
+    #[arg(long)]
+    pub no_user_packages: bool,
+
     /// Leave progress and the counters out of the log
     #[arg(long)]
     pub quiet: bool,
@@ -130,6 +134,14 @@ pub fn lift<P: Parser>(words: Vec<String>) -> Result<(P, Vec<String>)> {
     Ok((options, theirs))
 }
 
+/// What a shell needs before a job's options to run the job as this one runs.
+pub fn program() -> String {
+    FileSystem::dfs().map_or("streamrun".to_owned(), |dfs| {
+        let root = shell::quote(&dfs.top().to_string_lossy());
+        format!("streamrun exec --dfs-root {root} -- mapred streaming")
+    })
+}
+
 impl Options {
     /// Where the first word stands that is neither one of our options nor its value.
     pub fn subcommand(words: &[String]) -> Option<usize> {
@@ -165,15 +177,14 @@ impl Options {
         let site = self.site.iter().map(|setting| ("--site", setting.clone()));
         let ours =
             site.chain(order).chain(runs).flat_map(|(option, value)| [option.to_owned(), value]);
-        let program = FileSystem::dfs().map_or("streamrun".to_owned(), |dfs| {
-            let root = shell::quote(&dfs.top().to_string_lossy());
-            format!("streamrun exec --dfs-root {root} -- mapred streaming")
-        });
+        let ours = ours.chain(self.no_user_packages.then(|| "--no-user-packages".to_owned()));
+        let program = program();
         // Under `exec`, the words start with the name of Hadoop's tool.
         let words = arguments::after_tool_name(words);
         Course {
             overwrites: self.overwrite,
             only_task: self.only_task,
+            hides_packages: self.no_user_packages,
             value_order: self.value_order,
             combiner_runs: self.combiner_runs.unwrap_or(1),
             command: shell::Line { program, words: words.iter().cloned().chain(ours).collect() },

@@ -113,6 +113,11 @@ fn refuse_local_options(options: &Options) -> Result<()> {
         (options.only_task.is_some(), "--only-task", "run that task here, without submit"),
         (options.value_order.is_some(), "--value-order", "leave it out: the cluster chooses"),
         (options.combiner_runs.is_some(), "--combiner-runs", "leave it out: the cluster chooses"),
+        (
+            options.no_user_packages,
+            "--no-user-packages",
+            "leave it out: the nodes lack them anyway",
+        ),
         (options.overwrite, "--overwrite", "remove the old output first, with hadoop fs -rm -r"),
         (options.version, "--version", "run streamrun --version, or hadoop version"),
     ];

@@ -3,7 +3,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::driver::log;
+use crate::driver::{log, shell};
 
 pub const TOOL: &str = "streamjob";
 
@@ -83,12 +83,13 @@ pub fn with_values(mut words: &[String]) -> impl Iterator<Item = &[String]> {
     })
 }
 
-/// The same words with the generic options first, if any stands after a streaming option.
+/// The same words with the generic options first, if that changes them into a valid command.
 pub fn reordered(words: &[String]) -> Option<Vec<String>> {
+    let words = after_tool_name(words);
     let (generic, others): (Vec<_>, Vec<_>) =
         with_values(words).partition(|option| is_generic(&option[0]));
     let ordered = [generic, others].concat().concat();
-    (ordered != words).then_some(ordered)
+    (ordered != words && Arguments::parse(&ordered).is_ok()).then_some(ordered)
 }
 
 fn is_generic(word: &str) -> bool {
@@ -154,7 +155,9 @@ impl Arguments {
 
     fn read_streaming(&mut self, mut words: &[String]) -> Result<()> {
         while let [word, rest @ ..] = words {
-            let Some(option) = find(&STREAMING, word) else { bail!("{}", unknown(word)) };
+            let Some(option) = find(&STREAMING, word) else {
+                bail!("{}", unknown(words, self.0.last()))
+            };
             let available = rest.iter().take_while(|word| find(&STREAMING, word).is_none()).count();
             let count = match option.1 {
                 Takes::Nothing => 0,
@@ -172,11 +175,14 @@ impl Arguments {
     fn push(&mut self, (name, takes): (&'static str, Takes), value: &str) {
         let unquoted = value.strip_prefix('"').and_then(|value| value.strip_suffix('"'));
         let value = unquoted.filter(|inner| !inner.contains('"')).unwrap_or(value);
-        if takes == Takes::First && self.first(name).is_some_and(|first| first != value) {
-            let cure = if matches!(name, "files" | "archives") {
-                "give one, with commas between the entries"
+        if let Some(first) =
+            self.first(name).filter(|&first| takes == Takes::First && first != value)
+        {
+            let cure = if is_list(name) {
+                let all = Vec::from_iter(self.all(name).chain([value])).join(",");
+                format!("give only -{name} {}", shell::quote(&all))
             } else {
-                "remove one"
+                format!("remove it, or the first ({first:?})")
             };
             log::notice(
                 name,
@@ -204,20 +210,46 @@ impl Arguments {
     }
 }
 
-fn unknown(word: &str) -> String {
-    let name = word.split('=').next().unwrap_or(word);
+fn is_list(option: &str) -> bool {
+    matches!(option, "files" | "archives" | "libjars")
+}
+
+/// Explains why the first of `words` is no option. `previous` is the option before it.
+fn unknown(words: &[String], previous: Option<&(&str, String)>) -> String {
+    let word = &words[0];
+    let joined = word.split_once('=').filter(|(name, _)| find(&STREAMING, name).is_some());
     if is_generic(word) {
         format!("{word} stands after a streaming option")
-    } else if find(&STREAMING, name).is_some() {
+    } else if let Some((name, value)) = joined {
         format!(
             "{word}: a streaming option has no = form\nhint: write {}",
-            word.replacen('=', " ", 1)
+            shell::join([name, value])
         )
     } else if word.starts_with('-') {
         format!("Unrecognized option: {word}\nhint: streamrun --help lists the options")
     } else {
-        format!(
-            "the word {word:?} belongs to no option\nhint: quote a command that has arguments, as in -mapper 'tr a b'"
-        )
+        let hint = previous.and_then(|(option, value)| as_one_value(option, value, words));
+        let hint = hint.map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+        format!("the word {word:?} belongs to no option{hint}")
     }
+}
+
+/// The cure, if `value` and the stray words that `rest` starts with were meant as one value.
+fn as_one_value(option: &str, value: &str, rest: &[String]) -> Option<String> {
+    let is_stray = |word: &&String| !is_generic(word) && find(&STREAMING, word).is_none();
+    let words = [value].into_iter().chain(rest.iter().take_while(is_stray).map(String::as_str));
+    let (advice, whole) = match option {
+        _ if is_list(option) => {
+            let entries = words.flat_map(|word| word.split(',')).filter(|entry| !entry.is_empty());
+            ("put commas and no spaces between the entries", Vec::from_iter(entries).join(","))
+        }
+        "mapper" | "combiner" | "reducer" => {
+            ("quote a command that has arguments", shell::join(words))
+        }
+        "D" | "jobconf" if value.contains('=') && !rest[0].contains('=') => {
+            ("quote a value that has spaces", Vec::from_iter(words).join(" "))
+        }
+        _ => return None,
+    };
+    Some(format!("{advice}: -{option} {}", shell::join([whole])))
 }

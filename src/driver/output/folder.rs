@@ -42,7 +42,10 @@ impl Output {
         let output =
             Self { given, folder, format, is_lazy: arguments.has("lazyOutput"), marks_success };
         if output.exists() && !overwrites {
-            return Err(output.is_taken());
+            let lists = ["input", "files", "file"].into_iter().flat_map(|name| arguments.all(name));
+            let needs = lists.flat_map(|list| list.split(',')).map(Path::new);
+            // A pattern is no path, but the folder that it starts with is.
+            return Err(output.is_taken(needs.flat_map(Path::ancestors)));
         }
         Ok(output)
     }
@@ -51,9 +54,14 @@ impl Output {
         self.folder.symlink_metadata().is_ok()
     }
 
-    pub fn is_taken(&self) -> anyhow::Error {
+    /// Suggests replacing the folder only if it is an earlier output that holds none of `needs`.
+    pub fn is_taken<'a>(&self, needs: impl Iterator<Item = &'a Path>) -> anyhow::Error {
+        let cure = match self.check_replaceable(needs) {
+            Ok(()) => "remove it, give -output a new path, or add --overwrite",
+            Err(_) => "give -output a new path",
+        };
         IO_AT_SUBMISSION.because(format!(
-            "Output directory {} already exists\nhint: remove it, give -output a new path, or add --overwrite",
+            "Output directory {} already exists\nhint: {cure}",
             paths::uri(&self.folder)
         ))
     }
@@ -96,7 +104,8 @@ impl Output {
         if let Some(needed) =
             needs.filter_map(|path| path.canonicalize().ok()).chain([here]).find(is_inside)
         {
-            return refuse(format!("this job uses {}", needed.display()));
+            let reason = format!("this job uses {}", needed.display());
+            return Err(self.is_kept(&reason, "give -output another path"));
         }
         for entry in real.read_dir()? {
             let entry = entry?;

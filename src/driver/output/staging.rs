@@ -94,7 +94,7 @@ impl<'a> Staging<'a> {
             Err(_) if self.output.exists() && !replaces => {
                 return Err(self
                     .output
-                    .is_taken()
+                    .is_taken(std::iter::empty())
                     .context("another program made the output while this job ran"));
             }
             Err(_) if self.output.exists() => {

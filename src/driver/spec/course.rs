@@ -16,6 +16,8 @@ pub struct Course {
     /// None is input order.
     pub value_order: Option<ValueOrder>,
     pub combiner_runs: u8,
+    /// Tasks run without the caller's virtualenv and user packages.
+    pub hides_packages: bool,
     /// For a shell: what runs this job again.
     pub command: shell::Line,
 }

@@ -24,7 +24,7 @@ use crate::driver::shuffle::Keys;
 use crate::driver::shuffle::key::{Order, Partitioner};
 use crate::driver::split::{self, Format, Input, Split, Version};
 use crate::driver::task::cache::{self, Shipment};
-use crate::driver::task::process::{Container, TaskEnvironment};
+use crate::driver::task::process::{Client, Container, Shipped, TaskEnvironment};
 
 const MOST_REDUCERS: i32 = 100_000;
 const USUAL_CONTAINER_MB: usize = 1024;
@@ -44,6 +44,8 @@ pub struct JobSpec {
     pub keys: Option<Keys>,
     pub output: Output,
     pub shipments: Vec<Shipment>,
+    /// The shipped files as the user wrote them, for cures.
+    pub shipped: Arc<Shipped>,
     /// `-jt local`: tasks run in the current folder.
     pub is_local: bool,
     pub exit_code_counts: bool,
@@ -97,6 +99,8 @@ impl JobSpec {
         ] {
             conf.set(property, &value)?;
         }
+        let shipped = Arc::new(Shipped::new(arguments));
+        let client = Client { is_local, hides_packages: course.hides_packages, shipped };
         let timeout = conf.integer::<i64>("mapreduce.task.timeout")?.filter(|&timeout| timeout > 0);
         Ok(Self {
             exit_code_counts: conf.flag("stream.non.zero.exit.is.failure", true)?,
@@ -104,8 +108,8 @@ impl JobSpec {
             report_rules: ReportRules::new(&conf, Limits::new(&[&conf, site])?)?,
             site_limits: Limits::new(&[site])?,
             rules: [
-                PhaseRules::new(Phase::Map, &conf, is_local)?,
-                PhaseRules::new(Phase::Reduce, &conf, is_local)?,
+                PhaseRules::new(Phase::Map, &conf, &client)?,
+                PhaseRules::new(Phase::Reduce, &conf, &client)?,
             ],
             versions: files.into_iter().map(|file| (file.path, file.version)).collect(),
             course,
@@ -118,6 +122,7 @@ impl JobSpec {
             keys,
             output,
             shipments,
+            shipped: client.shipped,
             is_local,
         })
     }
@@ -151,7 +156,7 @@ fn keys(stages: &Stages, conf: &Conf, reducers: usize) -> Result<Keys> {
 }
 
 impl PhaseRules {
-    fn new(phase: Phase, conf: &Conf, is_local: bool) -> Result<Self> {
+    fn new(phase: Phase, conf: &Conf, client: &Client) -> Result<Self> {
         const SKIP: &str = "stream.minRecWrittenToEnableSkip_";
         let skip_after = conf.integer::<i64>(SKIP)?.filter(|&records| records != i64::MAX);
         ensure!(
@@ -167,7 +172,7 @@ impl PhaseRules {
             tolerated_percent: conf.count(&format!("mapreduce.{side}.failures.maxpercent"))?,
             may_leave_input: phase == Phase::Map && skip_after.is_some(),
             container: Container { bytes: (megabytes as u64) << 20, property },
-            environment: TaskEnvironment::new(conf, side, is_local)?,
+            environment: TaskEnvironment::new(conf, side, client)?,
         })
     }
 }

@@ -130,7 +130,7 @@ fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
         log::notice(
             "cmdenv",
             format!(
-                "-cmdenv {name} is cut at spaces, and a piece with no = is dropped, as by Hadoop; -D NAME='two words' keeps them"
+                "-cmdenv {name} is cut at spaces, and a piece with no = is dropped, as by Hadoop; to keep the spaces, give the same NAME=VALUE to -D instead"
             ),
         );
     }

@@ -71,11 +71,14 @@ impl Stages {
         let (mut combiner, mut reducer) = (arguments.first("combiner"), arguments.first("reducer"));
         if !has_reducers {
             if let Some(unused) = combiner.or(reducer.filter(|&reducer| reducer != "NONE")) {
+                let cure = if reducer == Some("NONE") {
+                    "leave -combiner out"
+                } else {
+                    "to run it, replace that setting with -numReduceTasks 1"
+                };
                 log::notice(
                     "map-only",
-                    format!(
-                        "{unused:?} is not run, because the job has no reducers; ask for one with -numReduceTasks 1"
-                    ),
+                    format!("{unused:?} is not run, because the job asks for no reducers; {cure}"),
                 );
             }
             return Ok(Self { mapper, combiner: None, reducer: None });

@@ -66,7 +66,7 @@ impl Listing {
         let matched = glob::matches(system, pattern)?;
         if matched.is_empty() && pattern.starts_with('-') {
             bail!(
-                "Input path does not exist\nhint: -input takes every word up to the next streaming option, so put -D and -files first"
+                "Input path does not exist. This word is taken for a path, because -input takes every word up to the next streaming option"
             );
         }
         ensure!(

@@ -26,6 +26,7 @@ use crate::driver::secrets;
 use crate::driver::shell;
 use crate::driver::spec::settings;
 use crate::driver::task::process::Supervisor;
+use crate::driver::traps;
 
 const PATIENCE_FOR_A_KILL: Duration = Duration::from_secs(90);
 
@@ -62,6 +63,8 @@ impl Submission {
         // Hadoop is the judge of a -conf file, and reads some that the driver refuses.
         let mut conf = settings::generic(&arguments, &Conf::default()).unwrap_or_default();
         settings::streaming(&arguments, &mut conf)?;
+        traps::point_out_glibc(&arguments);
+        traps::point_out_packages(&arguments);
         let mut job = shipping::with_bundled_tasks(words, &arguments, &conf, tasks)?;
         let marker =
             if has_checks { Marker::take_over(&mut job, &arguments, &conf)? } else { None };

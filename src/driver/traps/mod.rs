@@ -1,6 +1,7 @@
 //! Notices for jobs that Hadoop runs as asked, but probably not as meant, as far as that shows
 //! before a task starts. A trap that belongs to one setting is pointed out where that is read.
 
+mod nodes;
 mod programs;
 mod properties;
 mod spelling;
@@ -9,6 +10,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+pub use self::nodes::{point_out_glibc, point_out_packages};
 use crate::driver::conf::arguments::Arguments;
 use crate::driver::log;
 use crate::driver::spec::JobSpec;

@@ -7,19 +7,20 @@ use bstr::ByteSlice;
 use crate::driver::log;
 use crate::driver::spec::JobSpec;
 use crate::driver::task::cache::Shipment;
-use crate::driver::task::process::{BUNDLED, Command, has_word, head};
+use crate::driver::task::process::{BUNDLED, Command, has_word, head, shell_mistake};
 use crate::old_names::RENAMED;
 use crate::protocol::variable_name;
 
-/// The minor version of glibc 2 in RHEL 8, which many clusters run.
-const COMMON_GLIBC: u32 = 28;
-/// A script is read this far. A program's table of the symbols that it needs lies within it.
+/// A script is read this far.
 const HEAD: u64 = 256 << 10;
 
 pub fn point_out(spec: &JobSpec) {
     for command in spec.stages.commands() {
-        let found =
-            [command.shell_mistake(), cut_at_quote(command), on_this_machine(command, spec)];
+        let found = [
+            shell_mistake(command, &spec.shipped),
+            cut_at_quote(command),
+            on_this_machine(command, spec),
+        ];
         let found = found.into_iter().chain([old_variable(command.text.as_bytes(), spec)]);
         found
             .flatten()
@@ -30,11 +31,7 @@ pub fn point_out(spec: &JobSpec) {
     };
     for shipment in spec.shipments.iter().filter(is_run) {
         let head = head(&shipment.source, HEAD);
-        let inside = if head.starts_with(b"\x7fELF") {
-            recent_glibc(&head)
-        } else {
-            old_variable(&head, spec)
-        };
+        let inside = old_variable(&head, spec).filter(|_| !head.starts_with(b"\x7fELF"));
         for message in [inside, hides_program(&shipment.name, spec)].into_iter().flatten() {
             log::notice(&message, format!("{}: {message}", shipment.name));
         }
@@ -65,9 +62,9 @@ fn on_this_machine(command: &Command, spec: &JobSpec) -> Option<String> {
         |path: &&Path| path.starts_with(&here) && path.is_file() && !is_bundled(path);
     let path = command.words().iter().map(Path::new).find(is_only_here)?;
     Some(format!(
-        "a cluster's nodes will not have {0}; ship it with -files {0}, and call it {1}",
+        "a cluster's nodes will not have {}; {}",
         path.display(),
-        path.file_name()?.display()
+        spec.shipped.cure(path.to_str()?)
     ))
 }
 
@@ -93,18 +90,5 @@ fn hides_program(name: &str, spec: &JobSpec) -> Option<String> {
     Some(format!(
         "the shipped file runs instead of {}, as on Hadoop; rename it, or write ./{name} if that is meant",
         hidden.display()
-    ))
-}
-
-fn recent_glibc(head: &[u8]) -> Option<String> {
-    const MARK: &str = "\0GLIBC_2.";
-    let minor = |at: usize| {
-        let digits = head[at + MARK.len()..].split(|byte| !byte.is_ascii_digit()).next()?;
-        crate::parse::<u32>(digits).ok()
-    };
-    let needed =
-        head.find_iter(MARK).filter_map(minor).max().filter(|&needed| needed > COMMON_GLIBC)?;
-    Some(format!(
-        "it needs glibc 2.{needed}, and will not start on older nodes (RHEL 8 has 2.{COMMON_GLIBC}); link it statically, in Rust with -C target-feature=+crt-static"
     ))
 }

@@ -5,9 +5,11 @@ use anyhow::Result;
 use crate::driver::conf::arguments::Arguments;
 use crate::driver::counters::Limits;
 use crate::driver::format::record::Kind;
+use crate::driver::shell;
 use crate::driver::spec::{JobSpec, Stage};
 use crate::driver::split::Format;
 use crate::driver::task::pipe::Protocol;
+use crate::driver::task::process::head;
 
 const KEY_SEPARATOR: &str = "mapreduce.map.output.key.field.separator";
 const PARTITION_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
@@ -16,6 +18,7 @@ const GROUPING: &str = "mapreduce.job.output.group.comparator.class";
 const FIELD_COUNT: &str = "num.key.fields.for.partition";
 const DELIMITER: &str = "textinputformat.record.delimiter";
 const PAIR_SEPARATOR: &str = "mapreduce.input.keyvaluelinerecordreader.key.value.separator";
+const IGNORE_KEY: &str = "stream.map.input.ignoreKey";
 const UNIQUE_VALUES: &str = "aggregate.max.num.unique.values";
 
 pub fn traps(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<String>> {
@@ -25,7 +28,7 @@ pub fn traps(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<String>> {
     }
     let is_raised = Limits::new(&[&spec.conf])?.passes(&spec.site_limits);
     found.push(is_raised.then(|| {
-        "-D cannot raise a counter limit, here or on Hadoop; imitate a cluster that has it raised with --site".to_owned()
+        "-D cannot raise a counter limit, here or on Hadoop; imitate a cluster that has it raised by giving the setting to --site instead".to_owned()
     }));
     Ok(found.into_iter().flatten().collect())
 }
@@ -35,12 +38,21 @@ fn around_the_mapper(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<Option
     let is_text = matches!(format, Format::Text);
     let is_command = matches!(spec.stages.mapper, Stage::Command(..));
     let has_no_mapper = !arguments.has("mapper") && conf.raw("mapred.mapper.class").is_none();
+    let is_sequence = |path| head(path, 3) == b"SEQ";
+    let has_offsets = matches!(format, Format::NLine(_) | Format::Combine)
+        || matches!(format, Format::Auto) && !spec.versions.keys().any(|path| is_sequence(path));
+    let reads_keys =
+        Protocol::of("map.input", conf)? == Protocol::Text && conf.raw(IGNORE_KEY).is_none();
     Ok(vec![
+        (has_offsets && is_command && reads_keys).then(|| {
+            format!("with this input format, the mapper reads a byte offset and a tab before each line, as on Hadoop; for the bare lines give -D {IGNORE_KEY}=true")
+        }),
         (is_text && has_no_mapper).then(|| {
             "with no -mapper, each line gets its byte offset in front, as on Hadoop; for the bare lines give -mapper cat".to_owned()
         }),
         (is_text && is_command && Protocol::of("map.input", conf)? == Protocol::KeyOnly).then(|| {
-            "keyonlytext gives the mapper byte offsets and no lines, as on Hadoop; for output only, give -D stream.reduce.output=keyonlytext".to_owned()
+            let last = if spec.reducers > 0 { "reduce" } else { "map" };
+            format!("keyonlytext gives the mapper byte offsets and no lines, as on Hadoop; to use it for output only, replace that option with -D stream.{last}.output=keyonlytext")
         }),
         (conf.raw(DELIMITER).is_some() && matches!(format, Format::KeyValue | Format::NLine(_)))
             .then(|| format!("{DELIMITER} does nothing with this input format; use the default one")),
@@ -60,7 +72,7 @@ fn key_fields(spec: &JobSpec) -> Result<Vec<Option<String>>> {
     let has_several = conf.count("stream.num.map.output.key.fields")? > 1;
     Ok(vec![
         (uses_fields && has_several && !has(KEY_SEPARATOR) && !matches!(&*cuts_at, "" | "\t")).then(|| {
-            format!("the key's fields are joined by {cuts_at:?}, but -k options look for tabs; set {KEY_SEPARATOR} to it too")
+            format!("the key's fields are joined by {cuts_at:?}, but -k options look for tabs; add -D {KEY_SEPARATOR}={}", shell::quote(&cuts_at))
         }),
         (uses_fields && conf.text(KEY_SEPARATOR)?.len() > 1).then(|| {
             format!("with a {KEY_SEPARATOR} of several bytes, Hadoop selects the wrong bytes from field 2 on; use one ASCII character")
@@ -86,10 +98,13 @@ fn around_the_reducer(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<Optio
     let reads_values = matches!(stages.reducer, Some(Stage::Command(..)))
         && Protocol::of("reduce.input", conf)? == Protocol::Text;
     Ok(vec![
-        splits.filter(|(mapper, combiner)| mapper != combiner).map(|((_, fields), _)| {
+        splits.filter(|(mapper, combiner)| mapper != combiner).map(|((separator, fields), _)| {
+            let separator = Some(String::from_utf8_lossy(&separator)).filter(|text| text != "\t");
+            let separator = separator.map(|text| format!(" -D stream.reduce.output.field.separator={}", shell::quote(&text)));
             format!(
                 "the combiner's output is split into key and value by the reducer's settings, not the mapper's, so its keys change; \
-                 give -D stream.num.reduce.output.key.fields={fields}, and the same stream.reduce.output.field.separator"
+                 leave -combiner out or, if the reducer prints the same key fields, give -D stream.num.reduce.output.key.fields={fields}{}",
+                separator.unwrap_or_default()
             )
         }),
         (aggregates && arguments.has("combiner"))

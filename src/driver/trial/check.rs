@@ -11,7 +11,7 @@ use crate::driver::display::Style;
 use crate::driver::job::Resources;
 use crate::driver::log;
 use crate::driver::results::readback::print;
-use crate::driver::results::stats::JobStats;
+use crate::driver::results::stats::{JobStats, Phase};
 use crate::driver::secrets;
 use crate::driver::spec::JobSpec;
 use crate::driver::task::process::BUNDLED;
@@ -57,12 +57,42 @@ pub fn run(spec_for: SpecFor, resources: &Resources) -> Result<(JobStats, bool)>
         }
         passed = check.blamed.is_empty();
         print(&conclusion(spec, passed))?;
+    } else if has_read_values(spec, &base) {
+        try_other_orders(bench, spec_for, spec)?;
     }
     let stats = JobStats {
         summary: base.stats.summary.clone(),
         tasks: std::mem::take(&mut base.stats.tasks),
     };
     Ok((stats, passed))
+}
+
+/// A job that failed before any combiner or reducer ran would fail in every order.
+fn has_read_values(spec: &JobSpec, failed: &Outcome) -> bool {
+    spec.stages.combiner.is_some()
+        || failed.stats.tasks.iter().any(|task| task.phase == Phase::Reduce)
+}
+
+/// A job that fails in input order may have been passing on a cluster by luck.
+fn try_other_orders(bench: &Bench, spec_for: SpecFor, spec: &JobSpec) -> Result<()> {
+    for Variation { cause, options } in variations::of(spec) {
+        if cause != Cause::ValueOrder {
+            continue;
+        }
+        let varied = spec_for(&options, bench.output())?;
+        if bench.run(&varied, Style::Unseen)?.succeeded() {
+            return print(&format!(
+                "PASSES   {options}\n\nThe result depends on {}.\n  The job fails as given, and passes with that change.\n\
+                 {}\nTo see it:\n  {}{}\n\nFailed: on a cluster, the job may pass or fail.\n",
+                cause.name(),
+                secrets::mask(&cause.cure(spec)?),
+                varied.course.command,
+                varied.course.command.what_to_fill_in()
+            ));
+        }
+        print(&format!("fails    {options}\n"))?;
+    }
+    print("Failed: the job fails in every order of values that was tried.\n")
 }
 
 fn plan(spec: &JobSpec) -> Vec<(u64, u64)> {
@@ -123,7 +153,7 @@ impl Check<'_> {
         print(&format!(
             "\nThe result depends on {}.\n{}\nTo see it:\n  {}{}\n\n",
             cause.name(),
-            secrets::mask(&format!("{evidence}{}", cause.cure(self.spec))),
+            secrets::mask(&format!("{evidence}{}", cause.cure(self.spec)?)),
             varied.course.command,
             varied.course.command.what_to_fill_in()
         ))

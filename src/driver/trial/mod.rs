@@ -5,6 +5,8 @@ mod outcome;
 
 mod compare;
 
+mod tie_breaker;
+
 mod variations;
 
 pub mod check;

@@ -1,6 +1,11 @@
 //! The ways in which a cluster may run a job otherwise, each as options to add to its command.
 
-use crate::driver::spec::{JobSpec, Stage};
+use anyhow::Result;
+
+use super::tie_breaker;
+use crate::driver::spec::JobSpec;
+use crate::driver::split::Format;
+use crate::driver::task::process::own_packages;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
@@ -9,6 +14,7 @@ pub enum Cause {
     ValueOrder,
     Splits,
     Reducers,
+    Packages,
 }
 
 pub struct Variation {
@@ -24,6 +30,8 @@ pub fn of(spec: &JobSpec) -> Vec<Variation> {
         all.extend(applies.then(|| Variation { cause, options: options.to_owned() }));
     };
     add(Cause::Chance, true, "");
+    let may_use_packages = !spec.is_local && spec.stages.commands().next().is_some();
+    add(Cause::Packages, may_use_packages && own_packages().is_some(), "--no-user-packages");
     for options in [NO_COMBINER, "--combiner-runs 2"] {
         add(Cause::Combiner, spec.stages.combiner.is_some(), options);
     }
@@ -55,11 +63,12 @@ impl Cause {
             Self::ValueOrder => "the order of the values under a key",
             Self::Splits => "where the input is split",
             Self::Reducers => "the number of reducers",
+            Self::Packages => "your virtualenv or user packages",
         }
     }
 
-    pub fn cure(self, spec: &JobSpec) -> String {
-        match self {
+    pub fn cure(self, spec: &JobSpec) -> Result<String> {
+        Ok(match self {
             Self::Chance => "Seed random numbers from the data, sort sets before printing them, and keep times, \
                 process numbers and task ids out of the output. A cluster reruns tasks at will."
                 .to_owned(),
@@ -67,31 +76,31 @@ impl Cause {
                 nothing that the reducer needs. For a mean, pass on the sum and the count, and divide in the reducer. \
                 Or leave -combiner out."
                 .to_owned(),
-            Self::ValueOrder => secondary_sort(spec),
-            Self::Splits => "Each split has a mapper of its own, and most start in the middle of a file. Know a header by \
-                its text, or skip a line only where $mapreduce_map_input_start is 0, and leave totals to a reducer. \
-                To keep files whole, give -D mapreduce.input.fileinputformat.split.minsize above their size."
-                .to_owned(),
+            Self::ValueOrder => tie_breaker::cure(spec)?,
+            Self::Splits => format!(
+                "Each split has a mapper of its own, and most start in the middle of a file. Know a header by \
+                its text, or skip a line only where $mapreduce_map_input_start is 0, and leave totals to a reducer.{}",
+                whole_files(spec).unwrap_or_default()
+            ),
+            Self::Packages => format!(
+                "A cluster's nodes will not have {}. Install what the job needs on every node. Or put it in a \
+                folder named packages, as pip install --target does, and give {} -cmdenv PYTHONPATH=.:packages",
+                own_packages().unwrap_or_default(),
+                spec.shipped.option_with("packages")
+            ),
             Self::Reducers => "Each reducer sees only some of the keys. For a total, a top list or one sorted file, \
                 give -numReduceTasks 1. If keys that share a first field must meet, partition on that field."
                 .to_owned(),
-        }
+        })
     }
 }
 
-fn secondary_sort(spec: &JobSpec) -> String {
-    let fields = match &spec.stages.mapper {
-        Stage::Command(_, pipes) => pipes.output_split.fields,
-        Stage::Class(_) => 1,
-    };
-    let next = fields + 1;
-    format!(
-        "Hadoop sorts keys, and gives their values in any order. Print what should decide the order as field {next}, \
-         and make it part of the key (-k{next},{next}n for a number):\n  \
-         -D stream.num.map.output.key.fields={next} \\\n  \
-         -D mapreduce.partition.keypartitioner.options=-k1,{fields} \\\n  \
-         -D mapreduce.job.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator \\\n  \
-         -D mapreduce.partition.keycomparator.options='-k1,{fields} -k{next},{next}' \\\n  \
-         -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
-    )
+/// The least size of a split is heeded by every format but these two.
+fn whole_files(spec: &JobSpec) -> Option<String> {
+    (!matches!(spec.input.format, Format::Combine | Format::NLine(_))).then(|| {
+        format!(
+            " To keep each file whole, give -D mapreduce.input.fileinputformat.split.minsize={}",
+            i64::MAX
+        )
+    })
 }

@@ -101,7 +101,7 @@ impl Launch<'_> {
     }
 
     fn spawn(&self, pipes: [BorrowedFd; 3]) -> Result<process::Child> {
-        let World { folder, variables, search_path } = self.world;
+        let World { folder, variables, search_path, .. } = self.world;
         let program = self.command.locate(folder, search_path.as_deref());
         let program = program.ok_or_else(|| diagnosis::not_found(self.command, self.world))?;
         self.supervisor.mark_children();
@@ -128,7 +128,7 @@ impl Launch<'_> {
                     "cannot start {}: {error}\nhint: {hint}",
                     self.command.program()
                 )),
-                None => diagnosis::cannot_start(&program, error),
+                None => diagnosis::cannot_start(&program, self.world, error),
             }
         })
     }

@@ -9,8 +9,6 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use rustix::io::Errno;
 
-use crate::driver::shell;
-
 /// The tasks that are installed beside the driver.
 pub const BUNDLED: [&str; 9] = [
     "wordcount-map",
@@ -65,26 +63,6 @@ impl Command {
     /// Whether `name` stands anywhere in the command as a file's name, inside `sh -c '...'` too.
     pub fn mentions(&self, name: &str) -> bool {
         names_file(&self.text, name)
-    }
-
-    /// What is wrong and its cure, if the command was written for a shell.
-    pub fn shell_mistake(&self) -> Option<String> {
-        let is_syntax = |word: &&str| {
-            matches!(*word, "|" | "||" | "&&" | "<")
-                || word.trim_start_matches(['1', '2', '&']).starts_with('>')
-        };
-        let word = self.words.iter().map(String::as_str).filter(is_syntax).find(|word| {
-            ['\'', '"'].iter().all(|mark| !self.text.contains(&format!("{mark}{word}{mark}")))
-        })?;
-        let cure = match ['\'', '"'].into_iter().find(|&mark| !self.text.contains(mark)) {
-            Some(mark) => {
-                format!("write {}", shell::join([format!("sh -c {mark}{}{mark}", self.text)]))
-            }
-            None => "put it in a script, and ship that with -files".to_owned(),
-        };
-        Some(format!(
-            "no shell reads the command, so {word} is a plain argument, as on Hadoop; {cure}"
-        ))
     }
 
     /// Looks in the working folder, among the bundled tasks, and then along `search_path`.

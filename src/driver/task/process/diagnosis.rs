@@ -9,22 +9,13 @@ use anyhow::Error;
 use bstr::ByteSlice;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGILL, SIGKILL, SIGPIPE, SIGSEGV};
 
+use super::clues::{self, is_unshipped, ship};
 use super::command::{Command, head, shebang};
 use super::environment::World;
+use super::for_shell::{shell_mistake, under_shell};
 use crate::driver::failure::Failure;
 use crate::driver::shell;
 
-/// How shells and interpreters say that a file or a module is missing, in lower case.
-const NOT_FOUND: [&str; 8] = [
-    "no such file",
-    "not found",
-    "no module named",
-    "cannot find",
-    "cannot open",
-    "can't open",
-    "can't locate",
-    "cannot load",
-];
 /// Only this many of the last lines of standard error are searched for clues.
 const CLUE_LINES: usize = 30;
 
@@ -70,12 +61,11 @@ impl std::error::Error for Exited {}
 /// `stderr` is what the attempt has logged.
 pub fn explain(exited: &Exited, command: &Command, world: &World, stderr: &str) -> Error {
     let clues: Vec<_> = stderr.lines().rev().take(CLUE_LINES).collect();
-    let hint = (command.shell_mistake())
+    let hint = shell_mistake(command, &world.shipped)
         .or_else(|| super::noexec::hint_from_clues(&clues, world))
         .or_else(|| unshipped_word(command, world))
         .or_else(|| faulty_script(command, world, exited.code()))
-        .or_else(|| unshipped_clue(&clues, world))
-        .or_else(|| unset_variable(&clues, world))
+        .or_else(|| clues::cure(&clues, world))
         .or_else(|| {
             found_nothing(command, world).filter(|_| exited.code() == 1 && clues.is_empty())
         });
@@ -92,7 +82,7 @@ pub(super) fn not_found(command: &Command, world: &World) -> Error {
     let name = command.program();
     let runs_a_script = command.arguments().iter().any(|word| world.folder.join(word).is_file());
     let hint = if Path::new(name).is_file() {
-        ship(name)
+        ship(name, world)
     } else if runs_a_script {
         missing_interpreter(name)
     } else {
@@ -103,13 +93,13 @@ pub(super) fn not_found(command: &Command, world: &World) -> Error {
     ))
 }
 
-pub(super) fn cannot_start(program: &Path, error: io::Error) -> Error {
+pub(super) fn cannot_start(program: &Path, world: &World, error: io::Error) -> Error {
     let hint = match (error.kind(), shebang(program)) {
         (io::ErrorKind::ArgumentListTooLong, _) => {
             "a property is too long for the environment; set -D stream.jobconf.truncate.limit=20000"
                 .to_owned()
         }
-        (_, Some(line)) if line.ends_with(b"\r") => crlf(program),
+        (_, Some(line)) if line.ends_with(b"\r") => crlf(program, world),
         (io::ErrorKind::NotFound, Some(line)) => {
             missing_interpreter(&line.trim_ascii().to_str_lossy())
         }
@@ -125,19 +115,17 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().display().to_string()
 }
 
-fn ship(path: &str) -> String {
-    format!(
-        "{path} is in your folder, but a task has only what is shipped. Ship it with -files {}, and call it {}",
-        shell::quote(path.trim_start_matches("./")),
-        name_of(Path::new(path))
-    )
-}
-
-fn crlf(script: &Path) -> String {
-    let name = shell::quote(&name_of(script));
-    format!(
-        "{name} has Windows line endings (CRLF); convert it with dos2unix, or sed -i 's/\\r$//' {name}"
-    )
+/// The cure names the user's own file, since the task has only a copy.
+fn crlf(script: &Path, world: &World) -> String {
+    let name = name_of(script);
+    let problem = format!("{name} has Windows line endings (CRLF)");
+    match world.shipped.source(&name).filter(|source| source.is_file()) {
+        Some(source) => format!(
+            "{problem}; convert it with sed -i 's/\\r$//' {}",
+            shell::quote(&source.to_string_lossy())
+        ),
+        None => format!("{problem}; save it with Unix ones"),
+    }
 }
 
 fn missing_interpreter(name: &str) -> String {
@@ -146,47 +134,9 @@ fn missing_interpreter(name: &str) -> String {
     )
 }
 
-fn is_unshipped(path: &str, world: &World) -> bool {
-    Path::new(path).exists() && !world.folder.join(path).exists()
-}
-
 fn unshipped_word(command: &Command, world: &World) -> Option<String> {
     let is_missing = |word: &&String| Path::new(word).is_file() && is_unshipped(word, world);
-    command.arguments().iter().find(is_missing).map(|word| ship(word))
-}
-
-/// A name in a complaint about something missing, which the user's folder has.
-fn unshipped_clue(clues: &[&str], world: &World) -> Option<String> {
-    let is_complaint =
-        |line: &&&str| NOT_FOUND.iter().any(|text| line.to_lowercase().contains(text));
-    let here = format!("{}/", world.folder.display());
-    let words = clues
-        .iter()
-        .filter(is_complaint)
-        .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`:,()‘’".contains(c)));
-    let names = words.map(|word| word.trim_start_matches(&here)).filter(|word| !word.is_empty());
-    let mut files =
-        names.flat_map(|name| ["", ".py", ".js", ".rb"].map(|suffix| format!("{name}{suffix}")));
-    // A folder is named by a complaint only as a package, and could be any word of its text.
-    let is_named = |file: &str| {
-        Path::new(file).is_file() || clues.iter().any(|line| line.contains(&format!("'{file}'")))
-    };
-    files.find(|file| is_unshipped(file, world) && is_named(file)).map(|file| ship(&file))
-}
-
-fn unset_variable(clues: &[&str], world: &World) -> Option<String> {
-    let words =
-        clues.iter().flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
-    let is_only_ours = |name: &&str| {
-        name.len() > 2
-            && !name.contains(|c: char| c.is_ascii_lowercase())
-            && std::env::var_os(name).is_some()
-            && !world.variables.contains_key(std::ffi::OsStr::new(name))
-    };
-    let name = words.into_iter().find(is_only_ours)?;
-    Some(format!(
-        "{name} is set in your shell, but a task has a container's environment; pass it with -cmdenv {name}=\"${name}\""
-    ))
+    command.arguments().iter().find(is_missing).map(|word| ship(word, world))
 }
 
 fn faulty_script(command: &Command, world: &World, code: i32) -> Option<String> {
@@ -195,7 +145,7 @@ fn faulty_script(command: &Command, world: &World, code: i32) -> Option<String> 
     if matches!(&*name_of(Path::new(command.program())), "sh" | "bash" | "dash") {
         let script =
             world.folder.join(command.arguments().iter().find(|word| !word.starts_with('-'))?);
-        return first_line(&script)?.ends_with(b"\r\n").then(|| crlf(&script));
+        return first_line(&script)?.ends_with(b"\r\n").then(|| crlf(&script, world));
     }
     let program = command.locate(&world.folder, world.search_path.as_deref())?;
     let (line, name) = (first_line(&program)?, name_of(&program));
@@ -206,7 +156,7 @@ fn faulty_script(command: &Command, world: &World, code: i32) -> Option<String> 
             "{name} does not start with a #! line, so sh ran it; make its very first bytes #!/usr/bin/env python3 or the like, or name the interpreter in the command"
         ));
     } else if line.ends_with(b"\r\n") {
-        return Some(crlf(&program));
+        return Some(crlf(&program, world));
     }
     let interpreter = line.trim_ascii().split_once_str("/env ")?.1.trim_ascii().to_str_lossy();
     let is_missing = Command::new(&interpreter)
@@ -225,8 +175,17 @@ fn found_nothing(command: &Command, world: &World) -> Option<String> {
         .as_ref()
         .map_or(Some(command.text.as_bytes()), |text| text.trim_ascii().lines().next_back())?;
     let is_grep = |word: &[u8]| word.ends_with(b"grep") || word == b"rg";
-    last.split(|byte| !byte.is_ascii_alphanumeric()).any(is_grep).then(|| {
-        "grep exits 1 when no line matches, as in one split may well happen; write \"sh -c 'grep PATTERN || test \\$? = 1'\", \
-         or give -D stream.non.zero.exit.is.failure=false".to_owned()
-    })
+    if !last.split(|byte| !byte.is_ascii_alphanumeric()).any(is_grep) {
+        return None;
+    }
+    const ALLOW: &str = "|| test $? = 1";
+    let cure = if is_grep(command.program().as_bytes()) {
+        under_shell(&format!("{} {ALLOW}", shell::join(command.words())))
+            .map_or(format!("run it in a script, followed by {ALLOW}"), |line| {
+                format!("write {line}")
+            })
+    } else {
+        format!("in the shell's script, follow it with {ALLOW}")
+    };
+    Some(format!("grep exits 1 when no line matches, as in one split may well happen; {cure}"))
 }

@@ -2,9 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::packages::path_without_environments;
+use super::shipped::Shipped;
 use crate::driver::conf::{Conf, Environment, Scope, user_name};
 use crate::driver::java;
 use crate::driver::secrets;
@@ -25,11 +28,21 @@ const INHERITED: [&str; 10] = [
     "HADOOP_YARN_HOME",
 ];
 
+/// What a task's surroundings take from the caller.
+pub struct Client {
+    /// With `-jt local`, tasks have the caller's whole environment.
+    pub is_local: bool,
+    /// Python finds neither the caller's virtualenv nor their user packages.
+    pub hides_packages: bool,
+    pub shipped: Arc<Shipped>,
+}
+
 /// What the attempts of one phase share.
 pub struct TaskEnvironment {
     /// The environment of Hadoop's Java process, in which the program is looked for.
     container: Environment,
     value_limit: Option<usize>,
+    shipped: Arc<Shipped>,
 }
 
 /// One attempt's surroundings.
@@ -37,11 +50,13 @@ pub struct World {
     pub folder: PathBuf,
     pub variables: Environment,
     pub search_path: Option<OsString>,
+    pub shipped: Arc<Shipped>,
 }
 
 impl TaskEnvironment {
-    /// `phase` is `map` or `reduce`. With `-jt local`, tasks have the caller's whole environment.
-    pub fn new(conf: &Conf, phase: &str, is_local: bool) -> Result<Self> {
+    /// `phase` is `map` or `reduce`.
+    pub fn new(conf: &Conf, phase: &str, client: &Client) -> Result<Self> {
+        let is_local = client.is_local;
         let inherits = |(name, _): &(OsString, OsString)| {
             is_local || INHERITED.iter().any(|known| name == known)
         };
@@ -49,6 +64,10 @@ impl TaskEnvironment {
         if !is_local {
             container.extend(["USER", "LOGNAME"].map(|name| (name.into(), user_name().into())));
             container.insert("SHELL".into(), "/bin/bash".into());
+        }
+        if client.hides_packages {
+            container.insert("PATH".into(), path_without_environments());
+            container.insert("PYTHONNOUSERSITE".into(), "1".into());
         }
         let property = format!("mapreduce.{phase}.env");
         let list = conf.get(&property)?.or(conf.get("mapred.child.env")?).unwrap_or_default();
@@ -66,7 +85,7 @@ impl TaskEnvironment {
         let value_limit = conf
             .integer::<i32>("stream.jobconf.truncate.limit")?
             .and_then(|limit| limit.try_into().ok());
-        Ok(Self { container, value_limit })
+        Ok(Self { container, value_limit, shipped: client.shipped.clone() })
     }
 
     /// `own` holds the attempt's own properties, which appear under their old names too.
@@ -99,7 +118,12 @@ impl TaskEnvironment {
                 .map(|(name, value)| (name.into(), value.into())),
         );
         variables.insert("TMPDIR".into(), temporary.into());
-        Ok(World { search_path: container.remove(OsStr::new("PATH")), folder, variables })
+        Ok(World {
+            search_path: container.remove(OsStr::new("PATH")),
+            folder,
+            variables,
+            shipped: self.shipped.clone(),
+        })
     }
 }
 

@@ -1,23 +1,30 @@
 //! A task's program: finding it, starting it, serving its pipes and cleaning up after it.
 
 mod child;
+mod clues;
 mod command;
 mod diagnosis;
 mod environment;
+mod for_shell;
 mod lease;
 mod mark;
 mod monitor;
 mod noexec;
+mod packages;
 mod removal;
+mod shipped;
 mod stdin;
 mod supervisor;
 
 pub use self::child::{Drain, Drained};
 pub use self::command::{BUNDLED, Command, bundled_task, has_word, head, names_file};
 pub use self::diagnosis::{Exited, explain};
-pub use self::environment::{TaskEnvironment, World};
+pub use self::environment::{Client, TaskEnvironment, World};
+pub use self::for_shell::shell_mistake;
 pub use self::lease::Lease;
 pub use self::monitor::{Container, Launch};
+pub use self::packages::own_packages;
 pub use self::removal::remove;
+pub use self::shipped::Shipped;
 pub use self::stdin::Stdin;
 pub use self::supervisor::{Stopped, Supervisor, WATCHDOG_ARGUMENT, watch};

@@ -122,8 +122,11 @@ impl Supervisor {
 
     /// Makes the private folder that holds the tasks' own.
     pub fn make_workspace(&self, within: &Path) -> Result<&Path> {
-        let folder = self.make_folder(within, WORKSPACE_PREFIX, 0o700).with_context(|| {
-            format!("cannot write in {}\nhint: give --tmp-dir", within.display())
+        let folder = self.make_folder(within, WORKSPACE_PREFIX, 0o700).map_err(|error| {
+            anyhow::anyhow!(
+                "cannot write in {}: {error:#}\nhint: give --tmp-dir another folder",
+                within.display()
+            )
         })?;
         self.send(WORKSPACE, folder.as_os_str().as_bytes());
         Ok(self.workspace.get_or_init(|| folder))
