@@ -103,7 +103,9 @@ fn a_report_or_counters_file_never_replaces_what_the_command_reads() {
         "counters soft",
         "counters < soft",
     ] {
-        for option in ["--report", "--counters-json"] {
+        // `counters` writes no report.
+        let report = (!command.starts_with("counters")).then_some("--report");
+        for option in report.into_iter().chain(["--counters-json"]) {
             sandbox
                 .run(&format!("streamrun {command} {option} hard"))
                 .exits(1)
