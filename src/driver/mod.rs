@@ -1,55 +1,21 @@
-//! The `streamrun` driver. Each module uses only those above it.
+//! The `streamrun` driver. Its folders are layers: each uses only those listed before it here.
 
-// The machine, and Hadoop's ways with text and settings.
-mod os;
+mod base;
 
-mod failure;
+mod hadoop;
 
-mod java;
-
-mod secrets;
-
-mod log;
-
-mod threads;
-
-mod shell;
-
-mod conf;
-
-mod paths;
+mod storage;
 
 mod format;
-
-mod counters;
-
-// The path of a record.
-mod split;
 
 mod shuffle;
 
 mod task;
 
-mod output;
-
-// A job.
-mod results;
-
-mod spec;
-
-mod traps;
-
-mod display;
-
 mod job;
 
-// The commands.
-mod trial;
+mod view;
 
-mod submit;
+mod commands;
 
-mod dfs;
-
-mod cli;
-
-pub use cli::main;
+pub use commands::main;

@@ -1,5 +1,7 @@
-//! How records are spelt as bytes, in files and in pipes.
+//! How records are stored as bytes, in files and in pipes.
 
 pub mod codec;
+pub mod input;
+pub mod output;
 pub mod record;
 pub mod sequence;

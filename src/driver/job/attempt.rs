@@ -5,19 +5,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::driver::counters::{Reports, builtin};
-use crate::driver::display::Display;
+use super::spec::{JobSpec, Stage};
+use super::stats::{AttemptStats, Phase, State, TaskStats, now};
+use crate::driver::base::removal::remove;
+use crate::driver::base::supervisor::Supervisor;
+use crate::driver::base::{console, secrets};
+use crate::driver::format::input::Split;
+use crate::driver::format::output::{PartFile, Staging};
 use crate::driver::format::record::{Discard, Reject, Sink, Types};
-use crate::driver::output::{PartFile, Staging};
-use crate::driver::results::stats::{AttemptStats, Phase, State, TaskStats, now};
-use crate::driver::secrets;
+use crate::driver::hadoop::counters::{TaskStderr, builtin};
 use crate::driver::shuffle::{MapOutput, Shuffle};
-use crate::driver::spec::{JobSpec, Stage};
-use crate::driver::split::Split;
+use crate::driver::storage::paths;
 use crate::driver::task::cache::Links;
 use crate::driver::task::pipe::ReportReader;
-use crate::driver::task::process::{Exited, Launch, Supervisor, World, explain, remove};
-use crate::driver::{log, paths};
+use crate::driver::task::process::{Exited, Launch, TaskEnv, explain};
+use crate::driver::view::display::Display;
 
 /// In Hadoop's map output file, each partition ends in two marks and a checksum.
 const SEGMENT_TRAILER: u64 = 6;
@@ -39,7 +41,7 @@ pub struct Job<'a> {
 }
 
 /// Hears what share of its input a task has read.
-pub type Reached<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
+pub type ProgressFn<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
 
 pub struct Attempt<'a> {
     job: &'a Job<'a>,
@@ -48,9 +50,9 @@ pub struct Attempt<'a> {
     task: usize,
     start: i64,
     properties: Vec<(&'static str, String)>,
-    reports: Reports<'a>,
+    reports: TaskStderr<'a>,
     /// Made for the first command. A task of classes needs no folder.
-    world: Option<World>,
+    task_env: Option<TaskEnv>,
 }
 
 /// How many records went into a stage, and how many came out.
@@ -67,8 +69,8 @@ impl<'a> Attempt<'a> {
             ("mapreduce.task.ismap", (task.phase == Phase::Map).to_string()),
             ("mapreduce.task.output.dir", paths::uri(&job.staging.attempt_folder(&id))),
         ];
-        let mut reports = Reports::new(&job.spec.report_rules);
-        reports.echoes = job.spec.course.replays(task.phase);
+        let mut reports = TaskStderr::new(&job.spec.report_rules);
+        reports.echoes = job.spec.run_options.replays(task.phase);
         Self {
             job,
             id,
@@ -77,7 +79,7 @@ impl<'a> Attempt<'a> {
             start: now(),
             properties,
             reports,
-            world: None,
+            task_env: None,
         }
     }
 
@@ -86,7 +88,7 @@ impl<'a> Attempt<'a> {
         &mut self,
         split: &Split,
         shuffle: Option<&Shuffle>,
-        reached: Reached,
+        progress: ProgressFn,
     ) -> Result<MapOutput> {
         let (spec, piece) = (self.job.spec, &split.pieces[0]);
         let uri = paths::uri(&piece.path);
@@ -102,9 +104,9 @@ impl<'a> Attempt<'a> {
         ]);
         self.check_inputs(split)?;
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
-        let source = |sink: &mut dyn Sink| spec.input.read(split, sink, reached);
+        let source = |sink: &mut dyn Sink| spec.input.read(split, sink, progress);
         let mut collector = shuffle.map(Shuffle::collector);
-        let flow = match (&mut collector, spec.course.value_order) {
+        let flow = match (&mut collector, spec.run_options.value_order) {
             (None, _) => self.run_to_part(mapper, types, source),
             (Some(collector), None) => self.run_to_shuffle(mapper, types, source, collector),
             (Some(collector), Some(order)) => self.run_to_shuffle(
@@ -141,7 +143,9 @@ impl<'a> Attempt<'a> {
             ("COMBINE_INPUT_RECORDS", 0),
             ("COMBINE_OUTPUT_RECORDS", 0),
         ]);
-        for combiner in spec.stages.combiner.iter().cycle().take(spec.course.combiner_runs.into()) {
+        for combiner in
+            spec.stages.combiner.iter().cycle().take(spec.run_options.combiner_runs.into())
+        {
             let before = self.reports.counters().clone();
             let written = self.combine(combiner, shuffle, &mut output)?;
             let is_new =
@@ -150,7 +154,7 @@ impl<'a> Attempt<'a> {
                 let message = format!(
                     "the combiner counts {group:?}/{name:?}, and a cluster runs it any number of times; count in the mapper or the reducer"
                 );
-                log::notice("combiner's counter", message);
+                console::notice("combiner's counter", message);
             }
             self.count([("COMBINE_INPUT_RECORDS", records), ("COMBINE_OUTPUT_RECORDS", written)]);
             records = written;
@@ -196,7 +200,7 @@ impl<'a> Attempt<'a> {
         shuffle: &Shuffle,
         input: &MapOutput,
         size: Option<u64>,
-        reached: Reached,
+        progress: ProgressFn,
     ) -> Result<()> {
         for (name, _) in builtin::SHUFFLE_ERROR_COUNTERS {
             self.reports.counters().add(builtin::SHUFFLE_ERRORS, name, 0);
@@ -205,7 +209,7 @@ impl<'a> Attempt<'a> {
             (self.task as u32, self.job.spec.splits.len() as u64, 0);
         let (read, written) = if size.is_some() {
             self.run_to_part(reducer, shuffle.types(), |sink| {
-                let delivered = shuffle.deliver(input, partition, sink, reached)?;
+                let delivered = shuffle.deliver(input, partition, sink, progress)?;
                 groups = delivered.groups;
                 Ok(delivered.records)
             })?
@@ -229,16 +233,19 @@ impl<'a> Attempt<'a> {
     /// Hadoop starts a reducer that has no input, and reads none of its output or reports.
     fn run_without_input(&mut self, reducer: &Stage, types: Types) -> Result<Flow> {
         let flow = self.run_to_part(&Stage::IDENTITY, reducer.output_types(types), |_| Ok(0))?;
-        self.reports.is_deaf = true;
+        self.reports.discard = true;
         let printed = self.run(reducer, types, |_| Ok(0), &mut Discard)?.1 > 0;
-        let lost =
-            if printed { Some("what it printed".to_owned()) } else { self.reports.unheard.take() };
+        let lost = if printed {
+            Some("what it printed".to_owned())
+        } else {
+            self.reports.first_discarded.take()
+        };
         if let Some(lost) = lost {
             let message = format!(
                 "reducer {} got no record, so {lost} is thrown away, as by Hadoop; do not count on a total or header from it",
                 self.task
             );
-            log::notice("empty reducer", message);
+            console::notice("empty reducer", message);
         }
         Ok(flow)
     }
@@ -299,11 +306,11 @@ impl<'a> Attempt<'a> {
         };
         let Job { spec, supervisor, pipe_size, display, .. } = *self.job;
         let (rules, private_folder) = (spec.rules(self.phase), &self.private_folder());
-        let world = self.world.take().map_or_else(|| self.make_world(), Ok)?;
-        let world = &*self.world.insert(world);
+        let task_env = self.task_env.take().map_or_else(|| self.make_task_env(), Ok)?;
+        let task_env = &*self.task_env.insert(task_env);
         let launch = Launch {
             command,
-            world,
+            task_env,
             private_folder,
             supervisor,
             timeout: spec.timeout,
@@ -313,17 +320,17 @@ impl<'a> Attempt<'a> {
             pipe_size,
         };
         let mut reader = pipes.reader(sink, &spec.report_rules, rules.container.bytes / 4);
-        let heard = |reports: &mut Reports| display.hear(&self.id, reports);
+        let on_report = |reports: &mut TaskStderr| display.on_report(&self.id, reports);
         let read = launch.run(
             |stdin| {
                 let mut writer = pipes.writer(input, stdin);
                 source(&mut writer).and_then(|read| writer.finish().map(|()| read))
             },
-            [&mut reader, &mut ReportReader::new(&mut self.reports, &heard)],
+            [&mut reader, &mut ReportReader::new(&mut self.reports, &on_report)],
         );
         read.map(|read| (read, reader.records)).map_err(|error| {
             match error.downcast_ref::<Exited>() {
-                Some(exited) => explain(exited, command, world, &self.reports.log.text()),
+                Some(exited) => explain(exited, command, task_env, &self.reports.log.text()),
                 None => error,
             }
         })
@@ -333,7 +340,7 @@ impl<'a> Attempt<'a> {
         self.job.workspace.join(&self.id)
     }
 
-    fn make_world(&self) -> Result<World> {
+    fn make_task_env(&self) -> Result<TaskEnv> {
         let (spec, private) = (self.job.spec, self.private_folder());
         let temporary = private.join("tmp");
         fs::create_dir(&private)
@@ -344,7 +351,12 @@ impl<'a> Attempt<'a> {
         } else {
             self.job.links.make_in(&private).map(|()| private)?
         };
-        spec.rules(self.phase).environment.world(&spec.conf, &self.properties, folder, &temporary)
+        spec.rules(self.phase).environment.task_env(
+            &spec.conf,
+            &self.properties,
+            folder,
+            &temporary,
+        )
     }
 
     fn count<const N: usize>(&mut self, amounts: [(&str, u64); N]) {

@@ -2,6 +2,12 @@
 
 // Each module uses only those above it.
 mod attempt;
+pub mod bad_records;
+pub mod failure_summary;
+pub mod history;
+pub mod lint;
+pub mod spec;
+pub mod stats;
 
 mod schedule;
 
@@ -15,18 +21,20 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use self::attempt::Job;
+use self::failure_summary::failure_summary;
 use self::schedule::Scheduler;
-use crate::driver::conf::user_name;
-use crate::driver::display::{Display, Style, tell};
-use crate::driver::failure::blame_shortage;
-use crate::driver::output::Staging;
-use crate::driver::results::stats::{JobStats, JobSummary, State, Totals, now};
-use crate::driver::results::{bad_records, history, readback};
+use self::spec::JobSpec;
+use self::stats::{JobStats, JobSummary, State, Totals, now};
+use crate::driver::base::diagnostic::blame_shortage;
+use crate::driver::base::supervisor::Supervisor;
+use crate::driver::base::{console, secrets};
+use crate::driver::format::output::Staging;
+use crate::driver::hadoop::conf::user_name;
 use crate::driver::shuffle::{Check, Keys, Shuffle};
-use crate::driver::spec::JobSpec;
+use crate::driver::storage::paths;
 use crate::driver::task::cache::Links;
-use crate::driver::task::process::Supervisor;
-use crate::driver::{log, paths, secrets};
+use crate::driver::view::counters;
+use crate::driver::view::display::{Display, Style};
 
 /// Linux shrinks a user's new pipes once they hold 64 MiB in all.
 const ALL_PIPES: usize = 32 << 20;
@@ -100,13 +108,14 @@ pub fn run(
         }
     };
     let culprit = stats.tasks.iter().find(|task| Some(&task.id) == culprit.as_ref());
-    let story = culprit.map(|task| tell(task, &spec.course));
+    let task_summary = culprit.map(|task| failure_summary(task, &spec.run_options));
     let summary = &mut stats.summary;
-    summary.diagnostics =
-        story.iter().fold(cause.clone(), |cause, story| format!("{cause}\n{story}"));
-    (summary.state, summary.finish, summary.notices) = (state, now(), log::notices());
+    summary.diagnostics = task_summary
+        .iter()
+        .fold(cause.clone(), |cause, task_summary| format!("{cause}\n{task_summary}"));
+    (summary.state, summary.finish, summary.notices) = (state, now(), console::notices());
     entry.into_iter().for_each(|entry| entry.finish(&stats));
-    display.conclude(&stats, &secrets::mask(&spec.output.given), &cause, story.as_deref());
+    display.conclude(&stats, &secrets::mask(&spec.output.given), &cause, task_summary.as_deref());
     Ok(Ended { stats, signal })
 }
 
@@ -118,23 +127,23 @@ fn publish(
 ) -> Result<()> {
     let totals = &Totals { state: Some(State::Succeeded), ..stats.totals() };
     totals.total.mention_near_limit(&spec.site_limits);
-    no_input::point_out(spec, totals);
-    tolerated::mention(stats, &spec.course);
+    no_input::warn(spec, totals);
+    tolerated::mention(stats, &spec.run_options);
     bad_records::mention(stats, &totals.total);
     let passes = acceptable(totals);
-    if spec.course.overwrites && spec.output.exists() && !passes {
+    if spec.run_options.overwrites && spec.output.exists() && !passes {
         let message = format!(
             "{} keeps the older output, since this one does not pass --fail-if",
             spec.output.given
         );
-        log::notice("not replaced", message);
+        console::notice("not replaced", message);
         return Ok(());
     }
     no_input::keep_older_output(spec, totals)?;
     if !passes && spec.output.marks_success {
-        readback::mention_no_marker(&spec.output.given);
+        counters::mention_no_marker(&spec.output.given);
     }
-    staging.publish(spec.course.overwrites, passes)
+    staging.publish(spec.run_options.overwrites, passes)
 }
 
 fn new_summary(spec: &JobSpec) -> JobSummary {

@@ -2,18 +2,18 @@
 
 use anyhow::{Result, ensure};
 
-use crate::driver::counters::builtin;
-use crate::driver::log;
-use crate::driver::results::stats::Totals;
-use crate::driver::spec::JobSpec;
+use super::spec::JobSpec;
+use super::stats::Totals;
+use crate::driver::base::console;
+use crate::driver::hadoop::counters::builtin;
 
 fn is_zero(totals: &Totals, counter: &str) -> bool {
     totals.total.get(builtin::TASK, counter).unwrap_or(0) == 0
 }
 
-pub fn point_out(spec: &JobSpec, totals: &Totals) {
-    if is_zero(totals, "MAP_INPUT_RECORDS") && spec.course.only_task.is_none() {
-        log::notice(
+pub fn warn(spec: &JobSpec, totals: &Totals) {
+    if is_zero(totals, "MAP_INPUT_RECORDS") && spec.run_options.only_task.is_none() {
+        console::notice(
             "no input",
             "the job read no input records; check -input, or make this an error with --fail-if 'MAP_INPUT_RECORDS < 1'",
         );
@@ -25,7 +25,7 @@ pub fn keep_older_output(spec: &JobSpec, totals: &Totals) -> Result<()> {
     let written = if spec.reducers > 0 { "REDUCE_OUTPUT_RECORDS" } else { "MAP_OUTPUT_RECORDS" };
     let is_empty = is_zero(totals, "MAP_INPUT_RECORDS") && is_zero(totals, written);
     ensure!(
-        !(is_empty && spec.course.overwrites && spec.output.exists()),
+        !(is_empty && spec.run_options.overwrites && spec.output.exists()),
         "--overwrite will not replace {}: the job read no records and wrote none\n\
          hint: check -input; if an empty result is right, remove the older output first",
         spec.output.given

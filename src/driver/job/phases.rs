@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::attempt::{Attempt, Job, Reached};
+use super::attempt::{Attempt, Job, ProgressFn};
 use super::schedule::{Scheduler, Tasks};
-use crate::driver::paths;
-use crate::driver::results::stats::Phase;
+use super::spec::{JobSpec, Stage};
+use super::stats::Phase;
 use crate::driver::shuffle::{MapOutput, Shuffle};
-use crate::driver::spec::{JobSpec, Stage};
+use crate::driver::storage::paths;
 
 pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
     let Job { spec, shuffle, .. } = *job;
@@ -17,7 +17,8 @@ pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
     let (Some(shuffle), Some(reducer)) = (shuffle, &spec.stages.reducer) else { return Ok(()) };
 
     // What combiners wrote under one key comes in the order of its maps.
-    let rank = |map: usize| spec.course.value_order.map_or(map as u64, |order| order.rank(map, 0));
+    let rank =
+        |map: usize| spec.run_options.value_order.map_or(map as u64, |order| order.rank(map, 0));
     let mut outputs: Vec<_> = spec.splits.iter().zip(outputs).collect();
     outputs.sort_by_key(|(split, _)| rank(split.order));
     let input = shuffle.join(outputs.into_iter().filter_map(|(_, output)| output))?;
@@ -55,8 +56,13 @@ impl Tasks for Maps<'_> {
         Some(format!("{}:{}+{}{more}", paths::uri(&piece.path), piece.start, piece.length))
     }
 
-    fn attempt(&self, attempt: &mut Attempt, task: usize, reached: Reached) -> Result<MapOutput> {
-        attempt.map(&self.spec.splits[task], self.shuffle, reached)
+    fn attempt(
+        &self,
+        attempt: &mut Attempt,
+        task: usize,
+        progress: ProgressFn,
+    ) -> Result<MapOutput> {
+        attempt.map(&self.spec.splits[task], self.shuffle, progress)
     }
 
     fn set_left(&self, tasks: usize) {
@@ -88,13 +94,13 @@ impl Tasks for Reduces<'_> {
         None
     }
 
-    fn attempt(&self, attempt: &mut Attempt, task: usize, reached: Reached) -> Result<()> {
+    fn attempt(&self, attempt: &mut Attempt, task: usize, progress: ProgressFn) -> Result<()> {
         attempt.reduce(
             self.reducer,
             self.shuffle,
             &self.input,
             self.sizes.get(&(task as u32)).copied(),
-            reached,
+            progress,
         )
     }
 

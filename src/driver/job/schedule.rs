@@ -4,20 +4,20 @@
 //! prints progress. The first failure that ends the job stops every other attempt.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Instant;
 
 use anyhow::{Error, Result, anyhow};
 
-use super::attempt::{Attempt, Job, Reached};
-use crate::driver::counters::Counters;
-use crate::driver::display::Progress;
-use crate::driver::failure::{Failure, blame_shortage};
-use crate::driver::results::stats::{JobSummary, Phase, State, TaskStats};
-use crate::driver::secrets;
-use crate::driver::task::process::Stopped;
-use crate::driver::{log, threads};
+use super::attempt::{Attempt, Job, ProgressFn};
+use super::stats::{JobSummary, Phase, State, TaskStats};
+use crate::driver::base::diagnostic::{Failure, blame_shortage};
+use crate::driver::base::supervisor::Stopped;
+use crate::driver::base::{console, secrets, threads};
+use crate::driver::hadoop::counters::Counters;
+use crate::driver::view::display::Progress;
 
 /// A whole task's progress, in the units in which it is shared.
 const WHOLE: u32 = 10_000;
@@ -33,8 +33,12 @@ pub trait Tasks: Sync {
     /// The bytes that a task reads.
     fn size(&self, task: usize) -> u64;
     fn describe(&self, task: usize) -> Option<String>;
-    fn attempt(&self, attempt: &mut Attempt, task: usize, reached: Reached)
-    -> Result<Self::Output>;
+    fn attempt(
+        &self,
+        attempt: &mut Attempt,
+        task: usize,
+        progress: ProgressFn,
+    ) -> Result<Self::Output>;
     /// Hears how many tasks have yet to finish.
     fn set_left(&self, tasks: usize);
 }
@@ -73,7 +77,7 @@ impl<'a> Scheduler<'a> {
     /// The outputs by task number: none for a task that is left out, or whose failure is tolerated.
     pub fn run<T: Tasks>(&mut self, tasks: &T) -> Result<Vec<Option<T::Output>>> {
         let (job, summary) = (self.job, self.summary);
-        let numbers = job.spec.course.tasks(T::PHASE, tasks.count());
+        let numbers = job.spec.run_options.tasks(T::PHASE, tasks.count());
         let shares: Vec<_> = (0..tasks.count()).map(|_| AtomicU32::new(0)).collect();
         let next = AtomicUsize::new(numbers.start);
         let claim = || {
@@ -174,7 +178,7 @@ impl<'a> Scheduler<'a> {
                 "{} failed and a retry succeeded, so the task is flaky; see why with streamrun job -logs {} {0}",
                 failed.id, self.summary.id
             );
-            log::notice("flaky", message);
+            console::notice("flaky", message);
         }
         self.log_bytes += attempt.log.len();
         if self.log_bytes > KEPT_LOGS && !attempt.log.is_empty() {
@@ -194,7 +198,7 @@ impl<'a> Scheduler<'a> {
         self.failed += 1;
         if self.failed * 100 <= spec.rules(stats.phase).tolerated_percent * count
             && Failure::of(error) != Some(Failure::Refusal)
-            && !spec.course.replays(stats.phase)
+            && !spec.run_options.replays(stats.phase)
         {
             return Ok(());
         }
@@ -225,15 +229,15 @@ fn run_task<T: Tasks>(
         (summary.task_id(T::PHASE, task), tasks.describe(task).as_deref().map(secrets::mask));
     let mut stats =
         TaskStats { id, phase: T::PHASE, state: State::Running, input, attempts: Vec::new() };
-    let reached = |part: f64| {
+    let progress = |part: f64| {
         share.store((part * f64::from(WHOLE)) as u32, Relaxed);
         job.supervisor.check()
     };
-    let is_replayed = job.spec.course.replays(T::PHASE);
+    let is_replayed = job.spec.run_options.replays(T::PHASE);
     let attempts = if is_replayed { 1 } else { job.spec.rules(T::PHASE).attempts };
     loop {
         let mut attempt = Attempt::new(job, &stats, task);
-        let result = threads::catch_panic(|| tasks.attempt(&mut attempt, task, &reached));
+        let result = threads::catch_panic(|| tasks.attempt(&mut attempt, task, &progress));
         let result =
             result.and_then(|output| attempt.commit().map(|()| output)).map_err(blame_shortage);
         let (state, diagnostics, is_worth_retrying) = match &result {

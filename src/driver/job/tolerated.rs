@@ -1,16 +1,16 @@
 //! The notices for tasks whose failure `failures.maxpercent` allowed.
 
-use crate::driver::display::tell;
-use crate::driver::log;
-use crate::driver::results::readback::with_commas;
-use crate::driver::results::stats::{JobStats, Phase, State, TaskStats};
-use crate::driver::spec::Course;
+use super::spec::RunOptions;
+use super::stats::{JobStats, Phase, State, TaskStats};
+use crate::driver::base::console;
+use crate::driver::job::failure_summary::failure_summary;
+use crate::driver::view::counters::with_commas;
 
 /// How many tasks of a phase get a line of their own. The rest are counted.
 const MOST_NAMED: usize = 100;
 
 /// `job` has run all its tasks, so every failure among them was tolerated.
-pub fn mention(job: &JobStats, course: &Course) {
+pub fn mention(job: &JobStats, run_options: &RunOptions) {
     for phase in [Phase::Map, Phase::Reduce] {
         let tasks = job.tasks.iter().filter(|task| task.phase == phase);
         let failed = Vec::from_iter(tasks.clone().filter(|task| task.state == State::Failed));
@@ -21,11 +21,11 @@ pub fn mention(job: &JobStats, course: &Course) {
              mapreduce.{side}.failures.maxpercent allows that\n{}",
             with_commas(failed.len() as i128),
             with_commas(tasks.count() as i128),
-            tell(first, course)
+            failure_summary(first, run_options)
         );
-        log::notice(side, message);
+        console::notice(side, message);
         for task in failed.iter().take(MOST_NAMED) {
-            log::notice(&task.id, log::printable(&one_line(task)));
+            console::notice(&task.id, console::printable(&one_line(task)));
         }
         if let Some(next) = failed.get(MOST_NAMED) {
             let message = format!(
@@ -33,7 +33,7 @@ pub fn mention(job: &JobStats, course: &Course) {
                 with_commas((failed.len() - MOST_NAMED) as i128),
                 job.summary.id
             );
-            log::notice(&next.id, message);
+            console::notice(&next.id, message);
         }
     }
 }

@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use super::budget::Reservation;
 use super::chunk::{Chunk, Sorted};
-use super::fold::{self, Folder};
-use super::item::{self, LONG_HEADER};
+use super::fold::RepeatFolder;
+use super::item::LONG_HEADER;
+use super::key::{Order, Partitioner};
 use super::run::{Run, Storage};
-use super::{MapOutput, Shuffle, ValueOrder};
+use super::{MapOutput, Shuffle, ValueOrder, fold, item};
+use crate::driver::base::threads;
 use crate::driver::format::record::{LineSplit, Sink};
-use crate::driver::shuffle::key::{Order, Partitioner};
-use crate::driver::threads;
 
 /// A key, a value and the key's hash.
 type Hashed<'l> = (&'l [u8], &'l [u8], u64);
@@ -24,7 +24,7 @@ pub struct Collector<'a> {
     order: Order,
     partitioner: Partitioner,
 
-    folder: Folder,
+    folder: RepeatFolder,
     chunk: Chunk,
     /// How many items come before the folding starts. Its table costs a small map more than it saves.
     fold_from: usize,

@@ -5,7 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::batch::Batch;
-use super::item::{self, Item, LONG_HEADER};
+use super::item;
+use super::item::{Item, LONG_HEADER};
 use super::run::{Extent, Run, Storage};
 use super::sort::Entry;
 use crate::scan::prefetch;

@@ -21,13 +21,13 @@ pub struct Delivered {
 }
 
 impl Shuffle<'_> {
-    /// `reached` hears what share of the partition is done, and can stop the work.
+    /// `progress` hears what share of the partition is done, and can stop the work.
     pub fn deliver(
         &self,
         output: &MapOutput,
         partition: u32,
         sink: &mut dyn Sink,
-        reached: &dyn Fn(f64) -> Result<()>,
+        progress: &dyn Fn(f64) -> Result<()>,
     ) -> Result<Delivered> {
         let merge = Merge::new(&output.runs, partition, self.budget.chunk)?;
         let (total, separator) =
@@ -49,7 +49,7 @@ impl Shuffle<'_> {
             }
             put_each(batch, &batch.entries[joined..], sink, &mut scratch)?;
             done += batch.bytes.len();
-            reached(done as f64 / total)
+            progress(done as f64 / total)
         })?;
         Ok(all)
     }

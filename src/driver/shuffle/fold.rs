@@ -7,7 +7,8 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 
-use super::item::{self, Item, MOST_TIMES};
+use super::item;
+use super::item::{Item, MOST_TIMES};
 use crate::scan::prefetch;
 
 /// After this many items, folding goes on only if one record in so many has folded.
@@ -33,7 +34,7 @@ pub fn hash(key: &[u8]) -> u64 {
 }
 
 #[derive(Default)]
-pub struct Folder {
+pub struct RepeatFolder {
     /// The length is a power of two.
     slots: Vec<Slot>,
     chunk: u16,
@@ -44,7 +45,7 @@ pub struct Folder {
     resting: usize,
 }
 
-impl Folder {
+impl RepeatFolder {
     pub fn start_chunk(&mut self, chunk_size: usize) {
         let slots = (chunk_size / 32).next_power_of_two();
         if self.slots.len() != slots || self.chunk == u16::MAX {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use memmap2::MmapMut;
 
 use super::batch::Pool;
-use crate::driver::os;
+use crate::driver::base::os;
 
 const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_MAPPING: usize = 256 << 10;

@@ -19,7 +19,7 @@ use anyhow::Result;
 use super::batch::{Batch, Pool};
 use super::cursor::Cursor;
 use super::run::{Run, Storage};
-use crate::driver::threads;
+use crate::driver::base::threads;
 
 const LEAST_ITEMS: usize = 64;
 /// Spare batches, which keep the workers busy while the reducer waits for a core.

@@ -35,7 +35,7 @@ use self::batch::{Batch, Pool};
 use self::budget::{Budget, Reservation};
 use self::chunk::Sorting;
 pub use self::collect::Collector;
-use self::fold::Folder;
+use self::fold::RepeatFolder;
 use self::merge::{Merge, narrowest_window};
 use self::run::{Run, Segment, SpillFiles, Storage};
 pub use self::scramble::ValueOrder;
@@ -64,7 +64,7 @@ pub struct Shuffle<'a> {
     tasks: AtomicUsize,
     spill_files: SpillFiles,
     sorting: Arc<Sorting>,
-    folders: Pool<Folder>,
+    folders: Pool<RepeatFolder>,
     batches: Pool<Batch>,
     /// Asked after each batch of a merge. Its error ends the merge.
     check: Check<'a>,

@@ -1,7 +1,9 @@
 //! Runs: sorted items, partition after partition, in memory or in a spill file.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -11,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 use super::memory::Memory;
-use crate::driver::failure::Failure;
-use crate::driver::os;
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::os;
 
 pub struct Run {
     pub storage: Storage,

@@ -1,8 +1,8 @@
 //! Holds the shuffle against a plain stable sort.
 
 use super::*;
-use crate::driver::conf::Conf;
-use crate::driver::format::record::{BareLines, Kind, Sink};
+use crate::driver::format::record::{BareLines, Sink, Writable};
+use crate::driver::hadoop::conf::Conf;
 
 type Records = Vec<(Vec<u8>, Vec<u8>)>;
 
@@ -35,7 +35,7 @@ impl BareLines for Text {
 }
 
 fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle<'static> {
-    let partitioner = Partitioner::new(&Conf::default(), Kind::Text, reducers).unwrap();
+    let partitioner = Partitioner::new(&Conf::default(), Writable::Text, reducers).unwrap();
     let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
     Shuffle::new(keys, memory, threads, std::env::temp_dir(), &|| Ok(()))
 }
@@ -87,7 +87,7 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
             groups += shuffle.deliver(&all, partition, &mut got, &|_| Ok(()))?.groups;
         }
         want.sort_by_cached_key(|(key, _)| {
-            ((Kind::Text.hash(key) & i32::MAX) as u32 % reducers, key.clone())
+            ((Writable::Text.hash(key) & i32::MAX) as u32 % reducers, key.clone())
         });
         want.iter().try_for_each(|(key, value)| wanted_text.put(key, value))?;
         assert!(
@@ -194,7 +194,7 @@ fn a_panic_on_either_side_of_a_merge_is_an_error_and_releases_every_thread() -> 
         };
         let merge = Merge::new(&output.runs, 0, shuffle.budget.chunk)?;
         let run = || merge.run(3, &shuffle.batches, |_| step(true), |_, ()| step(false));
-        let error = crate::driver::threads::catch_panic(run).unwrap_err();
+        let error = crate::driver::base::threads::catch_panic(run).unwrap_err();
         assert!(error.to_string().starts_with("internal error: planted"), "{error}");
     }
     Ok(())

@@ -9,7 +9,9 @@
 //! ```
 
 use std::fs::File;
-use std::io::{self, BufRead, Cursor, Read};
+use std::io::{
+    BufRead, Cursor, Read, {self},
+};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 

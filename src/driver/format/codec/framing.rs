@@ -5,7 +5,9 @@
 //! chunk:  | u32 stored length | bytes compressed on their own |
 //! ```
 
-use std::io::{self, BufRead, Cursor, Read, Write};
+use std::io::{
+    BufRead, Cursor, Read, Write, {self},
+};
 
 use super::damaged;
 

@@ -3,7 +3,9 @@
 mod bzip2_split;
 mod framing;
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{
+    BufRead, Read, Write, {self},
+};
 use std::path::Path;
 
 use anyhow::Result;
@@ -14,7 +16,7 @@ use flate2::write::{GzEncoder, ZlibEncoder};
 pub use self::bzip2_split::Bzip2Split;
 use self::framing::{Chunks, FramedReader, FramedWriter};
 use crate::buffer::MAX_RECORD;
-use crate::driver::failure::Failure;
+use crate::driver::base::diagnostic::Failure;
 
 const PACKAGE: &str = "org.apache.hadoop.io.compress.";
 

@@ -1,12 +1,16 @@
 //! A child's lines: read in blocks, and cut into keys and values 64 bytes at a time.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 
 use anyhow::Result;
 
 use crate::buffer::ReadBuffer;
 use crate::protocol::{KeySplit, LineEnds};
-use crate::scan::{self, Lanes};
+use crate::scan::{
+    Lanes, {self},
+};
 
 /// The marks of this many bytes stay in the nearest cache.
 const PIECE: usize = 16 << 10;

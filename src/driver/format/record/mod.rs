@@ -3,18 +3,18 @@
 //! A key or value is bare bytes: what Hadoop stores, less the length prefix of the kinds that
 //! have one. All records of a stream have the same [`Types`].
 
-mod kind;
 mod lines;
 pub mod typedbytes;
 pub mod vint;
+mod writable;
 
 use std::fs::File;
 
 use anyhow::Result;
 
-pub use self::kind::{Kind, Types};
 pub use self::lines::{LineSplit, LineStream, count_lines};
-use crate::driver::failure::Failure;
+pub use self::writable::{Types, Writable};
+use crate::driver::base::diagnostic::Failure;
 
 /// A sink writes when it holds this much, which is still in the processor's cache.
 pub const FLUSH_SIZE: usize = 256 << 10;

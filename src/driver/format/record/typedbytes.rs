@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Kind;
+use super::Writable;
 use crate::buffer::MAX_RECORD;
-use crate::driver::java;
+use crate::driver::base::java;
 
 const BYTES: u8 = 0;
 const STRING: u8 = 7;
@@ -14,32 +14,32 @@ const MAP: u8 = 10;
 const WRITABLE: u8 = 50;
 const LIST_END: u8 = 255;
 /// The codes from 1 up.
-const FIXED: [(Kind, usize); 6] = [
-    (Kind::Byte, 1),
-    (Kind::Boolean, 1),
-    (Kind::Int, 4),
-    (Kind::Long, 8),
-    (Kind::Float, 4),
-    (Kind::Double, 8),
+const FIXED: [(Writable, usize); 6] = [
+    (Writable::Byte, 1),
+    (Writable::Boolean, 1),
+    (Writable::Int, 4),
+    (Writable::Long, 8),
+    (Writable::Float, 4),
+    (Writable::Double, 8),
 ];
 const DEEPEST: usize = 200;
 
 /// Appends a Writable as typed bytes.
-pub fn encode(kind: Kind, bare: &[u8], out: &mut Vec<u8>) {
+pub fn encode(kind: Writable, bare: &[u8], out: &mut Vec<u8>) {
     let mut counted = |code, bytes: &[u8]| {
         out.push(code);
-        Kind::Bytes.store(bytes, out);
+        Writable::Bytes.store(bytes, out);
     };
     match kind {
-        Kind::Bytes => counted(BYTES, bare),
-        Kind::Text => counted(STRING, java::decode(bare).as_bytes()),
-        Kind::Null => {
+        Writable::Bytes => counted(BYTES, bare),
+        Writable::Text => counted(STRING, java::decode(bare).as_bytes()),
+        Writable::Null => {
             let mut class = Vec::new();
-            Kind::Bytes.store(kind.class().as_bytes(), &mut class);
+            Writable::Bytes.store(kind.class().as_bytes(), &mut class);
             counted(WRITABLE, &class);
         }
-        Kind::VInt => encode(Kind::Int, &(kind.integer(bare) as i32).to_be_bytes(), out),
-        Kind::VLong => encode(Kind::Long, &kind.integer(bare).to_be_bytes(), out),
+        Writable::VInt => encode(Writable::Int, &(kind.integer(bare) as i32).to_be_bytes(), out),
+        Writable::VLong => encode(Writable::Long, &kind.integer(bare).to_be_bytes(), out),
         _ => {
             // A typed value has no place in the table, and brings its own code.
             out.extend(FIXED.iter().position(|(fixed, _)| *fixed == kind).map(|at| at as u8 + 1));

@@ -15,7 +15,7 @@ mod write;
 
 pub use self::read::{Reader, has_magic};
 pub use self::write::Writer;
-use crate::driver::format::codec::Codec;
+use super::codec::Codec;
 
 const MAGIC: &[u8; 4] = b"SEQ\x06";
 const SYNC_ESCAPE: [u8; 4] = [0xFF; 4];
@@ -34,7 +34,7 @@ mod tests {
     use anyhow::Result;
 
     use super::*;
-    use crate::driver::format::record::{Kind, Sink, Types};
+    use crate::driver::format::record::{Sink, Types, Writable};
 
     fn read_all(path: &std::path::Path, size: u64) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
         let mut records = Vec::new();
@@ -56,8 +56,12 @@ mod tests {
             [Compression::None, Compression::Record(Codec::Lz4), Compression::Block(Codec::Zstd)]
         {
             let file = tempfile::NamedTempFile::new()?;
-            let mut writer =
-                Writer::new(file.reopen()?, Types::new(Kind::Int, Kind::Text), compression, 20_000);
+            let mut writer = Writer::new(
+                file.reopen()?,
+                Types::new(Writable::Int, Writable::Text),
+                compression,
+                20_000,
+            );
             records.iter().try_for_each(|(key, value)| writer.put(key, value))?;
             writer.finish()?;
             for size in [7001, SYNC_INTERVAL, 1 << 30] {

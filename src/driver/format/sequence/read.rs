@@ -10,9 +10,9 @@ use anyhow::Result;
 
 use super::{Compression, MAGIC, SYNC_ESCAPE};
 use crate::buffer::ReadBuffer;
-use crate::driver::failure::Failure;
+use crate::driver::base::diagnostic::Failure;
 use crate::driver::format::codec::Codec;
-use crate::driver::format::record::{Kind, Types, vint};
+use crate::driver::format::record::{Types, Writable, vint};
 
 /// The longest class name or metadata string.
 const LONGEST_STRING: i64 = 1 << 20;
@@ -40,8 +40,8 @@ impl<'a> Reader<'a> {
             return Err(Failure::Lasting.because(format!("{} {cause}", path.display())));
         }
         let in_file = |error| Failure::Refusal.because(format!("{}: {error}", path.display()));
-        let key = Kind::of_class(&bytes.string()?).map_err(in_file)?;
-        let value = Kind::of_class(&bytes.string()?).map_err(in_file)?;
+        let key = Writable::of_class(&bytes.string()?).map_err(in_file)?;
+        let value = Writable::of_class(&bytes.string()?).map_err(in_file)?;
         let compression = match *bytes.take(2)? {
             [0, _] => Compression::None,
             [_, 0] => Compression::Record(Codec::of_class(&bytes.string()?).map_err(in_file)?),
@@ -184,13 +184,13 @@ impl<'a> Bytes<'a> {
 
     #[inline]
     fn int(&mut self) -> Result<i64> {
-        Ok(Kind::Int.integer(self.take(4)?))
+        Ok(Writable::Int.integer(self.take(4)?))
     }
 
     fn vint(&mut self) -> Result<i64> {
         self.hold(1)?;
         let size = vint::size_from(self.buffer.data()[0]);
-        Ok(Kind::VLong.integer(self.take(size as i64)?))
+        Ok(Writable::VLong.integer(self.take(size as i64)?))
     }
 
     fn string(&mut self) -> Result<String> {

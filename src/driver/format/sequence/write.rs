@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Compression, MAGIC, SYNC_ESCAPE, SYNC_INTERVAL};
 use crate::driver::format::codec::Compressor;
-use crate::driver::format::record::{FLUSH_SIZE, Kind, Sink, Types, vint};
+use crate::driver::format::record::{FLUSH_SIZE, Sink, Types, Writable, vint};
 
 pub struct Writer<W> {
     file: W,
@@ -55,11 +55,11 @@ impl<W: Write> Writer<W> {
             }
         };
         let mut header = MAGIC.to_vec();
-        Kind::Text.store(types.key.class().as_bytes(), &mut header);
-        Kind::Text.store(types.value.class().as_bytes(), &mut header);
+        Writable::Text.store(types.key.class().as_bytes(), &mut header);
+        Writable::Text.store(types.value.class().as_bytes(), &mut header);
         header.extend(flags);
         if let Some(codec) = codec {
-            Kind::Text.store(codec.class().as_bytes(), &mut header);
+            Writable::Text.store(codec.class().as_bytes(), &mut header);
         }
         header.extend(0u32.to_be_bytes());
         let random = [0, 1].map(|half| RandomState::new().hash_one(half).to_be_bytes());
@@ -75,7 +75,7 @@ impl<W: Write> Writer<W> {
         self.buffer.extend_from_slice(&self.sync);
         vint::write(std::mem::take(&mut block.count), &mut self.buffer);
         for part in &mut block.parts {
-            Kind::Text.store(&block.compressor.compress(part)?, &mut self.buffer);
+            Writable::Text.store(&block.compressor.compress(part)?, &mut self.buffer);
             part.clear();
         }
         self.flush()

@@ -8,8 +8,8 @@ use nom::character::complete::{char, u32 as number};
 use nom::combinator::{all_consuming, opt};
 use nom::sequence::preceded;
 
-use crate::driver::conf::Conf;
-use crate::driver::log;
+use crate::driver::base::console;
+use crate::driver::hadoop::conf::Conf;
 use crate::scan::{Lanes, bits, short_mask};
 
 /// `-kA.B,C.D`, with fields and bytes counted from 1. An end of 0 means "to the end".
@@ -46,7 +46,7 @@ impl KeyFields {
             && separator == conf.separator("stream.map.output.field.separator")?
         {
             let cure = format!("add -D stream.num.map.output.key.fields={fields}");
-            log::notice(
+            console::notice(
                 "key fields",
                 format!(
                     "{options:?} reaches field {fields}, but the key ends at field {key_fields}; {cure}"
@@ -113,7 +113,7 @@ fn parse(options: &str) -> Result<Vec<Spec>> {
             }
             ("-k", _) => specs.extend(words.next().map(parse_spec).transpose()?),
             (_, Some(spec)) => specs.push(parse_spec(spec)?),
-            _ => log::notice(
+            _ => console::notice(
                 word,
                 format!(
                     "{word:?} in key field options is ignored, as by Hadoop; it knows -k, -n, -r and -nr"

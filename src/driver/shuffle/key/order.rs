@@ -5,9 +5,9 @@ use bstr::ByteSlice;
 
 use super::fields::KeyFields;
 use super::numeric;
-use crate::driver::conf::Conf;
-use crate::driver::format::record::Kind;
-use crate::driver::log;
+use crate::driver::base::console;
+use crate::driver::format::record::Writable;
+use crate::driver::hadoop::conf::Conf;
 use crate::scan::{Lanes, short_mask};
 
 const OPTIONS: &str = "mapreduce.partition.keycomparator.options";
@@ -24,14 +24,14 @@ const ZERO_IN_TEXT: [u8; 2] = [0, 2];
 pub enum Order {
     /// Unsigned bytes: the key needs no prefix.
     Bytes,
-    Number(Kind),
+    Number(Writable),
     DecreasingLong,
     /// With scratch space.
     Fields(KeyFields, Vec<usize>),
 }
 
 impl Order {
-    pub fn new(conf: &Conf, key: Kind) -> Result<Self> {
+    pub fn new(conf: &Conf, key: Writable) -> Result<Self> {
         // The grouping comparator must exist, but groups are always runs of equal bytes.
         Self::of_class(
             conf.class("mapreduce.job.output.group.comparator.class")?.as_deref(),
@@ -42,23 +42,26 @@ impl Order {
         if class.is_none() && conf.raw(OPTIONS).is_some() {
             let cure =
                 format!("add -D {SORT_CLASS}=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator");
-            log::notice(OPTIONS, format!("{OPTIONS} does nothing without its comparator; {cure}"));
+            console::notice(
+                OPTIONS,
+                format!("{OPTIONS} does nothing without its comparator; {cure}"),
+            );
         }
         Self::of_class(class.as_deref(), conf, key)
     }
 
-    fn of_class(class: Option<&str>, conf: &Conf, key: Kind) -> Result<Self> {
+    fn of_class(class: Option<&str>, conf: &Conf, key: Writable) -> Result<Self> {
         let natural = if key.is_bytes() { Self::Bytes } else { Self::Number(key) };
         let Some(class) = class else { return Ok(natural) };
         let (order, needs) = match class {
             "org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
             | "org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedComparator" => {
-                (Self::by_fields(conf)?, Kind::Text)
+                (Self::by_fields(conf)?, Writable::Text)
             }
             "org.apache.hadoop.io.LongWritable$DecreasingComparator" => {
-                (Self::DecreasingLong, Kind::Long)
+                (Self::DecreasingLong, Writable::Long)
             }
-            _ => match class.strip_suffix("$Comparator").map(Kind::of_class) {
+            _ => match class.strip_suffix("$Comparator").map(Writable::of_class) {
                 Some(Ok(kind)) => (natural, kind),
                 _ => bail!(
                     "streamrun does not have the comparator {class:?}\n\
@@ -96,7 +99,7 @@ impl Order {
         match self {
             Self::Bytes => {}
             Self::Number(kind) => out.extend_from_slice(&kind.sortable(key)),
-            Self::DecreasingLong => out.extend(Kind::Long.sortable(key).map(|byte| !byte)),
+            Self::DecreasingLong => out.extend(Writable::Long.sortable(key).map(|byte| !byte)),
             Self::Fields(fields, marks) => return write_fields(fields, marks, key, out),
         }
         0

@@ -3,10 +3,10 @@
 use anyhow::{Result, bail, ensure};
 
 use super::fields::KeyFields;
-use crate::driver::conf::Conf;
-use crate::driver::failure::Failure;
-use crate::driver::format::record::Kind;
-use crate::driver::{java, log};
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::{console, java};
+use crate::driver::format::record::Writable;
+use crate::driver::hadoop::conf::Conf;
 use crate::quote;
 
 const OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
@@ -16,7 +16,7 @@ const KEY_FIELD_BASED: &str = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartiti
 #[derive(Clone)]
 pub struct Partitioner {
     hash: Hash,
-    key: Kind,
+    key: Writable,
     reducers: u32,
 }
 
@@ -32,7 +32,7 @@ enum Hash {
 }
 
 impl Partitioner {
-    pub fn new(conf: &Conf, key: Kind, reducers: u32) -> Result<Self> {
+    pub fn new(conf: &Conf, key: Writable, reducers: u32) -> Result<Self> {
         let class = conf.class("mapred.partitioner.class")?;
         let offset =
             |side| conf.integer(&format!("mapreduce.partition.binarypartitioner.{side}.offset"));
@@ -41,7 +41,7 @@ impl Partitioner {
                 if let Some(unused) =
                     [OPTIONS, FIELD_COUNT].iter().find(|name| conf.raw(name).is_some())
                 {
-                    log::notice(
+                    console::notice(
                         OPTIONS,
                         format!("{unused} does nothing without -partitioner {KEY_FIELD_BASED}"),
                     );

@@ -1,6 +1,8 @@
 //! With `-jt local`, tasks run in the user's folder, so shipped files are linked in there.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -8,7 +10,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::watched::Watched;
-use crate::driver::task::process::{Lease, Supervisor};
+use crate::driver::base::lease::Lease;
+use crate::driver::base::supervisor::Supervisor;
 
 /// Makes `link` lead to the contents of `copy` until the job ends. A user's file of that name
 /// stays, and another job's link is shared if it leads to the same contents.

@@ -5,19 +5,24 @@ mod local;
 mod unpack;
 mod watched;
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Read, {self},
+};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::driver::conf::Conf;
-use crate::driver::conf::arguments::Arguments;
-use crate::driver::failure::Failure;
-use crate::driver::log;
-use crate::driver::paths::{DEFAULT_FS, FileSystem};
-use crate::driver::task::process::{BUNDLED, Command, Supervisor, bundled_task};
+use super::process::{BUNDLED, Command, bundled_task};
+use crate::driver::base::console;
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::supervisor::Supervisor;
+use crate::driver::hadoop::arguments::Arguments;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
 
 const READ_AND_RUN: u32 = 0o555;
 /// A copy looks for a signal after this many bytes.
@@ -98,7 +103,7 @@ fn stage(shipment: Shipment, staged: &mut Vec<Shipment>) -> Result<()> {
             );
         }
         Some(other) if other.name != shipment.name => {
-            log::notice(
+            console::notice(
                 "aliases",
                 format!(
                     "{shown} is linked only as {}, as by Hadoop; ship a copy to have {} too",

@@ -1,15 +1,19 @@
 //! Unpacks an archive. No entry can land outside its folder, and its size is limited.
 
 use std::cell::Cell;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Read, Seek, {self},
+};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::watched::Watched;
+use crate::driver::base::supervisor::Supervisor;
 use crate::driver::format::codec::Codec;
-use crate::driver::task::process::Supervisor;
 
 /// Both limits leave room for a large conda environment.
 const MOST_BYTES: u64 = 32 << 30;

@@ -1,10 +1,12 @@
 //! A file whose reads fail once the job is interrupted.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{
+    BufReader, Read, Seek, SeekFrom, {self},
+};
 use std::path::Path;
 
-use crate::driver::task::process::Supervisor;
+use crate::driver::base::supervisor::Supervisor;
 
 pub struct Watched<'a> {
     file: File,

@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use anyhow::Result;
 
 use super::Reduce;
-use crate::driver::failure::Failure;
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::java;
 use crate::driver::format::record::Sink;
-use crate::driver::java;
 use crate::driver::shuffle::{Shuffle, Totals};
 use crate::quote;
 

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use self::aggregate::Aggregate;
 use self::selection::Selection;
 use self::simple::LongSum;
-use crate::driver::conf::Conf;
-use crate::driver::format::record::{Kind, Reject, Sink, Types};
-use crate::driver::java;
+use crate::driver::base::java;
+use crate::driver::format::record::{Reject, Sink, Types, Writable};
+use crate::driver::hadoop::conf::Conf;
 use crate::driver::shuffle::Shuffle;
 
 const PACKAGE: &str = "org.apache.hadoop.mapred.lib.";
@@ -87,8 +87,8 @@ impl Class {
         match self {
             Self::Identity => input,
             Self::Inverse => Types::new(input.value, input.key),
-            Self::TokenCount | Self::Regex(..) => Types::new(Kind::Text, Kind::Long),
-            Self::LongSum => Types::new(input.key, Kind::Long),
+            Self::TokenCount | Self::Regex(..) => Types::new(Writable::Text, Writable::Long),
+            Self::LongSum => Types::new(input.key, Writable::Long),
             Self::AggregateReducer(_) | Self::AggregateCombiner => Types::TEXT,
             Self::Selection(selection) => selection.output_types(),
         }
@@ -97,8 +97,8 @@ impl Class {
     /// The types that the class casts its input to.
     fn input_types(&self, given: Types) -> Types {
         match self {
-            Self::TokenCount | Self::Regex(..) => Types::new(given.key, Kind::Text),
-            Self::LongSum => Types::new(given.key, Kind::Long),
+            Self::TokenCount | Self::Regex(..) => Types::new(given.key, Writable::Text),
+            Self::LongSum => Types::new(given.key, Writable::Long),
             Self::AggregateReducer(_) | Self::AggregateCombiner => Types::TEXT,
             Self::Selection(selection) if selection.role == Role::Reducer => Types::TEXT,
             _ => given,

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Role;
-use crate::driver::conf::Conf;
-use crate::driver::format::record::{Kind, Sink, Types};
-use crate::driver::java;
+use crate::driver::base::java;
+use crate::driver::format::record::{Sink, Types, Writable};
+use crate::driver::hadoop::conf::Conf;
 
 const SEPARATOR: &str = "mapreduce.fieldsel.data.field.separator";
 const HIGHEST_FIELD: usize = 100_000;
@@ -58,7 +58,11 @@ impl Selection {
     /// A reducer's absent side is null, and a mapper's is empty.
     pub fn output_types(&self) -> Types {
         let kind = |list: &Option<List>| {
-            if list.is_none() && self.role == Role::Reducer { Kind::Null } else { Kind::Text }
+            if list.is_none() && self.role == Role::Reducer {
+                Writable::Null
+            } else {
+                Writable::Text
+            }
         };
         Types::new(kind(&self.key), kind(&self.value))
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Reduce;
-use crate::driver::format::record::{Kind, Sink};
+use crate::driver::format::record::{Sink, Writable};
 
 #[derive(Default)]
 pub struct LongSum(i64);
@@ -11,7 +11,7 @@ pub struct LongSum(i64);
 impl Reduce for LongSum {
     fn add(&mut self, _: &[u8], value: &[u8], times: u32, is_first: bool) -> Result<()> {
         let sum = if is_first { 0 } else { self.0 };
-        self.0 = sum.wrapping_add(Kind::Long.integer(value).wrapping_mul(times.into()));
+        self.0 = sum.wrapping_add(Writable::Long.integer(value).wrapping_mul(times.into()));
         Ok(())
     }
 

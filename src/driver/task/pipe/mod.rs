@@ -6,9 +6,9 @@ mod write;
 use anyhow::Result;
 
 pub use self::read::ReportReader;
-use crate::driver::conf::Conf;
-use crate::driver::format::record::{Kind, Types};
-use crate::driver::log;
+use crate::driver::base::console;
+use crate::driver::format::record::{Types, Writable};
+use crate::driver::hadoop::conf::Conf;
 use crate::protocol::KeySplit;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ impl Protocol {
             "typedbytes" => Self::Typed,
             "text" | "" => Self::Text,
             other => {
-                log::notice(
+                console::notice(
                     other,
                     format!(
                         "{other:?} is taken as text, as by Hadoop; the others are keyonlytext, rawbytes and typedbytes"
@@ -43,9 +43,9 @@ impl Protocol {
     pub fn types(self) -> Types {
         match self {
             Self::Text => Types::TEXT,
-            Self::KeyOnly => Types::new(Kind::Text, Kind::Null),
-            Self::Raw => Types::new(Kind::Bytes, Kind::Bytes),
-            Self::Typed => Types::new(Kind::Typed, Kind::Typed),
+            Self::KeyOnly => Types::new(Writable::Text, Writable::Null),
+            Self::Raw => Types::new(Writable::Bytes, Writable::Bytes),
+            Self::Typed => Types::new(Writable::Typed, Writable::Typed),
         }
     }
 }

@@ -7,10 +7,10 @@ use bstr::ByteSlice;
 
 use super::{Pipes, Protocol};
 use crate::buffer::ReadBuffer;
-use crate::driver::counters::{ReportRules, Reports};
-use crate::driver::failure::Failure;
+use crate::driver::base::console;
+use crate::driver::base::diagnostic::Failure;
 use crate::driver::format::record::{FLUSH_SIZE, LineSplit, LineStream, Sink, typedbytes};
-use crate::driver::log;
+use crate::driver::hadoop::counters::{ReportRules, TaskStderr};
 use crate::driver::task::process::{Drain, Drained};
 use crate::quote;
 
@@ -130,7 +130,7 @@ impl Read for Sampled<'_> {
             rules.marker.find_iter(sample).find(|&at| at == 0 || sample[at - 1] == b'\n')
         {
             let line = quote(sample[at..].lines().next().unwrap_or_default());
-            log::notice(
+            console::notice(
                 "counter on stdout",
                 format!(
                     "{line} is on standard output, so it is a record and not a count; print it on standard error"
@@ -140,7 +140,7 @@ impl Read for Sampled<'_> {
         if memchr::memchr_iter(b'\r', sample)
             .any(|at| sample.get(at + 1).is_some_and(|&next| next != b'\n'))
         {
-            log::notice(
+            console::notice(
                 "lone CR",
                 "a command printed a CR inside a line, which cuts the record in two, as on Hadoop; remove or escape it",
             );
@@ -166,14 +166,14 @@ fn take_pair(is_typed: bool, buffer: &mut ReadBuffer) -> Result<Option<(&[u8], &
 /// Puts a command's standard error into its attempt's reports.
 pub struct ReportReader<'a, 'b> {
     lines: LineStream,
-    reports: &'a mut Reports<'b>,
-    heard: &'a dyn Fn(&mut Reports),
+    reports: &'a mut TaskStderr<'b>,
+    on_report: &'a dyn Fn(&mut TaskStderr),
 }
 
 impl<'a, 'b> ReportReader<'a, 'b> {
-    /// `heard` is called when a counter or the status may have changed.
-    pub fn new(reports: &'a mut Reports<'b>, heard: &'a dyn Fn(&mut Reports)) -> Self {
-        Self { lines: LineStream::default(), reports, heard }
+    /// `on_report` is called when a counter or the status may have changed.
+    pub fn new(reports: &'a mut TaskStderr<'b>, on_report: &'a dyn Fn(&mut TaskStderr)) -> Self {
+        Self { lines: LineStream::default(), reports, on_report }
     }
 }
 
@@ -181,7 +181,7 @@ impl Drain for ReportReader<'_, '_> {
     fn drain(&mut self, pipe: &mut dyn Read) -> Result<Drained> {
         let is_progress = self.reports.read(self.lines.read(pipe, LONGEST_REPORT)?)?;
         if is_progress {
-            (self.heard)(self.reports);
+            (self.on_report)(self.reports);
         }
         Ok(Drained { ended: self.lines.ended, is_progress })
     }

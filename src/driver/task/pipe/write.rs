@@ -5,7 +5,7 @@ use std::fs::File;
 use anyhow::Result;
 
 use super::{Pipes, Protocol};
-use crate::driver::format::record::{BareLines, FLUSH_SIZE, Kind, Sink, Types, typedbytes};
+use crate::driver::format::record::{BareLines, FLUSH_SIZE, Sink, Types, Writable, typedbytes};
 use crate::driver::task::process::Stdin;
 
 impl Pipes {
@@ -58,7 +58,7 @@ impl RecordWriter<'_, '_> {
 }
 
 #[inline(always)]
-fn write_text(kind: Kind, bare: &[u8], out: &mut Vec<u8>) -> Result<()> {
+fn write_text(kind: Writable, bare: &[u8], out: &mut Vec<u8>) -> Result<()> {
     if !kind.is_bytes() {
         return kind.print(bare, out);
     }
@@ -67,8 +67,8 @@ fn write_text(kind: Kind, bare: &[u8], out: &mut Vec<u8>) -> Result<()> {
 }
 
 /// A BytesWritable goes bare, and any other kind as it is stored.
-fn write_raw(kind: Kind, bare: &[u8], out: &mut Vec<u8>) {
-    if !matches!(kind, Kind::Bytes | Kind::Typed) {
+fn write_raw(kind: Writable, bare: &[u8], out: &mut Vec<u8>) {
+    if !matches!(kind, Writable::Bytes | Writable::Typed) {
         out.extend_from_slice(&(kind.stored_length(bare.len()) as u32).to_be_bytes());
     }
     kind.store(bare, out);

@@ -5,10 +5,14 @@
 //! meets a broken pipe: once the child is gone, the caller reads out what it left, which both
 //! measures that and lets the feeder finish.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{
+    PipeReader, Read, {self},
+};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{self, ExitStatus};
+use std::process::{
+    ExitStatus, {self},
+};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -16,14 +20,14 @@ use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 
-use super::diagnosis::{self, Exited};
-use super::environment::World;
+use super::diagnosis::Exited;
+use super::environment::TaskEnv;
 use super::monitor::{HADOOP_BUFFER, Launch, Monitor, TICK};
 use super::stdin::{Feeding, Stdin};
-use super::supervisor::Stopped;
-use super::{command, noexec};
-use crate::driver::failure::Failure;
-use crate::driver::{log, os, threads};
+use super::{command, diagnosis, noexec};
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::supervisor::Stopped;
+use crate::driver::base::{console, os, threads};
 
 /// A program may leave Hadoop's buffer and a 64 KiB pipe unread.
 const MOST_UNREAD: u64 = HADOOP_BUFFER + (64 << 10);
@@ -101,9 +105,9 @@ impl Launch<'_> {
     }
 
     fn spawn(&self, pipes: [BorrowedFd; 3]) -> Result<process::Child> {
-        let World { folder, variables, search_path, .. } = self.world;
+        let TaskEnv { folder, variables, search_path, .. } = self.task_env;
         let program = self.command.locate(folder, search_path.as_deref());
-        let program = program.ok_or_else(|| diagnosis::not_found(self.command, self.world))?;
+        let program = program.ok_or_else(|| diagnosis::not_found(self.command, self.task_env))?;
         self.supervisor.mark_children();
         let start = |interpreter: &[std::ffi::OsString]| {
             let mut words = interpreter.iter().map(AsRef::as_ref).chain([program.as_os_str()]);
@@ -123,12 +127,12 @@ impl Launch<'_> {
         started.map_err(|error| {
             let is_barred =
                 error.kind() == io::ErrorKind::PermissionDenied && os::is_noexec(&program);
-            match noexec::hint(self.world).filter(|_| is_barred) {
+            match noexec::hint(self.task_env).filter(|_| is_barred) {
                 Some(hint) => Failure::Lasting.because(format!(
                     "cannot start {}: {error}\nhint: {hint}",
                     self.command.program()
                 )),
-                None => diagnosis::cannot_start(&program, self.world, error),
+                None => diagnosis::cannot_start(&program, self.task_env, error),
             }
         })
     }
@@ -143,7 +147,7 @@ impl Launch<'_> {
                 "{:?} was ended by {status}, and stream.non.zero.exit.is.failure=false keeps its partial output; leave that setting out",
                 self.command.text
             );
-            log::notice("hidden kill", message);
+            console::notice("hidden kill", message);
         }
         Ok(())
     }
@@ -154,7 +158,7 @@ impl Launch<'_> {
         match bytes {
             _ if self.may_leave_input => {}
             0..NOTABLE_UNREAD => {}
-            NOTABLE_UNREAD..=MOST_UNREAD => log::notice(
+            NOTABLE_UNREAD..=MOST_UNREAD => console::notice(
                 "unread input",
                 format!(
                     "{command:?} left {bytes} bytes unread, and on a larger input would fail with Broken pipe; {CURE}"

@@ -9,12 +9,13 @@ use anyhow::Error;
 use bstr::ByteSlice;
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGILL, SIGKILL, SIGPIPE, SIGSEGV};
 
-use super::clues::{self, is_unshipped, ship};
+use super::clues;
+use super::clues::{is_unshipped, ship};
 use super::command::{Command, head, shebang};
-use super::environment::World;
+use super::environment::TaskEnv;
 use super::for_shell::{shell_mistake, under_shell};
-use crate::driver::failure::Failure;
-use crate::driver::shell;
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::shell;
 
 /// Only this many of the last lines of standard error are searched for clues.
 const CLUE_LINES: usize = 30;
@@ -59,15 +60,15 @@ impl fmt::Display for Exited {
 impl std::error::Error for Exited {}
 
 /// `stderr` is what the attempt has logged.
-pub fn explain(exited: &Exited, command: &Command, world: &World, stderr: &str) -> Error {
+pub fn explain(exited: &Exited, command: &Command, task_env: &TaskEnv, stderr: &str) -> Error {
     let clues: Vec<_> = stderr.lines().rev().take(CLUE_LINES).collect();
-    let hint = shell_mistake(command, &world.shipped)
-        .or_else(|| super::noexec::hint_from_clues(&clues, world))
-        .or_else(|| unshipped_word(command, world))
-        .or_else(|| faulty_script(command, world, exited.code()))
-        .or_else(|| clues::cure(&clues, world))
+    let hint = shell_mistake(command, &task_env.shipped)
+        .or_else(|| super::noexec::hint_from_clues(&clues, task_env))
+        .or_else(|| unshipped_word(command, task_env))
+        .or_else(|| faulty_script(command, task_env, exited.code()))
+        .or_else(|| clues::cure(&clues, task_env))
         .or_else(|| {
-            found_nothing(command, world).filter(|_| exited.code() == 1 && clues.is_empty())
+            found_nothing(command, task_env).filter(|_| exited.code() == 1 && clues.is_empty())
         });
     let hint = hint.map_or(String::new(), |hint| format!("\nhint: {hint}"));
     anyhow::anyhow!(
@@ -78,11 +79,11 @@ pub fn explain(exited: &Exited, command: &Command, world: &World, stderr: &str) 
     )
 }
 
-pub(super) fn not_found(command: &Command, world: &World) -> Error {
+pub(super) fn not_found(command: &Command, task_env: &TaskEnv) -> Error {
     let name = command.program();
-    let runs_a_script = command.arguments().iter().any(|word| world.folder.join(word).is_file());
+    let runs_a_script = command.arguments().iter().any(|word| task_env.folder.join(word).is_file());
     let hint = if Path::new(name).is_file() {
-        ship(name, world)
+        ship(name, task_env)
     } else if runs_a_script {
         missing_interpreter(name)
     } else {
@@ -93,13 +94,13 @@ pub(super) fn not_found(command: &Command, world: &World) -> Error {
     ))
 }
 
-pub(super) fn cannot_start(program: &Path, world: &World, error: io::Error) -> Error {
+pub(super) fn cannot_start(program: &Path, task_env: &TaskEnv, error: io::Error) -> Error {
     let hint = match (error.kind(), shebang(program)) {
         (io::ErrorKind::ArgumentListTooLong, _) => {
             "a property is too long for the environment; set -D stream.jobconf.truncate.limit=20000"
                 .to_owned()
         }
-        (_, Some(line)) if line.ends_with(b"\r") => crlf(program, world),
+        (_, Some(line)) if line.ends_with(b"\r") => crlf(program, task_env),
         (io::ErrorKind::NotFound, Some(line)) => {
             missing_interpreter(&line.trim_ascii().to_str_lossy())
         }
@@ -116,10 +117,10 @@ fn name_of(path: &Path) -> String {
 }
 
 /// The cure names the user's own file, since the task has only a copy.
-fn crlf(script: &Path, world: &World) -> String {
+fn crlf(script: &Path, task_env: &TaskEnv) -> String {
     let name = name_of(script);
     let problem = format!("{name} has Windows line endings (CRLF)");
-    match world.shipped.source(&name).filter(|source| source.is_file()) {
+    match task_env.shipped.source(&name).filter(|source| source.is_file()) {
         Some(source) => format!(
             "{problem}; convert it with sed -i 's/\\r$//' {}",
             shell::quote(&source.to_string_lossy())
@@ -134,20 +135,20 @@ fn missing_interpreter(name: &str) -> String {
     )
 }
 
-fn unshipped_word(command: &Command, world: &World) -> Option<String> {
-    let is_missing = |word: &&String| Path::new(word).is_file() && is_unshipped(word, world);
-    command.arguments().iter().find(is_missing).map(|word| ship(word, world))
+fn unshipped_word(command: &Command, task_env: &TaskEnv) -> Option<String> {
+    let is_missing = |word: &&String| Path::new(word).is_file() && is_unshipped(word, task_env);
+    command.arguments().iter().find(is_missing).map(|word| ship(word, task_env))
 }
 
-fn faulty_script(command: &Command, world: &World, code: i32) -> Option<String> {
+fn faulty_script(command: &Command, task_env: &TaskEnv, code: i32) -> Option<String> {
     let first_line =
         |script: &Path| head(script, 4096).lines_with_terminator().next().map(<[u8]>::to_vec);
     if matches!(&*name_of(Path::new(command.program())), "sh" | "bash" | "dash") {
         let script =
-            world.folder.join(command.arguments().iter().find(|word| !word.starts_with('-'))?);
-        return first_line(&script)?.ends_with(b"\r\n").then(|| crlf(&script, world));
+            task_env.folder.join(command.arguments().iter().find(|word| !word.starts_with('-'))?);
+        return first_line(&script)?.ends_with(b"\r\n").then(|| crlf(&script, task_env));
     }
-    let program = command.locate(&world.folder, world.search_path.as_deref())?;
+    let program = command.locate(&task_env.folder, task_env.search_path.as_deref())?;
     let (line, name) = (first_line(&program)?, name_of(&program));
     if line.starts_with(b"\x7fELF") {
         return None;
@@ -156,20 +157,20 @@ fn faulty_script(command: &Command, world: &World, code: i32) -> Option<String> 
             "{name} does not start with a #! line, so sh ran it; make its very first bytes #!/usr/bin/env python3 or the like, or name the interpreter in the command"
         ));
     } else if line.ends_with(b"\r\n") {
-        return Some(crlf(&program, world));
+        return Some(crlf(&program, task_env));
     }
     let interpreter = line.trim_ascii().split_once_str("/env ")?.1.trim_ascii().to_str_lossy();
     let is_missing = Command::new(&interpreter)
         .ok()?
-        .locate(&world.folder, world.search_path.as_deref())
+        .locate(&task_env.folder, task_env.search_path.as_deref())
         .is_none();
     (code == 127 && is_missing).then(|| missing_interpreter(&interpreter))
 }
 
 /// The command, or the script that it runs, ends in a `grep`.
-fn found_nothing(command: &Command, world: &World) -> Option<String> {
+fn found_nothing(command: &Command, task_env: &TaskEnv) -> Option<String> {
     let script =
-        command.words().iter().take(2).map(|word| head(&world.folder.join(word), 64 << 10));
+        command.words().iter().take(2).map(|word| head(&task_env.folder.join(word), 64 << 10));
     let text = script.rev().find(|text| !text.is_empty() && !text.contains(&0));
     let last = text
         .as_ref()

@@ -8,9 +8,8 @@ use anyhow::{Context, Result};
 
 use super::packages::path_without_environments;
 use super::shipped::Shipped;
-use crate::driver::conf::{Conf, Environment, Scope, user_name};
-use crate::driver::java;
-use crate::driver::secrets;
+use crate::driver::base::{java, secrets};
+use crate::driver::hadoop::conf::{Conf, Environment, Scope, user_name};
 use crate::old_names::old_name;
 use crate::protocol::variable_name;
 
@@ -38,7 +37,7 @@ pub struct Client {
 }
 
 /// What the attempts of one phase share.
-pub struct TaskEnvironment {
+pub struct EnvRules {
     /// The environment of Hadoop's Java process, in which the program is looked for.
     container: Environment,
     value_limit: Option<usize>,
@@ -46,14 +45,14 @@ pub struct TaskEnvironment {
 }
 
 /// One attempt's surroundings.
-pub struct World {
+pub struct TaskEnv {
     pub folder: PathBuf,
     pub variables: Environment,
     pub search_path: Option<OsString>,
     pub shipped: Arc<Shipped>,
 }
 
-impl TaskEnvironment {
+impl EnvRules {
     /// `phase` is `map` or `reduce`.
     pub fn new(conf: &Conf, phase: &str, client: &Client) -> Result<Self> {
         let is_local = client.is_local;
@@ -89,13 +88,13 @@ impl TaskEnvironment {
     }
 
     /// `own` holds the attempt's own properties, which appear under their old names too.
-    pub fn world(
+    pub fn task_env(
         &self,
         job: &Conf,
         own: &[(&str, String)],
         folder: PathBuf,
         temporary: &Path,
-    ) -> Result<World> {
+    ) -> Result<TaskEnv> {
         let mut conf = job.clone();
         own.iter().for_each(|(name, value)| conf.set_in_task(name, value));
         let mut container = self.container.clone();
@@ -118,7 +117,7 @@ impl TaskEnvironment {
                 .map(|(name, value)| (name.into(), value.into())),
         );
         variables.insert("TMPDIR".into(), temporary.into());
-        Ok(World {
+        Ok(TaskEnv {
             search_path: container.remove(OsStr::new("PATH")),
             folder,
             variables,

@@ -2,7 +2,7 @@
 
 use super::command::{BUNDLED, Command};
 use super::shipped::Shipped;
-use crate::driver::shell;
+use crate::driver::base::shell;
 
 const JOINERS: [&str; 3] = ["|", "||", "&&"];
 

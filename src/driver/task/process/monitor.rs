@@ -9,11 +9,11 @@ use anyhow::{Result, bail};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::command::Command;
-use super::environment::World;
+use super::environment::TaskEnv;
 use super::stdin::Feeding;
-use super::supervisor::{Supervisor, kill_tasks, task_processes};
-use crate::driver::failure::Failure;
-use crate::driver::{log, os};
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::supervisor::{Supervisor, kill_tasks, task_processes};
+use crate::driver::base::{console, os};
 
 /// Hadoop hands input over through a buffer of this size.
 pub const HADOOP_BUFFER: u64 = 128 << 10;
@@ -24,7 +24,7 @@ const IDLE_ORPHANS: Duration = Duration::from_secs(5);
 /// A program, and the terms on which it runs.
 pub struct Launch<'a> {
     pub command: &'a Command,
-    pub world: &'a World,
+    pub task_env: &'a TaskEnv,
     /// The attempt's own folder, which holds its `TMPDIR`.
     pub private_folder: &'a Path,
     pub supervisor: &'a Supervisor,
@@ -151,7 +151,7 @@ impl Drop for Monitor<'_> {
                 bytes >> 20,
                 ((self.peak_memory >> 20) + 512).next_multiple_of(512)
             );
-            log::notice(property, message);
+            console::notice(property, message);
         }
     }
 }

@@ -4,16 +4,16 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::command::names_file;
-use super::environment::World;
-use super::supervisor::WORKSPACE_PREFIX;
-use crate::driver::os;
+use super::environment::TaskEnv;
+use crate::driver::base::os;
+use crate::driver::base::supervisor::WORKSPACE_PREFIX;
 
 /// The cause and the cure, if nothing in the job's temporary folder may be run.
-pub fn hint(world: &World) -> Option<String> {
+pub fn hint(task_env: &TaskEnv) -> Option<String> {
     let is_workspace = |folder: &&Path| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(WORKSPACE_PREFIX))
     };
-    let own = Path::new(world.variables.get(OsStr::new("TMPDIR"))?);
+    let own = Path::new(task_env.variables.get(OsStr::new("TMPDIR"))?);
     let temporary = own.ancestors().find(is_workspace)?.parent()?;
     os::is_noexec(temporary).then(|| {
         format!(
@@ -25,9 +25,10 @@ pub fn hint(world: &World) -> Option<String> {
 }
 
 /// As [`hint`], for a program that started and then wrote `clues` on its standard error.
-pub fn hint_from_clues(clues: &[&str], world: &World) -> Option<String> {
-    let hint = hint(world)?;
-    let entries = world.folder.read_dir().ok()?.flatten().filter(|entry| entry.path().is_symlink());
+pub fn hint_from_clues(clues: &[&str], task_env: &TaskEnv) -> Option<String> {
+    let hint = hint(task_env)?;
+    let entries =
+        task_env.folder.read_dir().ok()?.flatten().filter(|entry| entry.path().is_symlink());
     let shipped = Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
     let is_symptom = |line: &&str| {
         let is_denied = line.contains("Permission denied") || line.contains("EACCES");

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::driver::conf::arguments::Arguments;
-use crate::driver::shell;
+use crate::driver::base::shell;
+use crate::driver::hadoop::arguments::Arguments;
 
 pub struct Shipped {
     /// The value of `-files`.

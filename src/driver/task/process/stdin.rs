@@ -10,8 +10,8 @@ use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{ioctl_fionbio, ioctl_fionread, retry_on_intr};
 
-use super::supervisor::Stopped;
-use crate::driver::os;
+use crate::driver::base::os;
+use crate::driver::base::supervisor::Stopped;
 
 /// Splicing less than this would leave most of the pipe's slots nearly empty.
 const LEAST_SPLICE: usize = 16 << 10;

@@ -1,0 +1,131 @@
+//! The client's log on standard error, in Hadoop's shape.
+//!
+//! Messages quote names and output that anyone may have written, so control characters are
+//! escaped here, where the text is written. Only counters and other programs' logs are written
+//! unchanged, and never to a terminal.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use indicatif::ProgressBar;
+
+use super::secrets;
+
+/// The control characters that lay out a message, and are kept in it.
+const LAYOUT: &str = "\t\n";
+
+static LOG: Mutex<Log> = Mutex::new(Log { notices: Vec::new(), takes_notices: true, live: None });
+
+struct Log {
+    /// Topics and messages.
+    notices: Vec<(String, String)>,
+    takes_notices: bool,
+    /// Lines go above this.
+    live: Option<ProgressBar>,
+}
+
+fn log() -> MutexGuard<'static, Log> {
+    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn set_live_display(display: Option<ProgressBar>) {
+    log().live = display;
+}
+
+/// For runs that the user did not set up.
+pub fn end_notices() {
+    log().takes_notices = false;
+}
+
+/// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
+pub fn line(level: &str, source: &str, message: impl Display) {
+    // Programs parse the INFO lines, where a password such as "input" must not hide Hadoop's words.
+    let message = message.to_string();
+    let message = if level == "INFO" { message } else { secrets::mask(&message) };
+    write_escaped(&with_header(level, source, message));
+}
+
+fn with_header(level: &str, source: &str, message: impl Display) -> String {
+    format!("{} {level} {source}: {message}", chrono::Local::now().format("%F %T,%3f"))
+}
+
+/// Writes text with no header.
+pub fn bare(text: impl Display) {
+    write_escaped(&secrets::mask(&text.to_string()));
+}
+
+fn write_escaped(text: &str) {
+    write(escape(&format!("{text}\n"), LAYOUT).as_bytes());
+}
+
+/// Writes a block of counters, whose names in a file or a pipe are exactly Hadoop's.
+pub fn counters(block: impl Display) {
+    verbatim((with_header("INFO", "mapreduce.Job", block) + "\n").as_bytes());
+}
+
+/// Passes on a part of Hadoop's log or of a replayed task's, which is changed only for a terminal.
+pub fn verbatim(text: &[u8]) {
+    write(&safe_for(&std::io::stderr(), text));
+}
+
+/// A job goes on even if nobody reads its log.
+fn write(text: &[u8]) {
+    let write = || _ = std::io::stderr().write_all(text);
+    log().live.as_ref().map_or_else(write, |live| live.suspend(write));
+}
+
+/// The text as it is for a file or a pipe, and with its control characters escaped for a terminal.
+pub fn safe_for<'a>(stream: &impl IsTerminal, text: &'a [u8]) -> Cow<'a, [u8]> {
+    if stream.is_terminal() {
+        escape(&String::from_utf8_lossy(text), LAYOUT).into_bytes().into()
+    } else {
+        text.into()
+    }
+}
+
+pub fn info(message: impl Display) {
+    line("INFO", "mapreduce.Job", message);
+}
+
+pub fn error(message: impl Display) {
+    line("ERROR", "streaming.StreamJob", message);
+}
+
+/// Says that the job does what was asked, but probably not what was meant. Only the first
+/// notice on a topic is shown.
+pub fn notice(topic: &str, message: impl Display) {
+    let mut log = log();
+    if log.takes_notices && log.notices.iter().all(|(known, _)| known != topic) {
+        log.notices.push((topic.to_owned(), secrets::mask(&message.to_string())));
+        drop(log);
+        line("WARN", "streamrun", message);
+    }
+}
+
+pub fn notices() -> Vec<String> {
+    log().notices.iter().map(|(_, message)| message.clone()).collect()
+}
+
+/// Users' text without the control characters that would act on a terminal or end a line.
+pub fn printable(text: &str) -> String {
+    escape(text, "\t")
+}
+
+fn escape(text: &str, kept: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && !kept.contains(character) {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// As [`printable`], but the text keeps its line breaks.
+pub fn printable_lines(text: &str) -> String {
+    Vec::from_iter(text.lines().map(printable)).join("\n")
+}

@@ -1,0 +1,13 @@
+//! What every other layer needs: the machine, errors, the console, and cleaning up after a job.
+
+pub mod console;
+pub mod diagnostic;
+pub mod java;
+pub mod lease;
+pub mod mark;
+pub mod os;
+pub mod removal;
+pub mod secrets;
+pub mod shell;
+pub mod supervisor;
+pub mod threads;

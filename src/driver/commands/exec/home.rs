@@ -1,0 +1,128 @@
+//! The DFS root, and the `HADOOP_HOME` that is kept in its reserved folder.
+//!
+//! The home outlives the command. Were it removed, a process left in the background would find
+//! the next `hadoop` on its `PATH`, which may be a real cluster's.
+
+use std::ffi::OsString;
+use std::fs::{
+    Permissions, {self},
+};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rustix::fs::Access;
+
+use super::CALL_BACK;
+use super::stand_in::{PROGRAMS, VERSION};
+use crate::driver::base::{console, shell};
+use crate::driver::storage::paths::{DFS_ROOT, FileSystem, RESERVED};
+
+/// Every name under which scripts and mrjob look for an installation.
+const HOMES: [&str; 7] = [
+    "HADOOP_HOME",
+    "HADOOP_PREFIX",
+    "HADOOP_INSTALL",
+    "HADOOP_COMMON_HOME",
+    "HADOOP_HDFS_HOME",
+    "HADOOP_MAPRED_HOME",
+    "HADOOP_YARN_HOME",
+];
+
+pub struct Home {
+    root: &'static Path,
+    folder: PathBuf,
+}
+
+impl Home {
+    pub fn install(root: &Path) -> Result<Self> {
+        let install = || {
+            fs::create_dir_all(root)?;
+            let root = &*Box::leak(root.canonicalize()?.into_boxed_path());
+            refuse_unfit_root(root)?;
+            let home = Self { root, folder: root.join(RESERVED).join("hadoop") };
+            home.write_files()?;
+            home.make_usual_folders().map(|()| home)
+        };
+        install().map_err(|error| {
+            let root = root.display();
+            anyhow!(
+                "cannot keep HDFS in {root}: {error:#}\nhint: give --dfs-root a folder of its own"
+            )
+        })
+    }
+
+    fn write_files(&self) -> Result<()> {
+        let (root, streamrun) = (quote(self.root)?, quote(&std::env::current_exe()?)?);
+        for program in PROGRAMS {
+            // The root is written here because a task's environment is short.
+            let script = format!(
+                "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec {CALL_BACK} {program} \"$@\"\n"
+            );
+            let path = self.folder.join("bin").join(program);
+            write(&path, script.as_bytes(), 0o755)?;
+            // A search of PATH would pass over it in silence.
+            rustix::fs::access(&path, Access::EXEC_OK)
+                .context("programs cannot be run from there")?;
+        }
+        let jar = format!("share/hadoop/tools/lib/hadoop-streaming-{VERSION}.jar");
+        write(&self.folder.join(jar), b"A placeholder: streamrun runs the job itself.\n", 0o644)
+    }
+
+    fn make_usual_folders(&self) -> Result<()> {
+        let dfs = FileSystem::Dfs(self.root);
+        for folder in [dfs.place(".")?, dfs.place("/tmp")?] {
+            // If a link or a file is in the way, the command that needs the folder says so.
+            if dfs.check(&folder).is_ok() {
+                let _ = fs::create_dir_all(folder);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn environment(&self) -> Result<Vec<(&'static str, OsString)>> {
+        let inherited = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+        let folders =
+            [self.folder.join("bin")].into_iter().chain(std::env::split_paths(&inherited));
+        let mut variables =
+            vec![("PATH", std::env::join_paths(folders)?), (DFS_ROOT, self.root.into())];
+        variables.extend(HOMES.map(|name| (name, self.folder.clone().into())));
+        Ok(variables)
+    }
+}
+
+fn refuse_unfit_root(root: &Path) -> Result<()> {
+    let precious = [("the current folder", Some(".".into())), ("your home", std::env::home_dir())];
+    for (name, folder) in precious {
+        let folder: Option<PathBuf> = folder.and_then(|folder| folder.canonicalize().ok());
+        ensure!(
+            folder.is_none_or(|folder| !folder.starts_with(root)),
+            "it holds {name}, which `hadoop fs -rm` could then remove"
+        );
+    }
+    let text = root.to_string_lossy();
+    ensure!(!text.contains(':'), "its path has a colon, which PATH cannot hold");
+    if text.contains(char::is_whitespace) {
+        let cure = "if the script does not quote it, give --dfs-root a path without one";
+        console::notice("root", format!("HADOOP_HOME has a space in it; {cure}"));
+    }
+    Ok(())
+}
+
+fn quote(path: &Path) -> Result<String> {
+    Ok(shell::quote(path.to_str().with_context(|| format!("{path:?} is not UTF-8"))?))
+}
+
+/// By a rename, since another script may be using the file.
+fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == contents) {
+        return Ok(());
+    }
+    let folder = path.with_file_name("");
+    fs::create_dir_all(&folder)?;
+    let mut file =
+        tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    file.write_all(contents)?;
+    Ok(file.into_temp_path().persist(path)?)
+}

@@ -1,0 +1,137 @@
+//! Commands that make, remove or alter paths: `-mkdir`, `-touchz`, `-rm`, `-chmod` and their kin.
+
+use std::fs::{
+    Permissions, {self},
+};
+use std::os::unix::fs::PermissionsExt;
+use std::time::SystemTime;
+
+use anyhow::{Result, bail, ensure};
+
+use super::WRONG_USE;
+use super::copy::write_whole;
+use super::item::{EXISTS, IS_FOLDER, Item, MISSING, NOT_FOLDER};
+use super::shell::Shell;
+use crate::driver::storage::paths;
+
+pub fn mkdir(shell: &mut Shell, words: &[String]) -> Result<()> {
+    shell.each_match(words, |shell, item| {
+        let path = item.checked()?;
+        ensure!(item.is_folder() || !item.exists(), item.error(NOT_FOLDER));
+        if !shell.has("p") {
+            ensure!(!item.exists(), item.error(EXISTS));
+            if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
+                bail!("`{}': {MISSING}", paths::uri(parent));
+            }
+        }
+        item.blame(fs::create_dir_all(path))
+    })
+}
+
+pub fn touchz(shell: &mut Shell, words: &[String]) -> Result<()> {
+    shell.each_match(words, |_, item| {
+        ensure!(item.length() == 0, item.error("Not a zero-length file"));
+        if !item.exists() {
+            item.require_parent()?;
+        }
+        write_whole(item, true, |_| Ok(()))
+    })
+}
+
+pub fn touch(shell: &mut Shell, words: &[String]) -> Result<()> {
+    shell.each_match(words, |shell, item| match item.exists() {
+        true => {
+            let file = item.blame(fs::File::open(item.checked()?))?;
+            item.blame(file.set_modified(SystemTime::now()))
+        }
+        false if shell.has("c") => Ok(()),
+        false => item.require_parent().and_then(|()| write_whole(item, true, |_| Ok(()))),
+    })
+}
+
+pub fn rm(shell: &mut Shell, words: &[String]) -> Result<()> {
+    let mut words = words.to_vec();
+    if shell.has("f") {
+        let is_missing = |items: Vec<Item>| !items.iter().any(Item::exists);
+        words.retain(|word| !Item::matching(shell.system, word).is_ok_and(is_missing));
+    }
+    // No words at all would mean the user's home.
+    words.chunks(1).try_for_each(|word| {
+        shell.each_match(word, |shell, item| {
+            ensure!(item.exists(), item.error(MISSING));
+            ensure!(!item.is_folder() || shell.has("r") || shell.has("R"), item.error(IS_FOLDER));
+            remove(item)?;
+            shell.print(format_args!("Deleted {}", item.shown))
+        })
+    })
+}
+
+/// A link is itself removed, here and at any depth, and never followed.
+pub fn remove(item: &Item) -> Result<()> {
+    refuse_top(item)?;
+    let is_folder = item.blame(item.path.symlink_metadata())?.is_dir();
+    item.blame(if is_folder { fs::remove_dir_all(&item.path) } else { fs::remove_file(&item.path) })
+}
+
+fn refuse_top(item: &Item) -> Result<()> {
+    let problem = "Input/output error\nhint: / itself cannot be removed; name what is in it";
+    ensure!(item.path != item.system.top(), item.error(problem));
+    Ok(())
+}
+
+pub fn rmdir(shell: &mut Shell, words: &[String]) -> Result<()> {
+    shell.each_match(words, |shell, item| {
+        ensure!(item.facts()?.is_dir(), item.error(NOT_FOLDER));
+        if item.children()?.is_empty() {
+            return refuse_top(item).and_then(|()| item.blame(fs::remove_dir(&item.path)));
+        }
+        ensure!(shell.has("-ignore-fail-on-non-empty"), item.error("Directory is not empty"));
+        Ok(())
+    })
+}
+
+pub fn chmod(shell: &mut Shell, words: &[String]) -> Result<()> {
+    let (mode, words) = (&words[0], &words[1..]);
+    if changed(0, false, mode).is_none() {
+        let problem = format!("chmod : mode '{mode}' does not match the expected pattern.");
+        return Err(WRONG_USE.because(problem));
+    }
+    shell.each_match(words, |shell, item| set_mode(shell, item, mode))
+}
+
+fn set_mode(shell: &mut Shell, item: &Item, mode: &str) -> Result<()> {
+    let old = item.facts()?.permissions().mode() & 0o777;
+    let mut new = changed(old, item.is_folder(), mode).unwrap_or(old);
+    if item.is_folder() {
+        // Shut out of a folder, the user could not even remove the DFS root.
+        new |= 0o700;
+        if shell.has("R") {
+            shell.each(&item.children()?, |shell, child| set_mode(shell, child, mode))?;
+        }
+    }
+    item.blame(fs::set_permissions(&item.path, Permissions::from_mode(new)))
+}
+
+/// `old` after a mode such as `750` or `g+w,o=r`. None if that is malformed.
+fn changed(old: u32, is_folder: bool, mode: &str) -> Option<u32> {
+    if let Ok(octal @ ..0o2000) = u32::from_str_radix(mode, 8) {
+        return (mode.len() >= 3).then_some(octal);
+    }
+    let may_enter = u32::from(is_folder || old & 0o111 != 0);
+    let sum = |letters: &str, table: &[(char, u32)]| {
+        let bits = |letter| table.iter().find(|(known, _)| *known == letter).map(|entry| entry.1);
+        letters.chars().try_fold(0, |sum, letter| Some(sum | bits(letter)?))
+    };
+    mode.split(',').try_fold(old, |old, clause| {
+        let (who, rest) = clause.split_at(clause.find(['+', '-', '='])?);
+        let who = if who.is_empty() { "a" } else { who };
+        let who = sum(who, &[('u', 0o700), ('g', 0o070), ('o', 0o007), ('a', 0o777)])?;
+        let what = sum(&rest[1..], &[('r', 4), ('w', 2), ('x', 1), ('X', may_enter), ('t', 0)])?;
+        let bits = (what * 0o111) & who;
+        Some(match &rest[..1] {
+            "+" => old | bits,
+            "-" => old & !bits,
+            _ => old & !who | bits,
+        })
+    })
+}

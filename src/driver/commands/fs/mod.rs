@@ -1,0 +1,155 @@
+//! The `hadoop fs` commands, over the local folder that stands in for HDFS.
+//!
+//! Output, messages and exit codes are those of Hadoop's `FsShell`: trouble with one path is
+//! reported and the command goes on, to exit 1; a wrong command line exits 255 at once.
+
+mod change;
+mod copy;
+mod item;
+mod list;
+mod read;
+mod shell;
+
+use anyhow::Result;
+
+use self::shell::Shell;
+use crate::driver::base::console;
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
+use crate::driver::view::counters::print;
+
+/// Java's `IllegalArgumentException`.
+const WRONG_USE: Failure = Failure::Exit(255);
+
+struct Command {
+    name: &'static str,
+    /// Separated by spaces. One that ends in `=` takes a value.
+    flags: &'static str,
+    /// As usage shows them: `[optional]`, and `...` after one that may be repeated.
+    operands: &'static str,
+    run: fn(&mut Shell, &[String]) -> Result<()>,
+}
+
+const fn command(
+    name: &'static str,
+    flags: &'static str,
+    operands: &'static str,
+    run: fn(&mut Shell, &[String]) -> Result<()>,
+) -> Command {
+    Command { name, flags, operands, run }
+}
+
+const COMMANDS: [Command; 24] = [
+    command("appendToFile", "", "LOCAL... FILE", copy::append),
+    command("cat", "ignoreCrc", "FILE...", read::cat),
+    command("chmod", "R", "MODE PATH...", change::chmod),
+    command("copyFromLocal", "f p l d t= q=", "LOCAL... [PATH]", copy::put),
+    command("copyToLocal", "f p ignoreCrc t= q=", "PATH... [LOCAL]", copy::get),
+    command("count", "h v", "[PATH...]", list::count),
+    command("cp", "f p d t= q=", "PATH... PATH", copy::cp),
+    command("du", "s h v x", "[PATH...]", list::du),
+    command("get", "f p ignoreCrc t= q=", "PATH... [LOCAL]", copy::get),
+    command("getmerge", "nl skip-empty-file", "PATH... LOCAL", read::getmerge),
+    command("head", "", "FILE", read::head),
+    command("ls", "C d h R t S r", "[PATH...]", list::ls),
+    command("mkdir", "p", "PATH...", change::mkdir),
+    command("moveFromLocal", "f p l d", "LOCAL... [PATH]", copy::move_from_local),
+    command("mv", "", "PATH... PATH", copy::mv),
+    command("put", "f p l d t= q=", "LOCAL... [PATH]", copy::put),
+    command("rm", "f r R skipTrash safely", "PATH...", change::rm),
+    command("rmdir", "-ignore-fail-on-non-empty", "PATH...", change::rmdir),
+    command("stat", "", "[FORMAT] PATH...", list::stat),
+    command("tail", "", "FILE", read::tail),
+    command("test", "d e f s z", "PATH", list::test),
+    command("text", "ignoreCrc", "FILE...", read::text),
+    command("touch", "c", "PATH...", change::touch),
+    command("touchz", "", "FILE...", change::touchz),
+];
+
+/// Each old name, the command and flag that it stands for, and Hadoop's spelling of those.
+const DEPRECATED: [(&str, &str, &str, &str); 3] =
+    [("dus", "du", "s", "du -s"), ("lsr", "ls", "R", "ls -R"), ("rmr", "rm", "r", "-rm -r")];
+
+/// `words` follow `hadoop fs` and its generic options, which are in `conf`.
+pub fn run(words: &[String], conf: &Conf) -> Result<u8> {
+    let default = conf.text(DEFAULT_FS)?;
+    let system = FileSystem::by_default(&default);
+    if system == FileSystem::Local {
+        // `-rm -r /home` must never come to mean this machine's.
+        return Err(WRONG_USE.because(format!(
+            "streamrun exec keeps HDFS as the default file system, and not {default}\n\
+             hint: leave out -fs and {DEFAULT_FS}, and write a local path as file:///path"
+        )));
+    }
+    let Some((word, rest)) = words.split_first() else {
+        console::bare(usage().trim_end());
+        return Ok(255);
+    };
+    let name = word.strip_prefix('-').unwrap_or_default();
+    let old = DEPRECATED.iter().find(|(old, ..)| *old == name);
+    let Some(command) = COMMANDS.iter().find(|known| known.name == old.map_or(name, |old| old.1))
+    else {
+        return unknown(word);
+    };
+    let mut shell = Shell::new(name, system, conf)?;
+    if let Some((_, _, flag, spelling)) = old {
+        console::bare(format_args!("{name}: DEPRECATED: Please use '{spelling}' instead."));
+        shell.flags.push(flag);
+    }
+    let operands = command.parse(rest, &mut shell.flags);
+    match operands.and_then(|operands| (command.run)(&mut shell, operands)) {
+        Err(error) if Failure::of(&error) == Some(WRONG_USE) => {
+            console::bare(format_args!("{word}: {error:#}\nUsage: hadoop fs {}", command.usage()));
+            Ok(255)
+        }
+        result => Ok(shell.finish(result)),
+    }
+}
+
+fn unknown(word: &str) -> Result<u8> {
+    if matches!(word, "-help" | "-usage") {
+        return print(&usage()).map(|()| 0);
+    }
+    let known = COMMANDS.map(|command| format!("-{}", command.name)).join(" ");
+    let word = console::printable(word);
+    console::bare(format_args!("{word}: Unknown command\nhint: streamrun exec has only {known}"));
+    Ok(255)
+}
+
+fn usage() -> String {
+    let lines = COMMANDS.map(|command| format!("\t{}\n", command.usage()));
+    format!("Usage: hadoop fs [generic options]\n{}", lines.concat())
+}
+
+impl Command {
+    fn usage(&self) -> String {
+        let flag = |flag: &str| format!(" [-{}]", flag.replace('=', " N"));
+        let flags: String = self.flags.split_whitespace().map(flag).collect();
+        format!("-{}{flags} {}", self.name, self.operands)
+    }
+
+    /// Like `CommandFormat`, reads flags up to the first word that is none. Returns the rest.
+    fn parse<'a>(&self, mut words: &'a [String], flags: &mut Vec<&str>) -> Result<&'a [String]> {
+        while let [word, rest @ ..] = words
+            && let Some(name) = word.strip_prefix('-').filter(|name| !name.is_empty())
+        {
+            words = rest;
+            match self.flags.split(' ').find(|flag| flag.trim_end_matches('=') == name) {
+                // The values tune a copy's threads.
+                Some(flag) if flag.ends_with('=') => words = rest.get(1..).unwrap_or_default(),
+                Some(flag) => flags.push(flag),
+                None if name == "-" => break,
+                None => return Err(WRONG_USE.because(format!("Illegal option {word}"))),
+            }
+        }
+        let least = self.operands.split(' ').filter(|operand| !operand.starts_with('[')).count();
+        let problem = match words.len() {
+            count if count < least => "Not enough",
+            count if count > least && !self.operands.contains("...") => "Too many",
+            _ => return Ok(words),
+        };
+        let count = words.len();
+        Err(WRONG_USE.because(format!("{problem} arguments: expected {least} but got {count}")))
+    }
+}

@@ -1,0 +1,117 @@
+//! What the commands share: their flags, their output, and the count of what went wrong.
+
+use std::fmt::Display;
+use std::io::{
+    BufWriter, ErrorKind, Read, StdoutLock, Write, {self},
+};
+
+use anyhow::{Result, anyhow};
+
+use super::WRONG_USE;
+use super::item::{Item, MISSING};
+use crate::driver::base::console;
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::storage::paths::FileSystem;
+
+/// Ends a command, where other errors end only its work on one path.
+const NO_READER: Failure = Failure::Exit(1);
+
+pub struct Shell<'a> {
+    name: &'a str,
+    pub flags: Vec<&'a str>,
+    /// The default file system.
+    pub system: FileSystem,
+    pub conf: &'a Conf,
+    pub replication: u64,
+    pub errors: usize,
+    out: BufWriter<StdoutLock<'static>>,
+}
+
+impl<'a> Shell<'a> {
+    pub fn new(name: &'a str, system: FileSystem, conf: &'a Conf) -> Result<Self> {
+        let replication = conf.count("dfs.replication")? as u64;
+        let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        Ok(Self { name, flags: Vec::new(), system, conf, replication, errors: 0, out })
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    /// What `words` match, or the user's home if there are none.
+    pub fn expand(&mut self, words: &[String]) -> Result<Vec<Item>> {
+        let mut items = Vec::new();
+        for word in words.iter().map(String::as_str).chain(words.is_empty().then_some(".")) {
+            match Item::matching(self.system, word) {
+                Ok(matched) if matched.is_empty() => self.report(format!("`{word}': {MISSING}")),
+                matched => self.report_or_abort(matched.map(|matched| items.extend(matched)))?,
+            }
+        }
+        Ok(items)
+    }
+
+    pub fn each(
+        &mut self,
+        items: &[Item],
+        mut act: impl FnMut(&mut Self, &Item) -> Result<()>,
+    ) -> Result<()> {
+        items.iter().try_for_each(|item| {
+            let result = act(self, item);
+            self.report_or_abort(result)
+        })
+    }
+
+    pub fn each_match(
+        &mut self,
+        words: &[String],
+        act: impl FnMut(&mut Self, &Item) -> Result<()>,
+    ) -> Result<()> {
+        let items = self.expand(words)?;
+        self.each(&items, act)
+    }
+
+    /// Reports trouble with one path, and passes on whatever ends the command.
+    pub fn report_or_abort(&mut self, result: Result<()>) -> Result<()> {
+        match result {
+            Err(error) if matches!(Failure::of(&error), Some(WRONG_USE | NO_READER)) => Err(error),
+            Err(error) => {
+                self.report(format_args!("{error:#}"));
+                Ok(())
+            }
+            done => done,
+        }
+    }
+
+    fn report(&mut self, problem: impl Display) {
+        // Keeps the two streams in order where they go to one place.
+        let _ = self.out.flush();
+        console::bare(format_args!("{}: {problem}", self.name));
+        self.errors += 1;
+    }
+
+    pub fn print(&mut self, line: impl Display) -> Result<()> {
+        let line = format!("{line}\n");
+        self.out.write_all(&console::safe_for(&io::stdout(), line.as_bytes())).map_err(no_reader)
+    }
+
+    /// Prints what `reader` reads from `item`.
+    pub fn copy_out(&mut self, item: &Item, mut reader: impl Read) -> Result<()> {
+        match io::copy(&mut reader, &mut self.out) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(no_reader(error)),
+            copied => copied.map(drop).map_err(|error| anyhow!("`{}': {error}", item.shown)),
+        }
+    }
+
+    /// The exit code.
+    pub fn finish(mut self, result: Result<()>) -> u8 {
+        if let Err(error) = result.and_then(|()| self.out.flush().map_err(no_reader)) {
+            self.report(format_args!("{error:#}"));
+        }
+        u8::from(self.errors > 0)
+    }
+}
+
+fn no_reader(_: io::Error) -> anyhow::Error {
+    NO_READER.because("Unable to write to output stream.")
+}

@@ -1,0 +1,88 @@
+//! The commands that take a job's command line and run it here.
+
+use anyhow::{Error, Result, ensure};
+
+use super::help;
+use super::options::{Options, extract_own_options, program, split_own_options};
+use super::trial::{check, replay};
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::shell;
+use crate::driver::hadoop::arguments;
+use crate::driver::hadoop::arguments::Arguments;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::job;
+use crate::driver::job::lint;
+use crate::driver::job::spec::JobSpec;
+use crate::driver::job::stats::State;
+use crate::driver::view::counters::print;
+
+/// `line` is the whole command line, from which `options` were lifted to leave `words`.
+pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
+    if Arguments::parse(words).is_ok_and(|given| given.has("help") || given.has("info")) {
+        return print(&help::page("")).map(|()| 0);
+    }
+    let resources = options.resources()?;
+    let corrected = |error| with_correction(error, &program(), line);
+    if let Some(task) = options.only_task {
+        ensure!(
+            options.counter_options.is_empty() && options.report.is_none(),
+            "--only-task has no job's counters to give\nhint: leave out --print-counters, --counters-json, --fail-if and --report"
+        );
+        return replay::run(
+            task,
+            &|output| spec(options, words, Some(output)).map_err(corrected),
+            &resources,
+        );
+    }
+    let spec = spec(options, words, None).map_err(corrected)?;
+    options.counter_options.supersede(Some(State::Running))?;
+    let ended = job::run(&spec, &resources, options.style(), &|totals| {
+        options.counter_options.passes(totals)
+    })?;
+    let code =
+        options.counter_options.apply(&ended.stats.totals(), options.write_report(&ended.stats));
+    Ok(ended.signal.map_or(code, |signal| 128 + signal))
+}
+
+/// As [`run`], with the word `check` in neither.
+pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
+    ensure!(options.only_task.is_none(), "check runs whole jobs\nhint: leave out --only-task");
+    let corrected = |error| with_correction(error, "streamrun check", line);
+    let given = Arguments::parse(words).map_err(corrected)?;
+    lint::point_out_glibc(&given);
+    // The commands that it prints need an output, though it writes none.
+    let output = if given.has("output") { "" } else { "-output out " };
+    let spec_for = |more: &str, temporary| {
+        let more = format!("{output}{more}");
+        let line = [line, &Vec::from_iter(more.split_whitespace().map(str::to_owned))].concat();
+        let varied = extract_own_options(line)
+            .and_then(|(options, words)| spec(&options, &words, Some(temporary)));
+        varied.map_err(corrected)
+    };
+    let (stats, passed) = check::run(&spec_for, &options.resources()?)?;
+    let code = options.counter_options.apply(&stats.totals(), options.write_report(&stats));
+    Ok(if passed { code } else { 1 })
+}
+
+/// `output` replaces the job's own.
+fn spec(options: &Options, words: &[String], output: Option<String>) -> Result<JobSpec> {
+    let mut arguments = Arguments::parse(words)?;
+    output.into_iter().for_each(|output| arguments.set("output", output));
+    let spec =
+        JobSpec::new(&arguments, &Conf::of_site(&options.site)?, options.run_options(words))?;
+    lint::warn(&arguments, &spec)?;
+    Ok(spec)
+}
+
+/// A generic option after a streaming one is an unknown option, or is taken for a path.
+fn with_correction(error: Error, program: &str, line: &[String]) -> Error {
+    let (ours, theirs) = split_own_options::<Options>(line.to_vec());
+    let Some(ordered) = arguments::reordered(&theirs) else { return error };
+    let words = [ours, ordered].concat();
+    let message = format!(
+        "{error:#}\nhint: -D, -files and the other generic options come before the streaming ones:\n  {program} {}{}",
+        shell::join(&words),
+        shell::what_to_fill_in(&words)
+    );
+    Failure::of(&error).unwrap_or(Failure::Exit(1)).because(message)
+}

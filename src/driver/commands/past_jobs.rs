@@ -1,0 +1,92 @@
+//! `streamrun job`, which answers as `mapred job` does.
+
+use anyhow::Result;
+
+use super::NO_ANSWER;
+use super::options::Options;
+use crate::driver::base::console;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::hadoop::counters::{Limits, builtin};
+use crate::driver::job::history;
+use crate::driver::job::stats::{JobStats, JobSummary, State};
+use crate::driver::view::counters::{counter_id, group_id, pages, print, rest};
+
+const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME \
+    | -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, an application id or last";
+
+pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
+    let asks_back = !options.counter_options.is_empty() || options.report.is_some();
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    let page = match words[..] {
+        ["-list"] | ["-list", "all"] => list(|_| true)?,
+        ["-status", job] if asks_back => {
+            let job = open(job)?;
+            let report = options.write_report(&job);
+            return if options.counter_options.is_empty() {
+                report.map(|()| 0)
+            } else {
+                Ok(options.counter_options.apply(&job.totals(), report))
+            };
+        }
+        _ if asks_back => {
+            return Err(NO_ANSWER.because(
+                "--print-counters, --counters-json, --fail-if and --report go with job -status",
+            ));
+        }
+        ["-status", job] => pages::status(&open(job)?),
+        ["-counter", job, group, name] => format!("{}\n", counter(&open(job)?, group, name, site)?),
+        ["-history", "all", job, ref format @ ..] | ["-history", job, ref format @ ..] => {
+            match format {
+                [] | ["-format", "human"] => pages::history(&open(job)?),
+                ["-format", "json"] | ["--json"] => format!("{:#}\n", rest::job(&open(job)?)),
+                _ => return Err(NO_ANSWER.because(USAGE)),
+            }
+        }
+        ["-logs", job, ref only @ ..] if only.len() <= 1 => {
+            let page = pages::logs(&open(job)?, only.first().copied());
+            page.ok_or_else(|| {
+                NO_ANSWER.because(format!("the job has no task or attempt {}", only.join(" ")))
+            })?
+        }
+        _ => return Err(NO_ANSWER.because(USAGE)),
+    };
+    print(&page).map(|()| 0)
+}
+
+/// One unreadable file does not hide the other jobs.
+pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
+    let summary = |id: String| {
+        history::read(&id, false)
+            .inspect_err(|error| console::notice(&id, format!("{error:#}")))
+            .ok()
+    };
+    Ok(pages::list(&Vec::from_iter(
+        history::ids()?.into_iter().filter_map(summary).map(|job| job.summary).filter(is_wanted),
+    )))
+}
+
+pub fn open(name: &str) -> Result<JobStats> {
+    let missing = || {
+        NO_ANSWER.because(format!(
+            "Could not find job {name}\nhint: streamrun job -list shows those that are kept"
+        ))
+    };
+    history::read(&history::find(name)?.ok_or_else(missing)?, true)
+}
+
+/// As on Hadoop, a counter that does not exist is 0.
+fn counter(job: &JobStats, group: &str, name: &str, site: &Conf) -> Result<i64> {
+    if job.summary.state == State::Killed && job.summary.finish == 0 {
+        return Err(NO_ANSWER.because(format!(
+            "the history has no counters for {}: its driver was killed, or its file was cut short",
+            job.summary.id
+        )));
+    }
+    let counters = job.totals().total;
+    let group = group_id(&counters, group);
+    let (group, name) = Limits::new(&[site])?.ids(&group, &counter_id(&group, name));
+    if !builtin::allows(&group, &name) {
+        return Err(NO_ANSWER.because(format!("Hadoop's group {group} has no counter {name}")));
+    }
+    Ok(counters.get(&group, &name).unwrap_or(0))
+}

@@ -1,0 +1,125 @@
+//! Keeps `--report` and `--counters-json` from replacing a file that the command reads.
+//!
+//! This runs before anything is written and does not need a valid job, because the counters of a
+//! job that is refused are written too.
+
+use std::collections::HashSet;
+use std::fs::{File, Metadata};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::driver::format::input::{INPUTS, RECURSIVE, is_hidden};
+use crate::driver::hadoop::arguments::Arguments;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::job::spec::settings;
+use crate::driver::storage::glob;
+use crate::driver::storage::paths::{DEFAULT_FS, FileSystem, identity};
+
+/// The options that name local files, and those that name files on the cluster.
+const LOCAL: [&str; 6] = ["conf", "additionalconfspec", "files", "file", "archives", "libjars"];
+const CACHED: [&str; 2] = ["cacheFile", "cacheArchive"];
+const CACHED_PROPERTIES: [&str; 2] = ["mapreduce.job.cache.files", "mapreduce.job.cache.archives"];
+
+/// Fails if the file that `option` would write is one that the command reads. `site` holds the
+/// values of `--site`, and `words` is the command less the driver's own options.
+pub fn protect(option: &str, path: &Path, site: &[String], words: &[String]) -> Result<()> {
+    let Some(facts) = path.metadata().ok().filter(Metadata::is_file) else { return Ok(()) };
+    let mut search = Search { target: identity(&facts), folders: HashSet::new() };
+    let Some(source) = search.in_command(site, words) else { return Ok(()) };
+    bail!(
+        "{option} would replace {}, which this command reads as {source}\nhint: give {option} another file",
+        path.display()
+    )
+}
+
+/// A search for one file, under any of its names.
+struct Search {
+    target: (u64, u64),
+    /// The folders searched so far, since links can form a circle.
+    folders: HashSet<(u64, u64)>,
+}
+
+impl Search {
+    /// Says what the file is to the command, if the command reads it.
+    fn in_command(&mut self, site: &[String], words: &[String]) -> Option<&'static str> {
+        let arguments = Arguments::parse_leniently(words);
+        let site_conf = Conf::of_site(site).unwrap_or_default();
+        let mut conf = settings::generic(&arguments, &site_conf).unwrap_or(site_conf);
+        for (name, value) in arguments.all("jobconf").filter_map(|setting| setting.split_once('='))
+        {
+            // The job itself reports a setting that is not valid.
+            let _ = conf.set(name, value);
+        }
+        let default = FileSystem::by_default(&conf.text(DEFAULT_FS).unwrap_or_default());
+        if site.iter().any(|file| self.is_target(file.as_ref())) {
+            Some("a --site file")
+        } else if words.first().is_some_and(|word| word == "counters") && self.is_log(&words[1..]) {
+            Some("its log")
+        } else if named_files(&arguments, &conf, default).iter().any(|path| self.is_under(path)) {
+            Some("a shipped file or a -conf file")
+        } else {
+            self.is_input(&arguments, &conf, default).then_some("input")
+        }
+    }
+
+    fn is_target(&self, path: &Path) -> bool {
+        path.metadata().is_ok_and(|facts| identity(&facts) == self.target)
+    }
+
+    fn is_log(&self, words: &[String]) -> bool {
+        let stdin = std::io::stdin().as_fd().try_clone_to_owned().map(File::from);
+        stdin.and_then(|file| file.metadata()).is_ok_and(|facts| identity(&facts) == self.target)
+            || words.iter().any(|word| self.is_target(word.as_ref()))
+    }
+
+    /// Whether the file is `path`, or is anywhere inside it.
+    fn is_under(&mut self, path: &Path) -> bool {
+        self.is_within(path, usize::MAX, |_| false)
+    }
+
+    fn is_input(&mut self, arguments: &Arguments, conf: &Conf, default: FileSystem) -> bool {
+        let depth = if conf.flag(RECURSIVE, false).unwrap_or(false) { usize::MAX } else { 1 };
+        let expanded = |list: &str| {
+            let mut conf = conf.clone();
+            conf.set(INPUTS, list).and_then(|()| conf.text(INPUTS)).unwrap_or_default()
+        };
+        let lists = Vec::from_iter(
+            conf.raw(INPUTS).into_iter().chain(arguments.all("input")).map(expanded),
+        );
+        let matches = |text| {
+            let (system, pattern) = default.split(text).ok()?;
+            glob::matches(system, pattern).ok()
+        };
+        let patterns = lists.iter().flat_map(|list| glob::split_commas(list));
+        patterns.filter_map(matches).flatten().any(|path| self.is_within(&path, depth, is_hidden))
+    }
+
+    fn is_within(&mut self, path: &Path, depth: usize, is_skipped: fn(&Path) -> bool) -> bool {
+        let Ok(facts) = path.metadata() else { return false };
+        if !facts.is_dir() {
+            return identity(&facts) == self.target;
+        } else if depth == 0 || !self.folders.insert(identity(&facts)) {
+            return false;
+        }
+        let children = FileSystem::Local.children(path).unwrap_or_default();
+        let mut read = children.iter().filter(|child| !is_skipped(child));
+        read.any(|child| self.is_within(child, depth - 1, is_skipped))
+    }
+}
+
+/// The files and folders that a job ships or takes settings from.
+fn named_files(arguments: &Arguments, conf: &Conf, default: FileSystem) -> Vec<PathBuf> {
+    let values = |option| arguments.all(option).map(str::to_owned);
+    let local = LOCAL.into_iter().flat_map(values).map(|list| (FileSystem::Local, list));
+    let properties = CACHED_PROPERTIES.into_iter().filter_map(|name| conf.text(name).ok());
+    let cached = CACHED.into_iter().flat_map(values).chain(properties).map(|list| (default, list));
+    let mut paths = Vec::new();
+    for (system, list) in local.chain(cached) {
+        let entries = list.split(',').filter_map(|entry| entry.trim().split('#').next());
+        // The value of -conf is one path, whatever it holds.
+        paths.extend(entries.chain([&*list]).filter_map(|text| Some(system.resolve(text).ok()?.1)));
+    }
+    paths
+}

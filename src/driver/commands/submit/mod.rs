@@ -1,0 +1,168 @@
+//! A job on a real cluster, through the user's own Hadoop client.
+
+pub mod command;
+mod elf;
+mod hadoop;
+mod logger;
+mod logs;
+mod marker;
+mod shipping;
+mod transcript;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use self::hadoop::Call;
+pub use self::marker::Marker;
+use self::transcript::Transcript;
+use crate::driver::base::supervisor::Supervisor;
+use crate::driver::base::{console, secrets, shell};
+use crate::driver::format::output::OUTPUT;
+use crate::driver::hadoop::arguments::Arguments;
+use crate::driver::hadoop::conf::{Conf, user_name};
+use crate::driver::job::spec::settings;
+use crate::driver::job::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
+use crate::driver::job::{bad_records, history, lint};
+
+const PATIENCE_FOR_A_KILL: Duration = Duration::from_secs(90);
+
+pub struct Submission {
+    client: Call,
+    /// What the command line tells of the job.
+    summary: JobSummary,
+    /// Set if `_SUCCESS` waits for the job's checks.
+    pub marker: Option<Marker>,
+}
+
+pub struct Ended {
+    /// Hadoop's exit status, or 128 plus the signal that interrupted it.
+    pub status: u8,
+    /// Missing if the log named no job.
+    pub job: Option<JobStats>,
+    pub totals: Result<Totals>,
+}
+
+impl Submission {
+    pub fn new(
+        words: &[String],
+        tasks: Option<&Path>,
+        jar: Option<&Path>,
+        has_checks: bool,
+    ) -> Result<Self> {
+        let arguments = Arguments::parse(words)?;
+        if let Some(name) = ["background", "help", "info"].iter().find(|name| arguments.has(name)) {
+            bail!(
+                "submit follows a job to its end, so it does not take -{name}\n\
+                 hint: see streamrun submit --help, or add it to the command that --dry-run prints"
+            );
+        }
+        // Hadoop is the judge of a -conf file, and reads some that the driver refuses.
+        let mut conf = settings::generic(&arguments, &Conf::default()).unwrap_or_default();
+        settings::streaming(&arguments, &mut conf)?;
+        lint::point_out_glibc(&arguments);
+        lint::point_out_packages(&arguments);
+        let mut job = shipping::with_bundled_tasks(words, &arguments, &conf, tasks)?;
+        let marker =
+            if has_checks { Marker::take_over(&mut job, &arguments, &conf)? } else { None };
+        let client = Call::streaming(jar, &job)?;
+        Ok(Self { client, summary: new_summary(&conf), marker })
+    }
+
+    pub fn shell_line(&self) -> shell::Line {
+        self.client.shell_line()
+    }
+
+    pub fn run(self, quiet: bool) -> Result<Ended> {
+        let Self { client, mut summary, .. } = self;
+        let supervisor = Supervisor::start()?;
+        let is_interrupted = || supervisor.signal().is_some();
+        let (mut transcript, mut entry) = (Transcript::new(quiet), None);
+        let status = client.follow(is_interrupted, |line| {
+            transcript.pass_on(line);
+            if let (Some(id), None) = (&transcript.id, &entry) {
+                (summary.id, summary.maps) = (id.clone(), transcript.splits);
+                entry = Some(history::Entry::start(&mut summary));
+            }
+        })?;
+        let signal = supervisor.signal().filter(|_| status != 0);
+        if entry.is_some() {
+            (summary.state, summary.diagnostics) =
+                outcome(&transcript, &summary.id, status, signal);
+            summary.finish = now();
+        } else if signal.is_some() {
+            warn_of_unnamed_job();
+        }
+        if let Some(attempt) = transcript.failed_attempt() {
+            let task_summary = logs::tell(&summary.id, &attempt, is_interrupted);
+            console::line("ERROR", "streamrun", &task_summary);
+            summary.diagnostics += &format!("\n{task_summary}");
+        }
+        let totals =
+            transcript.totals().map(|totals| Totals { state: Some(summary.state), ..totals });
+        let counters = totals.as_ref().ok().map(|totals| totals.total.clone());
+        summary.cluster = Some(ClusterStats { counters });
+        let job = entry.map(|entry| {
+            let mut job = JobStats { summary, tasks: Vec::new() };
+            bad_records::mention(&job, &job.totals().total);
+            job.summary.notices = console::notices();
+            entry.finish(&job);
+            job
+        });
+        Ok(Ended { status: signal.map_or(status, |signal| 128 + signal), job, totals })
+    }
+}
+
+fn new_summary(conf: &Conf) -> JobSummary {
+    let text = |name| conf.get(name).ok().flatten().as_deref().map(secrets::mask);
+    JobSummary {
+        id: String::new(),
+        name: text("mapreduce.job.name").unwrap_or_else(|| "streamjob.jar".to_owned()),
+        user: user_name(),
+        output: text(OUTPUT).unwrap_or_default(),
+        maps: 0,
+        reduces: conf.count(settings::REDUCES).unwrap_or(1),
+        state: State::Running,
+        start: now(),
+        finish: 0,
+        diagnostics: String::new(),
+        notices: Vec::new(),
+        cluster: Some(ClusterStats::default()),
+    }
+}
+
+fn warn_of_unnamed_job() {
+    let message = format!(
+        "submit was interrupted before Hadoop's log named a job, so it killed none. If the job was \
+         already submitted, it may still be running\nhint: find it with {}, and stop it with mapred job -kill ID",
+        Call::new("mapred", ["job", "-list"])
+    );
+    console::line("WARN", "streamrun", message);
+}
+
+/// The job's state and its cause. A job outlives its client, so an interrupted one is killed.
+fn outcome(transcript: &Transcript, id: &str, status: u8, signal: Option<u8>) -> (State, String) {
+    let kill = Call::new("mapred", ["job", "-kill", id]);
+    let cause = match (transcript.state(), signal) {
+        (Some(state), _) => return (state, transcript.cause.clone()),
+        (None, _) if status == 0 => return (State::Succeeded, String::new()),
+        (None, None) if !transcript.was_accepted => {
+            return (State::Failed, "the cluster did not accept the job".to_owned());
+        }
+        (None, None) => format!("hadoop exited with status {status} before the job ended"),
+        (None, Some(signal)) => {
+            console::line("INFO", "streamrun", format_args!("Killing {id}"));
+            // The jobs of Hadoop's local runner end with the client.
+            if id.starts_with("job_local")
+                || kill.ask(PATIENCE_FOR_A_KILL, || false, console::bare).is_ok_and(|s| s == 0)
+            {
+                return (State::Killed, format!("submit received signal {signal}"));
+            }
+            format!("submit received signal {signal}, but could not kill the job")
+        }
+    };
+    let cause = format!("{cause}, so it may still be running\nhint: {kill}");
+    console::line("ERROR", "streamrun", &cause);
+    (State::Failed, cause)
+}

@@ -1,0 +1,122 @@
+//! Runs a job into a temporary folder, and reads its records back.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::removal::remove;
+use crate::driver::base::supervisor::Supervisor;
+use crate::driver::format::input::{Input, Piece, Split};
+use crate::driver::format::output::OutputFormat;
+use crate::driver::format::record::Sink;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::job;
+use crate::driver::job::Resources;
+use crate::driver::job::spec::JobSpec;
+use crate::driver::job::stats::{JobStats, State};
+use crate::driver::view::display::Style;
+
+/// A temporary folder, and the means to run jobs into it.
+pub struct Bench<'a> {
+    pub resources: &'a Resources,
+    supervisor: Supervisor,
+    folder: PathBuf,
+    runs: Cell<usize>,
+}
+
+/// Its output is removed when it is dropped.
+pub struct Outcome<'a> {
+    pub stats: JobStats,
+    bench: &'a Bench<'a>,
+    folder: PathBuf,
+    is_sequence: bool,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(resources: &'a Resources) -> Result<Self> {
+        let supervisor = Supervisor::start()?;
+        let folder = supervisor.make_workspace(&resources.temporary)?.to_owned();
+        Ok(Self { resources, supervisor, folder, runs: Cell::new(0) })
+    }
+
+    /// The `-output` of every job, so that tasks see no change in it.
+    pub fn output(&self) -> String {
+        format!("file:{}/out", self.folder.display())
+    }
+
+    pub fn run(&self, spec: &JobSpec, style: Style) -> Result<Outcome<'_>> {
+        let stats = job::run(spec, self.resources, style, &|_| true)?.stats;
+        self.report_or_abort()?;
+        let folder = self.folder.join(self.runs.replace(self.runs.get() + 1).to_string());
+        if stats.summary.state == State::Succeeded {
+            std::fs::rename(&spec.output.folder, &folder)?;
+        }
+        let is_sequence = matches!(spec.output.format, OutputFormat::Sequence { .. });
+        Ok(Outcome { stats, bench: self, folder, is_sequence })
+    }
+
+    /// Fails once the user has interrupted.
+    pub fn report_or_abort(&self) -> Result<()> {
+        self.signal_check()()
+    }
+
+    /// [`Self::report_or_abort`], in a form that threads can share.
+    pub fn signal_check(&self) -> impl Fn() -> Result<()> + Sync {
+        let supervisor = &self.supervisor;
+        let interrupted = |signal: u8| Err(Failure::Exit(128 + signal).because("interrupted"));
+        move || supervisor.signal().map_or(Ok(()), interrupted)
+    }
+}
+
+impl Outcome<'_> {
+    pub fn succeeded(&self) -> bool {
+        self.stats.summary.state == State::Succeeded
+    }
+
+    /// Visits each record of each part, as a line of text.
+    pub fn each_record(&self, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let format = self.is_sequence.then_some("SequenceFileAsTextInputFormat");
+        let input = Input::new(format, &Conf::default())?;
+        let mut parts =
+            self.folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        parts.retain(|path| is_part(path));
+        parts.sort();
+        let mut lines = Lines { has_keys: self.is_sequence, visit };
+        for path in parts {
+            let piece = Piece { start: 0, length: path.metadata()?.len(), path: path.into() };
+            input.read(&Split { pieces: vec![piece], order: 0 }, &mut lines, &|_| {
+                self.bench.report_or_abort()
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Outcome<'_> {
+    fn drop(&mut self) {
+        remove(&self.folder);
+    }
+}
+
+fn is_part(path: &Path) -> bool {
+    path.is_file()
+        && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"))
+}
+
+struct Lines<'a> {
+    /// A text file's keys are only offsets.
+    has_keys: bool,
+    visit: &'a mut dyn FnMut(&[u8]) -> Result<()>,
+}
+
+impl Sink for Lines<'_> {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        if self.has_keys {
+            (self.visit)(&[key, b"\t", value].concat())
+        } else {
+            (self.visit)(value)
+        }
+    }
+}

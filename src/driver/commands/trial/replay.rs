@@ -1,0 +1,54 @@
+//! `--only-task`: one task again, its records on standard output and its log as it comes.
+
+use std::io::{
+    BufWriter, Write, {self},
+};
+
+use anyhow::Result;
+
+use super::outcome::Bench;
+use crate::driver::base::console;
+use crate::driver::format::output::OutputFormat;
+use crate::driver::job::Resources;
+use crate::driver::job::spec::{JobSpec, Stage, TaskName};
+use crate::driver::job::stats::Phase;
+use crate::driver::view::counters::user_tables;
+use crate::driver::view::display::Style;
+
+/// `spec_for` gives the job for an `-output`. Returns the exit code.
+pub fn run(
+    task: TaskName,
+    spec_for: &dyn Fn(String) -> Result<JobSpec>,
+    resources: &Resources,
+) -> Result<u8> {
+    let bench = Bench::new(resources)?;
+    let mut spec = spec_for(bench.output())?;
+    let is_shuffled = task.phase == Phase::Map && spec.reducers > 0;
+    if is_shuffled {
+        spec.stages.reducer = Some(Stage::IDENTITY);
+    }
+    if is_shuffled || matches!(spec.output.format, OutputFormat::Null) {
+        spec.output.format = OutputFormat::Text { separator: b"\t".to_vec(), codec: None };
+    }
+    let outcome = bench.run(&spec, Style::Trial)?;
+    if !outcome.succeeded() {
+        return Ok(1);
+    }
+    let mut out = BufWriter::new(io::stdout().lock());
+    let printed = outcome
+        .each_record(&mut |line| Ok(out.write_all(line).and_then(|()| out.write_all(b"\n"))?));
+    match printed.and_then(|()| Ok(out.flush()?)) {
+        Err(error)
+            if error
+                .downcast_ref()
+                .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) => {}
+        other => other?,
+    }
+    let counters = &outcome.stats.totals().by_phase.unwrap_or_default()[task.phase as usize];
+    console::bare(format_args!(
+        "{}{} task {task} succeeded",
+        user_tables(counters),
+        task.phase.name()
+    ));
+    Ok(0)
+}

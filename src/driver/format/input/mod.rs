@@ -1,0 +1,261 @@
+//! Input formats: which files a job reads, how they are split, and the records of a split.
+
+mod delimited;
+mod lines;
+mod listing;
+mod overlong;
+mod plan;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod version;
+mod xml;
+
+use std::cell::Cell;
+
+use anyhow::{Result, bail, ensure};
+
+use self::lines::{Lines, each_line};
+pub use self::listing::{INPUTS, RECURSIVE, is_hidden, list};
+pub use self::plan::{Piece, Split, plan};
+pub use self::version::Version;
+use super::record::{BareLines, Sink, Types, count_lines};
+use super::sequence;
+use crate::driver::base::console;
+use crate::driver::hadoop::conf::Conf;
+use crate::protocol::{BOM, LineEnds};
+
+const MAX_LENGTH: &str = "mapreduce.input.linerecordreader.line.maxlength";
+/// A slow reader reports progress, and can be stopped, this many records apart.
+const REPORT_EVERY: u64 = 1024;
+
+pub enum Format {
+    Text,
+    KeyValue,
+    /// With the lines for each map.
+    NLine(usize),
+    Combine,
+    Auto,
+    Sequence {
+        as_text: bool,
+    },
+    Xml(xml::Marks),
+}
+
+pub struct Input {
+    pub format: Format,
+    delimiter: Option<Vec<u8>>,
+    /// A line this long with its ending is dropped.
+    max_length: Option<usize>,
+    /// For `KeyValue`.
+    separator: u8,
+}
+
+impl Format {
+    fn new(class: Option<&str>, conf: &Conf) -> Result<Self> {
+        let reader = conf.class("stream.recordreader.class")?;
+        let class =
+            class.unwrap_or(if reader.is_some() { "StreamInputFormat" } else { "TextInputFormat" });
+        let plain =
+            class.strip_prefix("org.apache.hadoop.mapred.").filter(|name| name.ends_with("Format"));
+        let streaming = class.strip_prefix("org.apache.hadoop.streaming.").unwrap_or(class);
+        let format = match (plain.unwrap_or(class), streaming) {
+            ("TextInputFormat", _) => Self::Text,
+            ("KeyValueTextInputFormat", _) | (_, "StreamInputFormat") => Self::KeyValue,
+            ("SequenceFileInputFormat", _) => Self::Sequence { as_text: false },
+            ("SequenceFileAsTextInputFormat", _) => Self::Sequence { as_text: true },
+            ("lib.NLineInputFormat", _) if plain.is_some() => {
+                return Ok(Self::NLine(conf.count("mapreduce.input.lineinputformat.linespermap")?));
+            }
+            ("lib.CombineTextInputFormat", _) if plain.is_some() => return Ok(Self::Combine),
+            (_, "AutoInputFormat") => return Ok(Self::Auto),
+            _ => bail!(
+                "streamrun does not have the input format {class:?}\n\
+                 hint: most need their full name in the old API, such as org.apache.hadoop.mapred.lib.NLineInputFormat"
+            ),
+        };
+        let Some(reader) = reader else { return Ok(format) };
+        let is_xml =
+            reader.trim_start_matches("org.apache.hadoop.streaming.") == "StreamXmlRecordReader";
+        ensure!(
+            is_xml,
+            "streamrun does not have the record reader {reader:?}\nhint: it has StreamXmlRecordReader"
+        );
+        Ok(Self::Xml(xml::Marks::new(conf)?))
+    }
+}
+
+impl Input {
+    /// `class` is the value of `-inputformat`.
+    pub fn new(class: Option<&str>, conf: &Conf) -> Result<Self> {
+        const DELIMITER: &str = "textinputformat.record.delimiter";
+        let format = Format::new(class, conf)?;
+        let has_delimiter = conf.raw(DELIMITER).is_some()
+            && matches!(format, Format::Text | Format::Combine | Format::Auto);
+        let separator =
+            conf.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")?;
+        Ok(Self {
+            format,
+            delimiter: has_delimiter.then(|| conf.separator(DELIMITER)).transpose()?,
+            max_length: conf.raw(MAX_LENGTH).map(|_| conf.count(MAX_LENGTH)).transpose()?,
+            separator: String::from_utf8_lossy(&separator)
+                .encode_utf16()
+                .next()
+                .map_or(b'\t', |unit| unit as u8),
+        })
+    }
+
+    fn is_sequence(&self, piece: &Piece) -> bool {
+        match self.format {
+            Format::Sequence { .. } => true,
+            Format::Auto => sequence::has_magic(&piece.path),
+            _ => false,
+        }
+    }
+
+    pub fn types(&self, split: &Split) -> Result<Types> {
+        let piece = &split.pieces[0];
+        Ok(match self.format {
+            Format::KeyValue | Format::Xml(_) | Format::Sequence { as_text: true } => Types::TEXT,
+            _ if self.is_sequence(piece) => sequence::Reader::open(&piece.path)?.types,
+            _ => Types::LINES,
+        })
+    }
+
+    /// Puts the split's records into `sink`, and returns how many there were. `progress` hears
+    /// what share of the split is read, and can stop the work.
+    pub fn read(
+        &self,
+        split: &Split,
+        sink: &mut dyn Sink,
+        progress: &dyn Fn(f64) -> Result<()>,
+    ) -> Result<u64> {
+        let (records, total, mut before) = (Cell::new(0), split.length().max(1) as f64, 0);
+        for piece in &split.pieces {
+            let report = |offset: u64| {
+                progress((before + (offset - piece.start).min(piece.length)) as f64 / total)
+            };
+            let count = |offset: u64, more: u64| {
+                let earlier = records.replace(records.get() + more);
+                if earlier / REPORT_EVERY == records.get() / REPORT_EVERY {
+                    Ok(())
+                } else {
+                    report(offset)
+                }
+            };
+            self.read_piece(piece, sink, &count)?;
+            before += piece.length;
+        }
+        Ok(records.get())
+    }
+
+    fn read_piece(
+        &self,
+        piece: &Piece,
+        sink: &mut dyn Sink,
+        count: &impl Fn(u64, u64) -> Result<()>,
+    ) -> Result<()> {
+        let is_plain = self.delimiter.is_none()
+            && self.max_length.is_none()
+            && !matches!(self.format, Format::KeyValue);
+        if let Format::Xml(marks) = &self.format {
+            marks
+                .read(piece, |offset, record| sink.put(record, b"").and_then(|()| count(offset, 1)))
+        } else if self.is_sequence(piece) {
+            let reader = sequence::Reader::open(&piece.path)?;
+            let (types, as_text) =
+                (reader.types, matches!(self.format, Format::Sequence { as_text: true }));
+            reader.read(piece.start..piece.end(), |offset, key, value| {
+                if as_text {
+                    sink.put(
+                        types.key.string(key)?.as_bytes(),
+                        types.value.string(value)?.as_bytes(),
+                    )?;
+                } else {
+                    sink.put(key, value)?;
+                }
+                count(offset, 1)
+            })
+        } else if let Some(bulk) = sink.bare_lines().filter(|_| is_plain) {
+            send_lines(piece, bulk, count)
+        } else {
+            self.each_record(piece, |offset, line, size| {
+                count(offset, self.put_line(offset, line, size, sink)?.into())
+            })
+        }
+    }
+
+    fn each_record(
+        &self,
+        piece: &Piece,
+        mut visit: impl FnMut(u64, &[u8], usize) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(limit) = self.max_length {
+            overlong::check(piece, limit as u64, self.delimiter.as_deref())?;
+        }
+        if let Some(delimiter) = &self.delimiter {
+            return delimited::read(piece, delimiter, visit);
+        }
+        let mut lines = Lines::open(piece)?;
+        while let Some(block) = lines.next_block()? {
+            for (line, size) in each_line(block.bytes) {
+                visit(block.offset + line.start as u64, &block.bytes[line], size)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether the line is a record. `size` includes its ending.
+    fn put_line(&self, offset: u64, line: &[u8], size: usize, sink: &mut dyn Sink) -> Result<bool> {
+        let bom = bom_length(offset, line);
+        let (line, size) = (&line[bom..], size - bom);
+        if size == 0 {
+            return Ok(false);
+        } else if self.max_length.is_some_and(|limit| size >= limit) {
+            console::notice(
+                MAX_LENGTH,
+                format!(
+                    "lines are dropped whole and uncounted by {MAX_LENGTH}, as by Hadoop; raise it to keep them"
+                ),
+            );
+            return Ok(false);
+        }
+        match self.format {
+            Format::KeyValue => match memchr::memchr(self.separator, line) {
+                Some(at) => sink.put(&line[..at], &line[at + 1..])?,
+                None => sink.put(line, b"")?,
+            },
+            _ => sink.put(&offset.to_be_bytes(), line)?,
+        }
+        Ok(true)
+    }
+}
+
+fn bom_length(offset: u64, bytes: &[u8]) -> usize {
+    if offset == 0 && bytes.starts_with(BOM) { BOM.len() } else { 0 }
+}
+
+/// The usual case: lines go to the mapper in blocks, untouched unless they hold a CR.
+fn send_lines(
+    piece: &Piece,
+    sink: &mut dyn BareLines,
+    count: &impl Fn(u64, u64) -> Result<()>,
+) -> Result<()> {
+    let mut lines = Lines::open(piece)?;
+    while let Some(block) = lines.next_block()? {
+        let bom = bom_length(block.offset, block.bytes);
+        let (mut bytes, mut origin) =
+            (&mut block.bytes[bom..], block.file.map(|file| (file, block.offset + bom as u64)));
+        if memchr::memchr(b'\r', bytes).is_some() {
+            let length = LineEnds::default().normalize(bytes);
+            (bytes, origin) = (&mut bytes[..length], None);
+        }
+        sink.send(bytes, origin)?;
+        let is_open = bytes.last().is_some_and(|&last| last != b'\n');
+        if is_open {
+            sink.send(b"\n", None)?;
+        }
+        count(block.offset, count_lines(bytes) + u64::from(is_open))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! The plain bytes of a piece of a text file, and on past its end.
+
+use std::fs::File;
+use std::io::{
+    BufReader, Seek, SeekFrom, {self},
+};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::plan::Piece;
+use crate::buffer::ReadBuffer;
+use crate::driver::base::diagnostic::Failure;
+use crate::driver::format::codec::{Bzip2Split, Codec};
+
+enum Source {
+    Plain { file: File, end: u64 },
+    Compressed(Box<dyn io::Read + Send>),
+    Bzip2 { split: Box<Bzip2Split>, start: u64 },
+}
+
+pub struct Stream {
+    source: Source,
+    path: Arc<Path>,
+    buffer: ReadBuffer,
+    /// Where `data` starts. In a compressed file it counts plain bytes.
+    pub offset: u64,
+    /// Nothing follows `data`.
+    pub ended: bool,
+}
+
+/// Bytes taken from a stream.
+pub struct Block<'a> {
+    pub bytes: &'a mut [u8],
+    pub offset: u64,
+    /// The file, if it holds these same bytes at `offset`.
+    pub file: Option<&'a File>,
+}
+
+impl Stream {
+    pub fn open(piece: &Piece) -> Result<Self> {
+        let source = Self::open_source(piece)
+            .map_err(|error| unreadable(&piece.path, piece.start, &error))?;
+        Ok(Self {
+            source,
+            path: piece.path.clone(),
+            buffer: ReadBuffer::default(),
+            offset: piece.start,
+            ended: false,
+        })
+    }
+
+    fn open_source(piece: &Piece) -> io::Result<Source> {
+        let mut file = File::open(&piece.path)?;
+        Ok(match Codec::of_file(&piece.path) {
+            None => {
+                file.seek(SeekFrom::Start(piece.start))?;
+                Source::Plain { file, end: piece.end() }
+            }
+            Some(Codec::Bzip2) => {
+                let split = Box::new(Bzip2Split::open(file, piece.start..piece.end())?);
+                Source::Bzip2 { split, start: piece.start }
+            }
+            Some(_) if piece.start > 0 => {
+                return Err(io::Error::other(
+                    "AutoInputFormat has split it, which its codec does not allow",
+                ));
+            }
+            Some(codec) => {
+                Source::Compressed(codec.reader(BufReader::with_capacity(128 << 10, file))?)
+            }
+        })
+    }
+
+    /// The offset at which the piece ends. It is known before `data` reaches it.
+    pub fn end(&self) -> u64 {
+        match &self.source {
+            Source::Plain { end, .. } => *end,
+            Source::Compressed(_) => u64::MAX,
+            Source::Bzip2 { split, start } => {
+                split.owned_length.map_or(u64::MAX, |length| start + length)
+            }
+        }
+    }
+
+    /// Where in `data` the piece ends, or the length of `data` if that is further on.
+    pub fn end_in_data(&self) -> usize {
+        self.end().saturating_sub(self.offset).min(self.data().len() as u64) as usize
+    }
+
+    pub fn data(&self) -> &[u8] {
+        self.buffer.data()
+    }
+
+    pub fn take(&mut self, count: usize) -> Block<'_> {
+        let offset = self.offset;
+        self.offset += count as u64;
+        let file = if let Source::Plain { file, .. } = &self.source { Some(file) } else { None };
+        Block { bytes: self.buffer.take(count), offset, file }
+    }
+
+    /// Adds to `data`, or sets `ended`.
+    pub fn fill(&mut self) -> Result<()> {
+        let read = match &mut self.source {
+            Source::Plain { file, .. } => self.buffer.fill(file),
+            Source::Compressed(reader) => self.buffer.fill(reader),
+            Source::Bzip2 { split, .. } => self.buffer.fill(split),
+        };
+        self.ended = read.map_err(|error| {
+            unreadable(&self.path, self.offset + self.data().len() as u64, &error)
+        })? == 0;
+        Ok(())
+    }
+
+    /// Neighbouring splits would read the bytes at this piece's end in different ways.
+    pub fn disagreement(&self, cause: &str) -> anyhow::Error {
+        Failure::Refusal.because(format!(
+            "{} at byte {}: {cause}, so Hadoop would repeat or change records\n\
+             hint: set -D mapreduce.input.fileinputformat.split.minsize above the file's size",
+            self.path.display(),
+            self.end()
+        ))
+    }
+}
+
+fn unreadable(path: &Path, offset: u64, error: &io::Error) -> anyhow::Error {
+    let (codec, path) = (Codec::of_file(path), path.display());
+    let Some(codec) = codec.filter(|_| error.raw_os_error().is_none()) else {
+        return Failure::Lasting.because(format!("cannot read {path} at byte {offset}: {error}"));
+    };
+    // Hadoop fails on a damaged stream of these codecs. With the others it can lose data.
+    let failure = if matches!(codec, Codec::Gzip | Codec::Deflate) {
+        Failure::Lasting
+    } else {
+        Failure::Refusal
+    };
+    failure.because(format!(
+        "cannot decompress {path} after {offset} bytes: {error}\n\
+         hint: its suffix selects {}; if the file is whole, decompress it with the tool that made it",
+        codec.class()
+    ))
+}

@@ -1,0 +1,177 @@
+//! Output formats: from a task's last records to its part file.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::PartFile;
+use crate::driver::base::console;
+use crate::driver::format::codec::{Codec, Encoder};
+use crate::driver::format::record::{
+    BareLines, Discard, FLUSH_SIZE, LineSplit, Reject, Sink, Types, Writable, count_lines,
+};
+use crate::driver::format::sequence;
+use crate::driver::format::sequence::Compression;
+use crate::driver::hadoop::conf::Conf;
+
+const COMPRESS: &str = "mapreduce.output.fileoutputformat.compress";
+const CODEC: &str = "mapreduce.output.fileoutputformat.compress.codec";
+const COMPRESSION_TYPE: &str = "mapreduce.output.fileoutputformat.compress.type";
+
+pub enum OutputFormat {
+    Text { separator: Vec<u8>, codec: Option<Codec> },
+    Sequence { types: Types, compression: Compression, block_size: usize },
+    Null,
+}
+
+impl OutputFormat {
+    /// `class` is the value of `-outputformat`, and `types` gives the job's output classes.
+    pub fn new(
+        class: Option<&str>,
+        conf: &Conf,
+        types: impl FnOnce() -> Result<Types>,
+    ) -> Result<Self> {
+        let codec = || -> Result<Option<Codec>> {
+            if conf.flag(COMPRESS, false)? {
+                return Ok(Some(Codec::of_class(&conf.class(CODEC)?.unwrap_or_default())?));
+            } else if conf.raw(CODEC) != Conf::default().raw(CODEC) {
+                console::notice(CODEC, format!("{CODEC} does nothing without -D {COMPRESS}=true"));
+            }
+            Ok(None)
+        };
+        Ok(match class {
+            None | Some("org.apache.hadoop.mapred.TextOutputFormat") => Self::Text {
+                separator: conf.separator("mapreduce.output.textoutputformat.separator")?,
+                codec: codec()?,
+            },
+            Some("org.apache.hadoop.mapred.SequenceFileOutputFormat") => {
+                let compression = match (codec()?, &*conf.text(COMPRESSION_TYPE)?) {
+                    (None, _) | (_, "NONE") => Compression::None,
+                    (Some(codec), "RECORD") => Compression::Record(codec),
+                    (Some(codec), "BLOCK") => Compression::Block(codec),
+                    (_, other) => bail!(
+                        "{COMPRESSION_TYPE} is {other:?}\nhint: write NONE, RECORD or BLOCK, in capitals"
+                    ),
+                };
+                Self::Sequence {
+                    types: types()?,
+                    compression,
+                    block_size: conf.count("io.seqfile.compress.blocksize")?,
+                }
+            }
+            Some("org.apache.hadoop.mapred.lib.NullOutputFormat") => Self::Null,
+            Some(other) => bail!(
+                "streamrun does not have the output format {other:?}\n\
+                 hint: it has org.apache.hadoop.mapred.TextOutputFormat, .SequenceFileOutputFormat and .lib.NullOutputFormat"
+            ),
+        })
+    }
+
+    /// The part file of a task, if the format writes any.
+    pub fn part(&self, folder: &Path, task: usize) -> Option<PathBuf> {
+        let suffix = match self {
+            Self::Null => return None,
+            Self::Text { codec: Some(codec), .. } => codec.suffix(),
+            _ => "",
+        };
+        Some(folder.join(format!("part-{task:05}{suffix}")))
+    }
+
+    /// Writes records of these types to a part.
+    pub fn open<'a>(
+        &self,
+        part: Option<&'a mut PartFile>,
+        given: Types,
+    ) -> Result<Box<dyn Sink + 'a>> {
+        let Some(file) = part else { return Ok(Box::new(Discard)) };
+        Ok(match self {
+            Self::Text { separator, codec } => Box::new(TextPart {
+                out: Some(Encoder::new(*codec, file)?),
+                types: given,
+                separator: separator.clone(),
+                buffer: Vec::new(),
+            }),
+            &Self::Sequence { types, compression, block_size } => {
+                let mut writer = sequence::Writer::new(file, types, compression, block_size);
+                if given == types {
+                    return Ok(Box::new(writer));
+                }
+                writer.finish()?;
+                Box::new(Reject(format!(
+                    "the SequenceFile holds {types}, but the task wrote {given}\n\
+                     hint: set mapreduce.job.output.key.class and mapreduce.job.output.value.class"
+                )))
+            }
+            Self::Null => Box::new(Discard),
+        })
+    }
+}
+
+struct TextPart<'a> {
+    /// None once finished.
+    out: Option<Encoder<&'a mut PartFile>>,
+    types: Types,
+    separator: Vec<u8>,
+    buffer: Vec<u8>,
+}
+
+impl TextPart<'_> {
+    /// Writes what is buffered, and then `more`.
+    fn flush(&mut self, more: &[u8]) -> Result<()> {
+        if let Some(out) = &mut self.out {
+            out.write(&self.buffer)
+                .and_then(|()| out.write(more))
+                .context("cannot write the part file")?;
+        }
+        self.buffer.clear();
+        Ok(())
+    }
+}
+
+impl BareLines for TextPart<'_> {
+    fn send(&mut self, lines: &[u8], _: Option<(&File, u64)>) -> Result<()> {
+        if lines.len() >= FLUSH_SIZE / 4 || self.buffer.len() >= FLUSH_SIZE {
+            return self.flush(lines);
+        }
+        self.buffer.extend_from_slice(lines);
+        Ok(())
+    }
+}
+
+impl Sink for TextPart<'_> {
+    /// A NullWritable drops itself and the separator.
+    #[inline(always)]
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        match (self.types.key, self.types.value) {
+            (Writable::Null, Writable::Null) => return Ok(()),
+            (Writable::Null, kind) => kind.print(value, &mut self.buffer)?,
+            (kind, Writable::Null) => kind.print(key, &mut self.buffer)?,
+            (key_kind, value_kind) => {
+                key_kind.print(key, &mut self.buffer)?;
+                self.buffer.extend_from_slice(&self.separator);
+                value_kind.print(value, &mut self.buffer)?;
+            }
+        }
+        self.buffer.push(b'\n');
+        if self.buffer.len() >= FLUSH_SIZE { self.flush(&[]) } else { Ok(()) }
+    }
+
+    fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
+        if !split.is_undone_by(&self.separator, lines) {
+            return split.for_each(lines, |key, value| self.put(key, value));
+        }
+        self.send(lines, None)?;
+        Ok(count_lines(lines))
+    }
+
+    fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
+        (self.types == Types::TEXT).then(|| (self.separator.clone(), self as _))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.flush(&[])?;
+        self.out.take().map(Encoder::finish).transpose().context("cannot write the part file")?;
+        Ok(())
+    }
+}

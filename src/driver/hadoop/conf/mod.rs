@@ -1,0 +1,195 @@
+//! A job's properties: Hadoop's defaults, the site's settings and the job's own.
+
+mod defaults;
+mod expand;
+mod xml;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub use self::expand::{Environment, Scope, user_name};
+use crate::driver::base::secrets::SENSITIVE_KEYS;
+use crate::driver::base::{console, java, secrets};
+use crate::old_names::current_name;
+
+/// Properties by their current names. Values are stored as given, and expanded when read.
+#[derive(Clone, Default)]
+pub struct Conf {
+    values: BTreeMap<String, String>,
+    /// What `--site` set: the cluster's own settings, below the job's.
+    site: BTreeMap<String, String>,
+    /// The names that a file has marked `<final>`.
+    finals: BTreeSet<String>,
+}
+
+impl Conf {
+    /// The settings of the imitated cluster, each `NAME=VALUE` or an XML file.
+    pub fn of_site(settings: &[String]) -> Result<Self> {
+        let mut conf = Self::default();
+        for setting in settings {
+            match setting.split_once('=') {
+                Some((name, value)) if !Path::new(setting).is_file() => conf.set(name, value)?,
+                _ => conf
+                    .load(Path::new(setting))
+                    .context("--site takes NAME=VALUE or an XML file")?,
+            }
+        }
+        Ok(Self { values: BTreeMap::new(), site: conf.values, finals: conf.finals })
+    }
+
+    /// An empty value does not survive the trip to a task, which sees the default again.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let name = current_name(java::trim(name));
+        let forbidden =
+            |c| matches!(c, '\0'..' ' | '\u{FFFE}' | '\u{FFFF}') && !"\t\n\r".contains(c);
+        ensure!(
+            !name.contains(forbidden) && !value.contains(forbidden),
+            "property {name:?} holds a control character ({value:?}), which Hadoop's XML cannot carry\n\
+             hint: use another separator, such as a tab"
+        );
+        self.set_in_task(name, value);
+        Ok(())
+    }
+
+    /// Sets what Hadoop sets inside a task, such as its input file's name. That is never written
+    /// as XML, so it may hold any character.
+    pub fn set_in_task(&mut self, name: &str, value: &str) {
+        if value.is_empty() {
+            self.values.remove(name);
+        } else {
+            self.values.insert(name.to_owned(), value.to_owned());
+        }
+    }
+
+    /// Sets the properties of a `<configuration>` file. As in Hadoop's `Configuration`, a final
+    /// property holds against later files, but not against [`Self::set`], which `-D` uses.
+    pub fn load(&mut self, path: &Path) -> Result<()> {
+        let properties =
+            xml::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        properties.iter().for_each(|each| secrets::learn_setting(&each.name, &each.value));
+        for xml::Property { name, value, is_final } in properties {
+            let name = current_name(java::trim(&name));
+            if !value.is_empty() && !self.finals.contains(name) {
+                self.set(name, &value)?;
+            } else if !value.is_empty() && self.raw(name) != Some(&value) {
+                let message = format!(
+                    "{name} is already final, so its value in {} is ignored, as by Hadoop; set it with -D",
+                    path.display()
+                );
+                console::notice(&format!("final {name}"), message);
+            }
+            self.finals.extend(is_final.then(|| name.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// Whether the job gives this property another value than the site does.
+    pub fn differs_from_site(&self, name: &str) -> bool {
+        let name = current_name(name);
+        self.values.get(name).is_some_and(|value| self.site.get(name) != Some(value))
+    }
+
+    /// Learns the secrets that show only once all settings are read: those that the job's own
+    /// patterns name, and those that a `${name}` brings in.
+    pub fn learn_secrets(&self) {
+        let patterns = self.raw(SENSITIVE_KEYS).map(|list| (SENSITIVE_KEYS, list));
+        for (name, value) in patterns.into_iter().chain(self.given()) {
+            let expanded = Scope::client(self).expand(value);
+            secrets::learn_setting(name, expanded.as_deref().unwrap_or(value));
+        }
+    }
+
+    /// The value as it was given.
+    pub fn raw(&self, name: &str) -> Option<&str> {
+        let name = current_name(name);
+        let given = self.values.get(name).or_else(|| self.site.get(name));
+        given.map(String::as_str).or_else(|| defaults::get(name))
+    }
+
+    /// The site's and the job's properties, unexpanded.
+    pub fn given(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.site.iter().chain(&self.values).map(|(name, value)| (&**name, &**value))
+    }
+
+    /// Every property, unexpanded. A later entry overrides an earlier one of its name.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        defaults::DEFAULTS.iter().copied().chain(self.given())
+    }
+
+    /// The value with `${name}` expanded, as the client sees it.
+    pub fn get(&self, name: &str) -> Result<Option<String>> {
+        let expanded = self.raw(name).map(|value| Scope::client(self).expand(value));
+        expanded.transpose().with_context(|| format!("property {name}"))
+    }
+
+    /// The value, or an empty string.
+    pub fn text(&self, name: &str) -> Result<String> {
+        Ok(self.get(name)?.unwrap_or_default())
+    }
+
+    /// A class name, which Hadoop trims.
+    pub fn class(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.get(name)?.map(|class| java::trim(&class).to_owned()))
+    }
+
+    /// A separator or delimiter: a tab if unset.
+    pub fn separator(&self, name: &str) -> Result<Vec<u8>> {
+        let separator = self.get(name)?.filter(|value| !value.is_empty());
+        let separator = separator.unwrap_or_else(|| "\t".to_owned());
+        if [r"\t", r"\n", r"\r"].iter().any(|escape| separator.contains(escape)) {
+            let hint = format!("for the control character, write $'{separator}' in bash");
+            console::notice(
+                name,
+                format!("{name} has no escapes: {separator} is a backslash and a letter; {hint}"),
+            );
+        }
+        Ok(separator.into_bytes())
+    }
+
+    pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
+        let Some(value) = self.get(name)? else { return Ok(default) };
+        Ok(java::trim(&value).to_ascii_lowercase().parse().unwrap_or_else(|_| {
+            console::notice(
+                name,
+                format!("{name}={value:?} is ignored, as by Hadoop; write true or false"),
+            );
+            default
+        }))
+    }
+
+    /// An integer, decimal or `0x` hexadecimal, of Java's `int` or `long`.
+    pub fn integer<T: TryFrom<i64>>(&self, name: &str) -> Result<Option<T>> {
+        let Some(value) = self.get(name)? else { return Ok(None) };
+        let text = java::trim(&value).to_ascii_lowercase();
+        let number = match text.split_once("0x") {
+            Some((sign @ ("" | "-"), digits)) => {
+                i64::from_str_radix(&format!("{sign}{digits}"), 16).ok()
+            }
+            _ => java::parse_long(&text),
+        };
+        match number.and_then(|number| T::try_from(number).ok()) {
+            Some(number) => Ok(Some(number)),
+            None => bail!("property {name} is {value:?}, which is not a whole number in its range"),
+        }
+    }
+
+    /// A Java `int` for which anything below zero acts as zero. Unset is zero too.
+    pub fn count(&self, name: &str) -> Result<usize> {
+        Ok(self.integer::<i32>(name)?.unwrap_or(0).max(0) as usize)
+    }
+}
+
+/// Reads a size such as `512M`, in powers of 1024.
+pub fn parse_size(text: &str) -> Result<u64> {
+    let lower = text.trim().to_ascii_lowercase();
+    let bare = lower.strip_suffix("ib").or(lower.strip_suffix('b')).unwrap_or(&lower);
+    let unit = bare.chars().last().and_then(|unit| "kmgt".find(unit));
+    let number = bare[..bare.len() - usize::from(unit.is_some())].trim().parse::<f64>().ok();
+    let bytes = number.map(|number| number * 1024f64.powi(unit.map_or(0, |unit| unit as i32 + 1)));
+    match bytes {
+        Some(bytes @ 1.0..1e18) => Ok(bytes as u64),
+        _ => bail!("{text:?} is not a size; write it like 512M or 4G"),
+    }
+}

@@ -1,0 +1,200 @@
+//! Counters: their values, Hadoop's limits on them, and the lines that tasks report them in.
+
+pub mod builtin;
+mod names;
+mod task_log;
+mod task_stderr;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+pub use self::task_stderr::{ReportRules, TaskStderr};
+use super::conf::Conf;
+use crate::driver::base::{console, java};
+
+/// From this share of a limit on, a job gets a notice.
+const NEAR_PERCENT: usize = 85;
+const CURE: &str = "write names that come from the data as records, and count the largest with sum-reduce --counters GROUP --top N";
+
+/// Values by group id and counter id.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Counters(BTreeMap<String, BTreeMap<String, i64>>);
+
+impl Counters {
+    /// Wraps at 64 bits. An amount of 0 creates the counter.
+    pub fn add(&mut self, group: &str, name: &str, amount: i64) {
+        match self.0.get_mut(group).and_then(|names| names.get_mut(name)) {
+            Some(peak) if group == builtin::TASK && name.ends_with("_MAX") => {
+                *peak = amount.max(*peak)
+            }
+            Some(total) => {
+                if total.checked_add(amount).is_none() {
+                    let message = format!(
+                        "the counter {name:?} passed 64 bits and wrapped round, as on Hadoop; count in larger units"
+                    );
+                    console::notice("wrapped counter", message);
+                }
+                *total = total.wrapping_add(amount)
+            }
+            None => {
+                self.0.entry(group.to_owned()).or_default().insert(name.to_owned(), amount);
+            }
+        }
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        for (group, name, amount) in other.iter() {
+            self.add(group, name, amount);
+        }
+    }
+
+    pub fn get(&self, group: &str, name: &str) -> Option<i64> {
+        self.0.get(group)?.get(name).copied()
+    }
+
+    /// The sum of a group, if it exists.
+    pub fn sum(&self, group: &str) -> Option<i128> {
+        Some(self.0.get(group)?.values().map(|&value| i128::from(value)).sum())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str, i64)> {
+        self.0.iter().flat_map(|(group, names)| {
+            names.iter().map(move |(name, &value)| (&**group, &**name, value))
+        })
+    }
+
+    /// Groups and their counters, in the order in which Hadoop prints them.
+    pub fn in_order(&self) -> Vec<(&str, Vec<(&str, i64)>)> {
+        let rank = |group| builtin::framework_rank(group).unwrap_or(usize::MAX);
+        let mut groups = Vec::new();
+        for (id, names) in &self.0 {
+            let framework = builtin::framework_rank(id).map(|rank| &builtin::GROUPS[rank]);
+            let place = |name| framework.and_then(|group| group.place(name));
+            let mut counters: Vec<_> =
+                names.iter().map(|(name, &value)| (&**name, value)).collect();
+            counters.sort_by(|a, b| {
+                place(a.0).cmp(&place(b.0)).then_with(|| java::utf16_order(a.0, b.0))
+            });
+            groups.push((&**id, counters));
+        }
+        groups.sort_by(|a, b| rank(a.0).cmp(&rank(b.0)).then_with(|| java::utf16_order(a.0, b.0)));
+        groups
+    }
+
+    /// The counters that tasks report in groups of their own.
+    pub fn users(&self) -> impl Iterator<Item = (&str, &str, i64)> {
+        self.iter().filter(|(group, ..)| builtin::group(group).is_none())
+    }
+
+    /// The groups that count toward the limits, and their sizes.
+    fn limited(&self) -> impl Iterator<Item = (&str, usize)> {
+        let groups = self.0.iter().filter(|(group, _)| builtin::framework_rank(group).is_none());
+        groups.map(|(group, names)| (&**group, names.len()))
+    }
+
+    fn largest_group(&self) -> (&str, usize) {
+        let users = self.limited().filter(|(group, _)| builtin::group(group).is_none());
+        users.max_by_key(|&(_, size)| size).unwrap_or_default()
+    }
+
+    pub fn mention_near_limit(&self, limits: &Limits) {
+        let (counters, groups) =
+            (self.limited().map(|(_, size)| size).sum(), self.limited().count());
+        let (group, size) = self.largest_group();
+        for (what, count, limit) in
+            [("counters", counters, limits.counters), ("counter groups", groups, limits.groups)]
+        {
+            if count * 100 >= limit.saturating_mul(NEAR_PERCENT) {
+                let message = format!(
+                    "the job has {count} {what} of the {limit} that a cluster allows, {size} counters in {group:?}, so more data may fail it; {CURE}"
+                );
+                console::notice("counter limit", message);
+            }
+        }
+    }
+
+    /// Fails with Hadoop's words, the group at fault and the cure.
+    pub fn check(&self, limits: &Limits) -> Result<()> {
+        if self.limited().map(|(_, size)| size).sum::<usize>() > limits.counters {
+            let (group, size) = self.largest_group();
+            bail!(
+                "Too many counters: {} max={}\nThe group {group:?} had {size} of them, and up to 8 are Hadoop's own.\n\
+                 hint: {CURE}. Only the cluster's own setting raises the limit; \
+                 imitate that with --site mapreduce.job.counters.max=N",
+                limits.counters + 1,
+                limits.counters
+            );
+        } else if self.limited().count() > limits.groups {
+            bail!(
+                "Too many counter groups: {} max={}\nhint: use fewer groups; up to 3 are Hadoop's own. To imitate a cluster \
+                 with a higher limit, give --site mapreduce.job.counters.groups.max=N",
+                limits.groups + 1,
+                limits.groups
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The client's `Counters: N` block.
+impl fmt::Display for Counters {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Counters: {}", self.iter().count())?;
+        for (group, counters) in self.in_order() {
+            write!(formatter, "\n\t{}", builtin::group_display(group))?;
+            for (name, value) in counters {
+                write!(formatter, "\n\t\t{}={value}", builtin::counter_display(group, name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    counters: usize,
+    groups: usize,
+    name_length: usize,
+    group_length: usize,
+}
+
+impl Limits {
+    /// The lowest that any of `confs` sets.
+    pub fn new(confs: &[&Conf]) -> Result<Self> {
+        let lowest = |name: &str| {
+            let name = format!("mapreduce.job.counters.{name}");
+            confs.iter().try_fold(usize::MAX, |lowest, conf| {
+                conf.count(&name).map(|limit| limit.min(lowest))
+            })
+        };
+        Ok(Self {
+            counters: lowest("max")?,
+            groups: lowest("groups.max")?,
+            name_length: lowest("counter.name.max")?,
+            group_length: lowest("group.name.max")?,
+        })
+    }
+
+    pub fn passes(&self, other: &Self) -> bool {
+        self.counters > other.counters || self.groups > other.groups
+    }
+
+    pub fn with_counts(self, counters: usize, groups: usize) -> Self {
+        Self { counters, groups, ..self }
+    }
+
+    /// The ids under which Hadoop files a counter. A name over its limit is cut to one below it.
+    pub fn ids(&self, group: &str, name: &str) -> (String, String) {
+        let cut = |text: &str, limit: usize| {
+            if text.encode_utf16().count() > limit {
+                java::cut(text, limit.saturating_sub(1))
+            } else {
+                text.to_owned()
+            }
+        };
+        (cut(builtin::current_id(group), self.group_length), cut(name, self.name_length))
+    }
+}

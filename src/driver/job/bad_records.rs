@@ -1,0 +1,49 @@
+//! The notice for a job whose tasks counted records that they could not read.
+
+use super::stats::{JobStats, application_id};
+use crate::driver::base::console;
+use crate::driver::hadoop::counters::Counters;
+use crate::driver::view::counters::{counted, with_commas};
+
+const GROUP: &str = "Bad records";
+/// What the bundled tasks write in a line that quotes a record.
+const MARK: &str = "bad record";
+const SHOWN_RECORDS: usize = 5;
+const SHOWN_CHARACTERS: usize = 500;
+
+/// `total` holds the job's counters.
+pub fn mention(job: &JobStats, total: &Counters) {
+    let Some(sum) = total.sum(GROUP).filter(|&sum| sum > 0) else { return };
+    let causes = total.iter().filter(|&(group, _, count)| group == GROUP && count != 0);
+    let causes = causes.map(|(_, name, count)| format!("{name}: {}", with_commas(count.into())));
+    let mut lines = vec![format!(
+        "the tasks counted {} ({})",
+        counted(sum.try_into().unwrap_or(usize::MAX), "bad record"),
+        Vec::from_iter(causes).join(", ")
+    )];
+    lines.extend(quoted_records(job).into_iter().map(|line| {
+        let (shown, rest) = line.split_at(line.floor_char_boundary(SHOWN_CHARACTERS));
+        format!("  | {shown}{}", if rest.is_empty() { "" } else { "..." })
+    }));
+    if job.summary.cluster.is_some() {
+        let application = application_id(&job.summary.id);
+        lines.push(format!("The tasks' logs are in: yarn logs -applicationId {application}"));
+    }
+    lines.push(format!("hint: --fail-if '{GROUP}/* > 0' makes such a job exit 2"));
+    console::notice(
+        GROUP,
+        Vec::from_iter(lines.iter().map(|line| console::printable(line))).join("\n"),
+    );
+}
+
+/// The first lines that quote a record, from the tasks that counted one. Of tasks that quote in
+/// words of their own, the first lines of the log stand in.
+fn quoted_records(job: &JobStats) -> Vec<&str> {
+    let attempts = job.tasks.iter().filter_map(|task| task.successful_attempt());
+    let lines = attempts
+        .filter(|attempt| attempt.counters.sum(GROUP).is_some_and(|sum| sum > 0))
+        .flat_map(|attempt| attempt.log.lines());
+    let marked = lines.clone().filter(|line| line.to_ascii_lowercase().contains(MARK));
+    let quotes = Vec::from_iter(marked.take(SHOWN_RECORDS));
+    if quotes.is_empty() { lines.take(SHOWN_RECORDS).collect() } else { quotes }
+}

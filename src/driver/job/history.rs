@@ -1,0 +1,263 @@
+//! Past jobs: one private file for each, in the user's state folder.
+//!
+//! A file is JSON Lines, and is only ever appended to:
+//!
+//! ```text
+//! {"format": 1, "job": summary}     when the job starts
+//! summary, with "tasks": count      when it ends
+//! task                              one line for each
+//! ```
+//!
+//! The count shows whether the file is whole. Release 0.1.0 wrote none, but a local job that
+//! succeeded has a line for each of its maps and reducers.
+//!
+//! Names sort by the time of the start. A local job's id holds that time, so it is the name. A
+//! cluster's id does not, so the name is `job_START_0001@ID`.
+//!
+//! The driver holds a lock on the file until it is whole, so a reader can tell a running job
+//! from one whose driver was killed, and pruning passes it by.
+
+use std::fs::{
+    DirBuilder, File, {self},
+};
+use std::io::{
+    BufRead, BufReader, BufWriter, Write, {self},
+};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::stats::{JobStats, JobSummary, State};
+use crate::driver::base::console;
+
+const FORMAT: u32 = 1;
+const SUFFIX: &str = ".jsonl";
+/// Pruning starts a quarter above this, so that most jobs do not pay for it.
+const KEPT_JOBS: usize = 200;
+const KEPT_BYTES: u64 = 100 << 20;
+/// After a job this large the sizes are checked, however few jobs there are.
+const LARGE_JOB: u64 = 64 << 10;
+const CUT_SHORT_CURE: &str =
+    "hint: read the job's log with streamrun counters, or run the job again";
+
+#[derive(Deserialize, Serialize)]
+struct Header<T> {
+    format: u32,
+    job: T,
+}
+
+/// The second line.
+#[derive(Deserialize, Serialize)]
+struct Ending<T> {
+    #[serde(flatten)]
+    summary: T,
+    /// How many lines follow.
+    tasks: Option<usize>,
+}
+
+fn folder() -> Result<PathBuf> {
+    let absolute =
+        |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let state = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")));
+    Ok(state.context("neither XDG_STATE_HOME nor HOME is set")?.join("streamrun/history"))
+}
+
+fn path_of(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}{SUFFIX}"))
+}
+
+fn id_of(name: &str) -> &str {
+    name.split_once('@').map_or(name, |(_, id)| id)
+}
+
+/// A running job's place in the history. Trouble with it never fails the job.
+pub struct Entry(Option<File>);
+
+impl Entry {
+    /// Gives a local job an id that no other job has. A cluster's job keeps its own.
+    pub fn start(summary: &mut JobSummary) -> Self {
+        Self(Self::create(summary).inspect_err(not_recorded).ok())
+    }
+
+    fn name(summary: &mut JobSummary, number: u32) -> String {
+        let own = format!("job_{}_{number:04}", summary.start);
+        if summary.cluster.is_some() {
+            return format!("{own}@{}", summary.id);
+        }
+        summary.id.clone_from(&own);
+        own
+    }
+
+    fn create(summary: &mut JobSummary) -> Result<File> {
+        let folder = folder()?;
+        let mut create = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            for number in 1..=9999 {
+                match File::options()
+                    .append(true)
+                    .create_new(true)
+                    .mode(0o600)
+                    .open(path_of(&folder, &Self::name(summary, number)))
+                {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                    opened => return opened,
+                }
+            }
+            Err(io::ErrorKind::AlreadyExists.into())
+        };
+        let mut file = create().with_context(|| folder.display().to_string())?;
+        // Where there are no locks, a running job merely shows as killed.
+        let _ = file.lock();
+        file.write_all(&json_line(&Header { format: FORMAT, job: &*summary })?)?;
+        Ok(file)
+    }
+
+    pub fn finish(self, job: &JobStats) {
+        let Some(file) = self.0 else { return };
+        let write = || {
+            let mut out = BufWriter::new(&file);
+            out.write_all(&json_line(&Ending {
+                summary: &job.summary,
+                tasks: Some(job.tasks.len()),
+            })?)?;
+            job.tasks.iter().try_for_each(|task| anyhow::Ok(out.write_all(&json_line(task)?)?))?;
+            out.flush()?;
+            prune(file.metadata()?.len() >= LARGE_JOB)
+        };
+        let _ = write().inspect_err(not_recorded);
+    }
+}
+
+fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+fn not_recorded(error: &anyhow::Error) {
+    console::notice(
+        "history",
+        format!(
+            "this job is not kept in the history: {error:#}; set XDG_STATE_HOME to a folder that can be written"
+        ),
+    );
+}
+
+fn is_running(file: &File) -> bool {
+    matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock))
+}
+
+/// Removes the oldest jobs.
+fn prune(after_large_job: bool) -> Result<()> {
+    let (folder, names) = (folder()?, names()?);
+    if names.len() <= KEPT_JOBS * 5 / 4 && !after_large_job {
+        return Ok(());
+    }
+    let mut bytes = 0;
+    for (age, name) in names.iter().rev().enumerate() {
+        let path = path_of(&folder, name);
+        bytes += path.metadata().map_or(0, |facts| facts.len());
+        if (age >= KEPT_JOBS || bytes > KEPT_BYTES && age > 0)
+            && File::open(&path).is_ok_and(|file| !is_running(&file))
+        {
+            // Another job may be pruning too.
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+/// Oldest first.
+fn names() -> Result<Vec<String>> {
+    let folder = folder()?;
+    let entries = match folder.read_dir() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        listed => listed.with_context(|| format!("cannot list {}", folder.display()))?,
+    };
+    let name =
+        |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(SUFFIX)?.to_owned());
+    let mut names: Vec<_> =
+        entries.flatten().filter_map(name).filter(|name| name.starts_with("job_")).collect();
+    names.sort();
+    Ok(names)
+}
+
+/// Oldest first.
+pub fn ids() -> Result<Vec<String>> {
+    Ok(names()?.iter().map(|name| id_of(name).to_owned()).collect())
+}
+
+/// The id of the job that a job id, an application id or `last` stands for.
+pub fn find(name: &str) -> Result<Option<String>> {
+    let id = name.replacen("application_", "job_", 1);
+    Ok(ids()?.into_iter().rfind(|known| name == "last" || *known == id))
+}
+
+pub fn read(id: &str, with_tasks: bool) -> Result<JobStats> {
+    let name = names()?.into_iter().rfind(|name| id_of(name) == id);
+    let path = path_of(&folder()?, name.as_deref().unwrap_or(id));
+    let job =
+        read_file(&path, with_tasks).with_context(|| format!("cannot read {}", path.display()))?;
+    // Its counters would all read as 0, and pass any check.
+    let lost_counters = job.summary.state == State::Succeeded
+        && job.summary.cluster.as_ref().is_some_and(|cluster| cluster.counters.is_none());
+    ensure!(
+        !(with_tasks && lost_counters),
+        "{id} succeeded on a cluster, but Hadoop's log gave no counters\nhint: ask the cluster, with mapred job -status {id}"
+    );
+    Ok(job)
+}
+
+fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
+    let file = File::open(path)?;
+    let is_running = is_running(&file);
+    let mut lines = BufReader::new(file).lines();
+    let first = lines.next().context("it is empty")?;
+    let Header { format, job } = parse::<Header<serde_json::Value>>(1, first)?;
+    ensure!(
+        format == FORMAT,
+        "it has format {format}, from a later streamrun\nhint: upgrade to read it"
+    );
+    let mut summary: JobSummary = serde_json::from_value(job).context("line 1")?;
+    let Ending { summary, tasks: count } = match lines.next().filter(|_| !is_running) {
+        Some(line) => parse::<Ending<JobSummary>>(2, line)?,
+        None if is_running => return Ok(JobStats { summary, tasks: Vec::new() }),
+        None if summary.cluster.is_some() => {
+            summary.state = State::Unknown;
+            summary.diagnostics = format!(
+                "submit ended before the job did, so the job may still be running\n\
+                 hint: ask the cluster, with mapred job -status {}",
+                summary.id
+            );
+            Ending { summary, tasks: None }
+        }
+        None => {
+            (summary.state, summary.diagnostics) =
+                (State::Killed, "the driver was killed".to_owned());
+            Ending { summary, tasks: None }
+        }
+    };
+    if !with_tasks {
+        return Ok(JobStats { summary, tasks: Vec::new() });
+    }
+    let tasks: Vec<_> =
+        (3..).zip(lines).map(|(number, line)| parse(number, line)).collect::<Result<_>>()?;
+    let ran_all = summary.state == State::Succeeded && summary.cluster.is_none();
+    let count = count.unwrap_or(if ran_all { summary.maps + summary.reduces } else { 0 });
+    ensure!(
+        tasks.len() >= count,
+        "it was cut short, and holds {} of the job's {count} tasks\n{CUT_SHORT_CURE}",
+        tasks.len()
+    );
+    Ok(JobStats { summary, tasks })
+}
+
+fn parse<T: DeserializeOwned>(number: usize, line: io::Result<String>) -> Result<T> {
+    match serde_json::from_str(&line.with_context(|| format!("line {number}"))?) {
+        Err(error) if error.is_eof() => bail!("line {number} was cut short\n{CUT_SHORT_CURE}"),
+        parsed => parsed.with_context(|| format!("line {number}")),
+    }
+}

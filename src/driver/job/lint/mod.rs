@@ -1,0 +1,53 @@
+//! Notices for jobs that Hadoop runs as asked, but probably not as meant, as far as that shows
+//! before a task starts. A trap that belongs to one setting is pointed out where that is read.
+
+mod nodes;
+mod programs;
+mod properties;
+mod spelling;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+pub use self::nodes::{point_out_glibc, point_out_packages};
+use super::spec::JobSpec;
+use crate::driver::base::console;
+use crate::driver::format::input::Format;
+use crate::driver::hadoop::arguments::Arguments;
+
+/// Of archives and of compression that Hadoop does not know by these names.
+const UNKNOWN_SUFFIXES: [&str; 9] =
+    ["gzip", "zip", "xz", "zstd", "bzip2", "7z", "tgz", "lzo", "GZ"];
+
+pub fn warn(arguments: &Arguments, spec: &JobSpec) -> Result<()> {
+    spelling::warn(arguments, &spec.conf);
+    programs::warn(spec);
+    let found = properties::traps(arguments, spec)?.into_iter().chain(in_input(arguments, spec));
+    found.for_each(|message| console::notice(&message, &message));
+    Ok(())
+}
+
+fn in_input(arguments: &Arguments, spec: &JobSpec) -> impl Iterator<Item = String> {
+    let first = |test: &dyn Fn(&Path) -> bool| {
+        spec.versions.keys().filter(|path| test(path)).min().map(|path| path.display())
+    };
+    let is_text = !matches!(spec.input.format, Format::Sequence { .. });
+    let is_packed = |path: &Path| {
+        path.extension().is_some_and(|end| UNKNOWN_SUFFIXES.iter().any(|known| end == *known))
+    };
+    let is_pattern =
+        |given: &&str| given.contains(['[', '{', '?', '*']) && Path::new(given).exists();
+    [
+        first(&|path| is_text && is_packed(path)).map(|path| {
+            format!("{path} is read as plain text, as by Hadoop; unpack it, or compress it as .gz, .bz2 or .zst")
+        }),
+        first(&|path| path.components().any(|part| matches!(part.as_os_str().to_str(), Some("_temporary" | "_logs"))))
+            .map(|path| format!("the input takes in {path}, which an earlier job left; name the part files, as in DIR/part-*")),
+        arguments.all("input").find(is_pattern).map(|given| {
+            format!("-input {given} is a pattern, as on Hadoop, not the file of that name; put a backslash before each of [ {{ ? *")
+        }),
+    ]
+    .into_iter()
+    .flatten()
+}

@@ -1,0 +1,180 @@
+//! The job, validated once before any work and not changed after.
+
+mod run_options;
+pub mod settings;
+mod stages;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+pub use self::run_options::{RunOptions, TaskName};
+use self::settings::REDUCES;
+pub use self::stages::{Stage, Stages};
+use super::stats::Phase;
+use crate::driver::format::input;
+use crate::driver::format::input::{Format, Input, Split, Version};
+use crate::driver::format::output::{OUTPUT, Output};
+use crate::driver::hadoop::arguments::Arguments;
+use crate::driver::hadoop::conf::{Conf, user_name};
+use crate::driver::hadoop::counters::{Limits, ReportRules};
+use crate::driver::shuffle::Keys;
+use crate::driver::shuffle::key::{Order, Partitioner};
+use crate::driver::storage::paths;
+use crate::driver::task::cache;
+use crate::driver::task::cache::Shipment;
+use crate::driver::task::process::{Client, Container, EnvRules, Shipped};
+
+const MOST_REDUCERS: i32 = 100_000;
+const USUAL_CONTAINER_MB: usize = 1024;
+
+pub struct JobSpec {
+    /// As tasks see it.
+    pub conf: Conf,
+    pub name: String,
+    pub input: Input,
+    /// Each input file's version when the splits were planned.
+    pub versions: HashMap<Arc<Path>, Version>,
+    /// By task number.
+    pub splits: Vec<Split>,
+    pub stages: Stages,
+    pub reducers: usize,
+    /// None in a map-only job.
+    pub keys: Option<Keys>,
+    pub output: Output,
+    pub shipments: Vec<Shipment>,
+    /// The shipped files as the user wrote them, for cures.
+    pub shipped: Arc<Shipped>,
+    /// `-jt local`: tasks run in the current folder.
+    pub is_local: bool,
+    pub exit_code_counts: bool,
+    pub timeout: Option<Duration>,
+    pub report_rules: ReportRules,
+    /// On the job's total, where `-D` has no say.
+    pub site_limits: Limits,
+    pub run_options: RunOptions,
+    rules: [PhaseRules; 2],
+}
+
+pub struct PhaseRules {
+    pub attempts: usize,
+    pub tolerated_percent: usize,
+    pub may_leave_input: bool,
+    pub environment: EnvRules,
+    pub container: Container,
+}
+
+impl JobSpec {
+    pub fn new(arguments: &Arguments, site: &Conf, run_options: RunOptions) -> Result<Self> {
+        let mut conf = settings::generic(arguments, site)?;
+        settings::streaming(arguments, &mut conf)?;
+        let reducers = reducers(&conf)?;
+        settings::refuse_unsupported(arguments, &conf, reducers > 0)?;
+        let shipments = cache::shipments(arguments, &conf)?;
+        let input = Input::new(arguments.first("inputformat"), &conf)?;
+        let mut stages =
+            Stages::new(arguments, &conf, matches!(input.format, Format::Text), reducers > 0)?;
+        stages.call_shipped_files_by_name(arguments)?;
+        let keys = (reducers > 0).then(|| keys(&stages, &conf, reducers)).transpose()?;
+        let output =
+            Output::new(arguments, &conf, || stages.output_types(&conf), run_options.overwrites)?;
+        let (files, uris) = input::list(&conf)?;
+        let splits = input::plan(&input.format, &files, &conf, site)?;
+        run_options.validate([splits.len(), reducers])?;
+        if run_options.overwrites {
+            let sources = shipments.iter().map(|shipment| &*shipment.source);
+            output.check_replaceable(files.iter().map(|file| &*file.path).chain(sources))?;
+        }
+
+        let is_local = arguments.has("jt") || conf.text("mapreduce.framework.name")? == "local";
+        let name = conf.get("mapreduce.job.name")?.unwrap_or_else(|| "streamjob.jar".to_owned());
+        for (property, value) in [
+            (input::INPUTS, uris),
+            (OUTPUT, paths::uri(&output.folder)),
+            ("mapreduce.job.maps", splits.len().to_string()),
+            ("mapreduce.job.name", name.clone()),
+            ("mapreduce.job.user.name", user_name()),
+            ("mapreduce.job.working.dir", paths::uri(&std::env::current_dir()?)),
+        ] {
+            conf.set(property, &value)?;
+        }
+        let shipped = Arc::new(Shipped::new(arguments));
+        let client = Client { is_local, hides_packages: run_options.hides_packages, shipped };
+        let timeout = conf.integer::<i64>("mapreduce.task.timeout")?.filter(|&timeout| timeout > 0);
+        Ok(Self {
+            exit_code_counts: conf.flag("stream.non.zero.exit.is.failure", true)?,
+            timeout: timeout.map(|timeout| Duration::from_millis(timeout as u64)),
+            report_rules: ReportRules::new(&conf, Limits::new(&[&conf, site])?)?,
+            site_limits: Limits::new(&[site])?,
+            rules: [
+                PhaseRules::new(Phase::Map, &conf, &client)?,
+                PhaseRules::new(Phase::Reduce, &conf, &client)?,
+            ],
+            versions: files.into_iter().map(|file| (file.path, file.version)).collect(),
+            run_options,
+            conf,
+            name,
+            input,
+            splits,
+            stages,
+            reducers,
+            keys,
+            output,
+            shipments,
+            shipped: client.shipped,
+            is_local,
+        })
+    }
+
+    /// Whether the number of reducers is anyone's choice, and not Hadoop's default.
+    pub fn sets_reducers(&self) -> bool {
+        self.conf.given().any(|(name, _)| name == REDUCES)
+    }
+
+    pub fn rules(&self, phase: Phase) -> &PhaseRules {
+        &self.rules[phase as usize]
+    }
+}
+
+fn reducers(conf: &Conf) -> Result<usize> {
+    let count = conf.integer::<i32>(REDUCES)?.unwrap_or(1);
+    ensure!(
+        (0..=MOST_REDUCERS).contains(&count),
+        "the job asks for {count} reducers\nhint: give from 0 to {MOST_REDUCERS}"
+    );
+    Ok(count as usize)
+}
+
+fn keys(stages: &Stages, conf: &Conf, reducers: usize) -> Result<Keys> {
+    let types = stages.map_output_types(conf)?;
+    Ok(Keys {
+        types,
+        order: Order::new(conf, types.key)?,
+        partitioner: Partitioner::new(conf, types.key, reducers as u32)?,
+    })
+}
+
+impl PhaseRules {
+    fn new(phase: Phase, conf: &Conf, client: &Client) -> Result<Self> {
+        const SKIP: &str = "stream.minRecWrittenToEnableSkip_";
+        let skip_after = conf.integer::<i64>(SKIP)?.filter(|&records| records != i64::MAX);
+        ensure!(
+            skip_after.is_none_or(|records| records <= 0),
+            "with {SKIP} above 0, Hadoop's result depends on timing\nhint: set it to 0"
+        );
+        let side = phase.name();
+        let property = format!("mapreduce.{side}.memory.mb");
+        let megabytes =
+            Some(conf.count(&property)?).filter(|&size| size > 0).unwrap_or(USUAL_CONTAINER_MB);
+        Ok(Self {
+            attempts: conf.count(&format!("mapreduce.{side}.maxattempts"))?.max(1),
+            tolerated_percent: conf.count(&format!("mapreduce.{side}.failures.maxpercent"))?,
+            may_leave_input: phase == Phase::Map && skip_after.is_some(),
+            container: Container { bytes: (megabytes as u64) << 20, property },
+            environment: EnvRules::new(conf, side, client)?,
+        })
+    }
+}

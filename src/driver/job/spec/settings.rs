@@ -1,0 +1,222 @@
+//! Turns the command line into properties, weakest source first.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::driver::base::diagnostic::IO_AT_SUBMISSION;
+use crate::driver::base::{console, java, secrets};
+use crate::driver::format::input::INPUTS;
+use crate::driver::format::output::OUTPUT;
+use crate::driver::hadoop::arguments::Arguments;
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::storage::paths;
+use crate::driver::storage::paths::{DEFAULT_FS, FileSystem, NAME_NODE};
+use crate::old_names::current_name;
+
+pub const REDUCES: &str = "mapreduce.job.reduces";
+
+/// The site's settings, then `-conf` and `-D`.
+pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
+    let mut conf = site.clone();
+    // Under `exec`, no setting of the site's may turn a script's HDFS paths into local ones.
+    if FileSystem::dfs().is_some() && !conf.text(DEFAULT_FS)?.starts_with("hdfs:") {
+        conf.set(DEFAULT_FS, NAME_NODE)?;
+    }
+    for file in arguments.all("conf").chain(arguments.first("additionalconfspec")) {
+        let path = Path::new(FileSystem::Local.split(file)?.1);
+        if path.exists() {
+            conf.load(path)?;
+        } else {
+            console::notice(
+                file,
+                format!(
+                    "-conf {file} does not exist and is passed over, as by Hadoop; check the path"
+                ),
+            );
+        }
+    }
+    if let Some(system) = arguments.first("fs").or(arguments.first("dfs")) {
+        conf.set(DEFAULT_FS, if system == "local" { "file:///" } else { system })?;
+    }
+    let mut settings = Vec::new();
+    for setting in arguments.all("D") {
+        match setting.split_once('=') {
+            Some((name, value)) => settings.push((java::trim(name), value)),
+            None => console::notice(
+                setting,
+                format!("-D {setting} is ignored, as by Hadoop; write NAME=VALUE"),
+            ),
+        }
+    }
+    // Where both names of a property are given, the new one wins in either order.
+    settings.sort_by_key(|&(name, _)| current_name(name) == name);
+    settings.into_iter().try_for_each(|(name, value)| conf.set(name, value))?;
+    learn_secrets(arguments, &conf);
+    Ok(conf)
+}
+
+/// Adds `-jobconf` and the streaming options to `conf`.
+pub fn streaming(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
+    for setting in arguments.all("jobconf") {
+        let (name, value) = setting
+            .split_once('=')
+            .with_context(|| format!("-jobconf {setting} is not NAME=VALUE"))?;
+        conf.set(name, value)?;
+    }
+    for required in ["input", "output"] {
+        ensure!(
+            arguments.first(required).is_some_and(|path| !path.is_empty()),
+            "Required argument: -{required} PATH"
+        );
+    }
+    let inputs =
+        Vec::from_iter(conf.raw(INPUTS).into_iter().chain(arguments.all("input"))).join(",");
+    conf.set(INPUTS, &inputs)?;
+    for (option, name) in [("output", OUTPUT), ("partitioner", "mapred.partitioner.class")] {
+        arguments.first(option).map_or(Ok(()), |value| conf.set(name, value))?;
+    }
+    if let Some(count) = arguments.first("numReduceTasks") {
+        ensure!(java::parse_long(count).is_some(), "-numReduceTasks {count:?} is not a number");
+        conf.set(REDUCES, count)?;
+    }
+    if arguments.first("reducer") == Some("NONE") {
+        conf.set(REDUCES, "0")?;
+    }
+    if let Some(protocol) = arguments.first("io") {
+        for pipe in ["map.input", "map.output", "reduce.input", "reduce.output"] {
+            conf.set(&format!("stream.{pipe}"), protocol)?;
+        }
+    }
+    qualify_local_output(conf)?;
+    set_record_reader(arguments, conf)?;
+    set_added_environment(arguments, conf)?;
+    learn_secrets(arguments, conf);
+    Ok(())
+}
+
+/// The command line is read again, since the settings may have named more secrets in it.
+fn learn_secrets(arguments: &Arguments, conf: &Conf) {
+    conf.learn_secrets();
+    for option in ["cmdenv", "mapper", "combiner", "reducer"] {
+        secrets::learn_words(&Vec::from_iter(arguments.all(option)));
+    }
+}
+
+/// Under `exec` a bare `-output` is on HDFS, unless the job has chosen local files.
+fn qualify_local_output(conf: &mut Conf) -> Result<()> {
+    let default = FileSystem::by_default(&conf.text(DEFAULT_FS)?);
+    if FileSystem::dfs().is_none_or(|dfs| dfs == default) {
+        return Ok(());
+    }
+    let (_, folder) = default.resolve(&conf.text(OUTPUT)?).context("-output")?;
+    conf.set(OUTPUT, &paths::uri(&folder))
+}
+
+fn set_record_reader(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
+    let Some(reader) = arguments.first("inputreader") else { return Ok(()) };
+    let mut parts = reader.split(',');
+    conf.set("stream.recordreader.class", parts.next().unwrap_or_default())?;
+    for (name, value) in parts.map(|part| part.split_once('=').unwrap_or((part, ""))) {
+        conf.set(&format!("stream.recordreader.{name}"), value)?;
+    }
+    Ok(())
+}
+
+fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
+    if let Some(cut) =
+        arguments.all("cmdenv").find(|setting| setting.split(' ').any(|piece| !piece.contains('=')))
+    {
+        let name = cut.split(['=', ' ']).next().unwrap_or_default();
+        console::notice(
+            "cmdenv",
+            format!(
+                "-cmdenv {name} is cut at spaces, and a piece with no = is dropped, as by Hadoop; to keep the spaces, give the same NAME=VALUE to -D instead"
+            ),
+        );
+    }
+    let settings =
+        Vec::from_iter(["HADOOP_ROOT_LOGGER="].into_iter().chain(arguments.all("cmdenv")));
+    conf.set("stream.addenvironment", &settings.join(" "))
+}
+
+/// Outside `exec` only `-fs` is judged, so that a cluster's `core-site.xml` can be given as it is.
+fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
+    let system = conf.text(DEFAULT_FS)?;
+    let counts = arguments.has("fs") || arguments.has("dfs") || FileSystem::dfs().is_some();
+    let is_here =
+        system.starts_with("file:") || FileSystem::by_default(&system) != FileSystem::Local;
+    ensure!(
+        is_here || !counts,
+        "-fs {system} names another file system, and streamrun has only the local one\nhint: leave it out"
+    );
+    Ok(())
+}
+
+/// Refuses a class that would change the result. The class that Hadoop uses anyway does not.
+fn refuse_java_classes(conf: &Conf) -> Result<()> {
+    const COMMITTER: &str = "mapred.output.committer.class";
+    for (name, default) in [
+        (
+            "stream.io.identifier.resolver.class",
+            "org.apache.hadoop.streaming.io.IdentifierResolver",
+        ),
+        (COMMITTER, "org.apache.hadoop.mapred.FileOutputCommitter"),
+        ("mapreduce.input.pathFilter.class", ""),
+        ("mapred.input.pathFilter.class", ""),
+    ] {
+        // A cluster's committer decides how the parts reach its storage, and not what they hold.
+        let is_harmless = name == COMMITTER && !conf.differs_from_site(name);
+        ensure!(
+            is_harmless || conf.class(name)?.is_none_or(|class| class == default),
+            "streamrun cannot run the Java class that {name} names\nhint: leave that setting out{}",
+            if name == COMMITTER {
+                ", or give it with --site if it is the cluster's own"
+            } else {
+                ""
+            }
+        );
+    }
+    Ok(())
+}
+
+/// Refuses by name whatever would change the result on a cluster and does nothing here.
+pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool) -> Result<()> {
+    if let Some(option) = ["tokenCacheFile", "mapdebug", "reducedebug", "background"]
+        .into_iter()
+        .find(|option| arguments.has(option))
+    {
+        bail!("streamrun does not have -{option}\nhint: leave it out");
+    }
+    if let Some(address) = arguments.first("jt").filter(|&address| address != "local") {
+        bail!(
+            "-jt {address} names a cluster, and streamrun runs jobs here\nhint: leave it out, or give -jt local"
+        );
+    }
+    refuse_other_file_system(arguments, conf)?;
+    for name in ["mapreduce.map.skip.maxrecords", "mapreduce.reduce.skip.maxgroups"] {
+        ensure!(
+            conf.integer::<i64>(name)?.unwrap_or(0) <= 0,
+            "streamrun does not have record skipping ({name})"
+        );
+    }
+    refuse_java_classes(conf)?;
+    let new_api = ["inputformat", "map", "outputformat", "partitioner", "reduce"];
+    for class in &new_api[..if has_reducers { 5 } else { 3 }] {
+        if conf.raw(&format!("mapreduce.job.{class}.class")).is_some() {
+            return Err(IO_AT_SUBMISSION.because(format!(
+                "mapreduce.job.{class}.class belongs to the new API, which Streaming does not use\n\
+                 hint: give a class of org.apache.hadoop.mapred to the matching streaming option"
+            )));
+        }
+    }
+    if let Some(jars) = arguments.first("libjars") {
+        console::notice(
+            "libjars",
+            format!(
+                "-libjars {jars} is not used: streamrun runs no Java classes, and refuses any that the job names"
+            ),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! Where a job's files are, and how they are found.
+
+pub mod glob;
+pub mod paths;

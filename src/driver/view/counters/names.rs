@@ -1,0 +1,42 @@
+//! From the names that people type to the ids of groups and counters.
+
+use crate::driver::base::console;
+use crate::driver::hadoop::counters::{Counters, builtin};
+
+/// A built-in group may be given by its id, the last word of that, or its display name.
+pub fn group_id(counters: &Counters, given: &str) -> String {
+    let is_meant = |group: &&builtin::Group| {
+        group.display.trim_end() == given.trim_end() || group.id.rsplit('.').next() == Some(given)
+    };
+    let is_users = counters.iter().any(|(group, ..)| group == given);
+    let built_in = builtin::GROUPS.iter().find(is_meant).filter(|_| !is_users);
+    built_in.map_or(builtin::current_id(given), |group| group.id).to_owned()
+}
+
+/// A built-in counter may be given by its id or its display name.
+pub fn counter_id(group: &str, given: &str) -> String {
+    builtin::group(group).and_then(|group| group.id_of(given)).unwrap_or_else(|| given.to_owned())
+}
+
+/// The candidate that `given` is most likely a slip for.
+pub fn near_miss(given: &str, candidates: impl Iterator<Item = String>) -> Option<String> {
+    let given = given.to_lowercase();
+    let allowed = (given.chars().count() / 4).clamp(1, 2);
+    let scored = candidates.map(|candidate| {
+        (strsim::damerau_levenshtein(&given, &candidate.to_lowercase()), candidate)
+    });
+    scored.filter(|&(distance, _)| distance <= allowed).min().map(|(_, candidate)| candidate)
+}
+
+pub fn warn_of_missing_group(counters: &Counters, id: &str) {
+    if counters.iter().all(|(group, ..)| group != id) {
+        let groups =
+            counters.iter().map(|(group, ..)| builtin::group_display(group).trim_end().to_owned());
+        if let Some(near) = near_miss(id, groups) {
+            console::notice(
+                id,
+                format!("there is no counter group {id:?}; did you mean {near:?}?"),
+            );
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The log that Hadoop's client prints, which scripts parse.
+
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::driver::base::console;
+use crate::driver::job::stats::{JobStats, JobSummary, Phase, State, application_id};
+
+pub struct ClientLog {
+    quiet: bool,
+    /// The percentages last printed.
+    shown: [AtomicU8; 2],
+}
+
+impl ClientLog {
+    pub fn start(id: &str, quiet: bool) -> Self {
+        let application = application_id(id);
+        console::line(
+            "INFO",
+            "impl.YarnClientImpl",
+            format_args!("Submitted application {application}"),
+        );
+        console::info(format_args!("Running job: {id}"));
+        if !quiet {
+            console::info(format_args!("Job {id} running in uber mode : false"));
+            console::info(" map 0% reduce 0%");
+        }
+        Self { quiet, shown: Default::default() }
+    }
+
+    pub fn show(&self, phase: Phase, percent: u8) {
+        if !self.quiet && self.shown[phase as usize].fetch_max(percent, Relaxed) < percent {
+            let [maps, reducers] = self.shown.each_ref().map(|shown| shown.load(Relaxed));
+            console::info(format_args!(" map {maps}% reduce {reducers}%"));
+        }
+    }
+
+    pub fn conclude(&self, job: &JobStats, output: &str, cause: &str) {
+        let JobSummary { id, state, .. } = &job.summary;
+        match state {
+            State::Succeeded => console::info(format_args!("Job {id} completed successfully")),
+            _ => console::info(format_args!("Job {id} failed with state {state} due to: {cause}")),
+        }
+        if !self.quiet {
+            console::counters(job.totals().total);
+        }
+        match state {
+            State::Succeeded => console::line(
+                "INFO",
+                "streaming.StreamJob",
+                format_args!("Output directory: {output}"),
+            ),
+            _ => console::error("Job not successful!\nStreaming Command Failed!"),
+        }
+    }
+}

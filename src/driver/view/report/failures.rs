@@ -1,0 +1,87 @@
+//! Failed attempts with their standard error. Those that failed alike are shown once.
+
+use std::collections::HashMap;
+
+use maud::{Markup, html};
+
+use super::words::short_id;
+use crate::driver::base::console::{printable, printable_lines};
+use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
+use crate::driver::view::counters::counted;
+
+/// Each may bring 32 KiB of standard error.
+const SHOWN_FAILURES: usize = 10;
+const NAMED_ATTEMPTS: usize = 8;
+
+/// Attempts with the same diagnostics and standard error, but for their own ids.
+struct Failure<'a> {
+    task: &'a TaskStats,
+    attempt: &'a AttemptStats,
+    others: Vec<&'a str>,
+}
+
+pub fn section(job: &JobStats) -> Markup {
+    let failures = distinct(job);
+    let (shown, rest) = failures.split_at(failures.len().min(SHOWN_FAILURES));
+    html! {
+        @if !shown.is_empty() {
+            section #failures {
+                h2 { "Failed attempts" }
+                @for failure in shown { (card(failure)) }
+                @if !rest.is_empty() {
+                    @let count = rest.iter().map(|failure| 1 + failure.others.len()).sum();
+                    p.note {
+                        "Not shown: " (counted(count, "failed attempt")) ". See "
+                        code { "streamrun job -logs " (printable(&job.summary.id)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Tasks that failed for good come first, and a task's last attempt before its earlier ones.
+fn distinct(job: &JobStats) -> Vec<Failure<'_>> {
+    let mut tasks: Vec<_> = job.tasks.iter().collect();
+    tasks.sort_by_key(|task| task.state != State::Failed);
+    let (mut failures, mut places) = (Vec::<Failure>::new(), HashMap::new());
+    for task in tasks {
+        for attempt in task.attempts.iter().rev().filter(|attempt| attempt.state == State::Failed) {
+            let place = places.entry(likeness(attempt)).or_insert(failures.len());
+            match failures.get_mut(*place) {
+                Some(failure) => failure.others.push(&attempt.id),
+                None => failures.push(Failure { task, attempt, others: Vec::new() }),
+            }
+        }
+    }
+    failures
+}
+
+/// A traceback names the attempt's folder, and with it the attempt.
+fn likeness(attempt: &AttemptStats) -> [String; 2] {
+    [&attempt.diagnostics, &attempt.log].map(|text| text.replace(&attempt.id, ""))
+}
+
+fn card(Failure { task, attempt, others }: &Failure) -> Markup {
+    let named = Vec::from_iter(others.iter().take(NAMED_ATTEMPTS).map(|id| short_id(id)));
+    html! {
+        div.card.failure {
+            h3 { (printable(&attempt.id)) }
+            @if let Some(input) = &task.input { p.note { "Reading " (printable(input)) } }
+            @if !attempt.status.is_empty() { p.note { "Last status: " (printable(&attempt.status)) } }
+            p.diagnostics { (printable_lines(&attempt.diagnostics)) }
+            @if attempt.log.is_empty() {
+                p.note { "It wrote nothing on standard error." }
+            } @else {
+                div.log tabindex="0" { pre { (printable_lines(&attempt.log)) } }
+            }
+            @if task.state == State::Succeeded { p.note { "Another attempt of this task succeeded." } }
+            @if !others.is_empty() {
+                p.note {
+                    (counted(others.len(), "other attempt")) " failed the same way: " (named.join(", "))
+                    @if others.len() > named.len() { ", …" }
+                }
+            }
+        }
+    }
+}

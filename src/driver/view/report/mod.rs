@@ -1,0 +1,123 @@
+//! A job as one self-contained web page.
+//!
+//! The page has no script and fetches nothing. All text goes through maud, which escapes it.
+//! Each section bounds what it shows, so the size of the page does not follow that of the job.
+
+mod bars;
+mod counters;
+mod failures;
+mod partitions;
+mod timeline;
+mod words;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use self::words::{bytes, clock, duration, number};
+use crate::driver::base::console::{printable, printable_lines};
+use crate::driver::hadoop::counters::{Counters, builtin};
+use crate::driver::job::stats::{JobStats, JobSummary, State};
+
+/// A second guard, should users' text ever reach the page as markup.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+const SHOWN_NOTICES: usize = 50;
+
+pub fn page(job: &JobStats) -> String {
+    let (summary, totals) = (&job.summary, job.totals());
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                // Without an icon, a browser asks the server for one.
+                link rel="icon" href="data:,";
+                title { (printable(&summary.name)) ": " (summary.state) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                (outcome(summary))
+                main {
+                    (figures(summary, &totals.total))
+                    (notices(&summary.notices))
+                    (failures::section(job))
+                    (counters::users(&totals.total))
+                    div.columns { (partitions::section(job)) (counters::flow(&totals.total)) }
+                    (timeline::section(job))
+                    (counters::hadoops(&totals))
+                }
+                footer { "Written by streamrun " (env!("CARGO_PKG_VERSION")) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn outcome(job: &JobSummary) -> Markup {
+    let started = if job.start > 0 { clock(job.start) } else { String::new() };
+    let facts =
+        [("Job", &job.id), ("Started", &started), ("User", &job.user), ("Output", &job.output)];
+    html! {
+        header {
+            h1 { (printable(&job.name)) " " span.state.(class_of(job.state)) { (job.state) } }
+            dl.facts {
+                @for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
+                    div { dt { (name) } dd { (printable(value)) } }
+                }
+            }
+            @if !job.diagnostics.is_empty() {
+                pre.cause { (printable_lines(&job.diagnostics)) }
+            }
+            @if let Some(cluster) = &job.cluster {
+                p.note {
+                    "It ran on a cluster, whose log gave no tasks"
+                    @if cluster.counters.is_none() { " and no counters" } "."
+                }
+            } @else if matches!(job.state, State::Failed | State::Killed) {
+                p.note { "The counters below are those of the tasks that succeeded." }
+            }
+        }
+    }
+}
+
+fn class_of(state: State) -> String {
+    state.to_string().to_lowercase()
+}
+
+fn figures(job: &JobSummary, counters: &Counters) -> Markup {
+    let has_ended = job.start > 0 && job.finish >= job.start;
+    // A cluster's log need not say how many tasks there were.
+    let tasks = |count| (count > 0 || job.cluster.is_none()).then(|| number(count as i64));
+    let figures = [
+        ("Time", has_ended.then(|| duration(job.finish - job.start))),
+        ("Maps", tasks(job.maps)),
+        ("Reducers", tasks(job.reduces)),
+        ("Records read", counters.get(builtin::TASK, "MAP_INPUT_RECORDS").map(number)),
+        ("Read", counters.get(builtin::INPUT, "BYTES_READ").map(bytes)),
+        ("Written", counters.get(builtin::OUTPUT, "BYTES_WRITTEN").map(bytes)),
+    ];
+    html! {
+        dl.figures {
+            @for (name, value) in figures {
+                @if let Some(value) = value { div { dt { (name) } dd { (value) } } }
+            }
+        }
+    }
+}
+
+fn notices(notices: &[String]) -> Markup {
+    html! {
+        @if !notices.is_empty() {
+            section #notices {
+                h2 { "Notices" }
+                @for notice in notices.iter().take(SHOWN_NOTICES) { p.warning { (printable_lines(notice)) } }
+                @if notices.len() > SHOWN_NOTICES {
+                    p.note { "The job's log has " (notices.len() - SHOWN_NOTICES) " more." }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
