@@ -12,6 +12,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use indicatif::ProgressBar;
 
 use super::secrets;
+use crate::driver::base::diagnostic::Diagnostic;
 
 /// The control characters that lay out a message, and are kept in it.
 const LAYOUT: &str = "\t\n";
@@ -87,6 +88,11 @@ pub fn safe_for<'a>(stream: &impl IsTerminal, text: &'a [u8]) -> Cow<'a, [u8]> {
 
 pub fn info(message: impl Display) {
     line("INFO", "mapreduce.Job", message);
+}
+
+/// Writes an error of streamrun's own, with its hint.
+pub fn show_error(error: &anyhow::Error) {
+    line("ERROR", "streamrun", Diagnostic::of(error).render());
 }
 
 pub fn error(message: impl Display) {

@@ -1,45 +1,112 @@
-//! Errors that decide more than a message: the exit code, or whether to try again.
+//! The driver's one error type.
+//!
+//! Errors travel as [`anyhow::Error`], so that any caller can add context. A [`Diagnostic`] in
+//! that chain, as its root or as context, carries what is more than text: the hint, the retry
+//! policy and the exit code. [`Diagnostic::of`] collects a whole chain where it is shown or stored.
 
 use std::{fmt, io};
 
 use rustix::io::Errno;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Failure {
-    /// Submission fails with this code of Hadoop's, where any other error gives 1.
-    Exit(u8),
-    /// The task fails, and another attempt would fail the same way.
-    Lasting,
-    /// The job fails whatever it tolerates: Hadoop would go on, to a result that we do not give.
-    Refusal,
+/// Hadoop's exit code when a path is missing at submission, or the output exists.
+pub const IO_AT_SUBMISSION: u8 = 5;
+
+/// What an error in an attempt means for its task and its job.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum RetryPolicy {
+    /// Another attempt may succeed.
+    #[default]
+    Retry,
+    /// The task fails at once, because another attempt would fail in the same way.
+    NoRetry,
+    /// The job fails, however many failed tasks it tolerates.
+    AbortJob,
 }
 
-/// A path is missing at submission, or the output exists.
-pub const IO_AT_SUBMISSION: Failure = Failure::Exit(5);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Diagnostic {
+    /// What went wrong, and where.
+    pub message: String,
+    /// What the user can do about it.
+    pub hint: Option<String>,
+    pub policy: RetryPolicy,
+    /// The driver's exit code, if this error ends it.
+    pub exit_code: u8,
+}
 
-#[derive(Debug)]
-struct Classified(Failure, String);
+/// Makes a [`Diagnostic`] whose message is formatted as by `format!`.
+macro_rules! diagnostic {
+    ($($message:tt)*) => {
+        $crate::driver::base::diagnostic::Diagnostic::new(format_args!($($message)*))
+    };
+}
+pub(crate) use diagnostic;
 
-impl fmt::Display for Classified {
+impl Diagnostic {
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), hint: None, policy: RetryPolicy::Retry, exit_code: 1 }
+    }
+
+    /// Joins the messages of an error's chain, and takes the rest from its outermost diagnostic.
+    pub fn of(error: &anyhow::Error) -> Self {
+        let in_io_error = || {
+            let io_error = error.chain().find_map(|cause| cause.downcast_ref::<io::Error>())?;
+            io_error.get_ref()?.downcast_ref::<Self>()
+        };
+        let message = format!("{error:#}");
+        match error.downcast_ref::<Self>().or_else(in_io_error) {
+            Some(found) => Self { message, ..found.clone() },
+            None => Self::new(message),
+        }
+    }
+
+    /// Puts `context` in front of the message, as [`anyhow::Context`] does.
+    pub fn context(self, context: impl fmt::Display) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
+    }
+
+    /// Replaces the hint. A cure that is not known is left out, not guessed.
+    pub fn maybe_hint(self, hint: Option<String>) -> Self {
+        Self { hint, ..self }
+    }
+
+    pub fn hint(self, hint: impl fmt::Display) -> Self {
+        Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    pub fn no_retry(self) -> Self {
+        Self { policy: RetryPolicy::NoRetry, ..self }
+    }
+
+    pub fn abort_job(self) -> Self {
+        Self { policy: RetryPolicy::AbortJob, ..self }
+    }
+
+    pub fn exit_code(self, exit_code: u8) -> Self {
+        Self { exit_code, ..self }
+    }
+
+    /// The message and the hint, as users read them.
+    pub fn render(&self) -> String {
+        match &self.hint {
+            Some(hint) => format!("{}\nhint: {hint}", self.message),
+            None => self.message.clone(),
+        }
+    }
+}
+
+/// Shows the message alone, because in a chain other messages may follow it.
+impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.1.fmt(formatter)
+        formatter.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Classified {}
+impl std::error::Error for Diagnostic {}
 
-impl Failure {
-    pub fn because(self, message: impl fmt::Display) -> anyhow::Error {
-        Classified(self, message.to_string()).into()
-    }
-
-    pub fn of(error: &anyhow::Error) -> Option<Self> {
-        error.downcast_ref().map(|Classified(failure, _)| *failure)
-    }
-}
-
-/// A machine that has run out of something is not a task's fault, to retry or to tolerate.
-pub fn blame_shortage(error: anyhow::Error) -> anyhow::Error {
+/// When the machine runs out of something, the task is not at fault, so the error is neither
+/// retried nor tolerated.
+pub fn classify_resource_error(error: anyhow::Error) -> anyhow::Error {
     let number =
         error.chain().find_map(|cause| Errno::from_io_error(cause.downcast_ref::<io::Error>()?));
     let cure = match number {
@@ -51,5 +118,5 @@ pub fn blame_shortage(error: anyhow::Error) -> anyhow::Error {
         Some(Errno::AGAIN | Errno::NOMEM) => "lower --threads or --memory, or raise ulimit -u",
         _ => return error,
     };
-    Failure::Refusal.because(format!("{error:#}\nhint: {cure}"))
+    Diagnostic::of(&error).hint(cure).abort_job().into()
 }

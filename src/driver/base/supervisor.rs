@@ -31,6 +31,7 @@ use super::lease::Lease;
 use super::mark::Mark;
 use super::removal::remove;
 use super::{lease, os};
+use crate::driver::base::diagnostic::diagnostic;
 
 pub const WATCHDOG_ARGUMENT: &str = "__watchdog";
 pub const WORKSPACE_PREFIX: &str = "streamrun-";
@@ -126,8 +127,8 @@ impl Supervisor {
     pub fn make_workspace(&self, within: &Path) -> Result<&Path> {
         let folder = self.make_folder(within, WORKSPACE_PREFIX, 0o700).map_err(|error| {
             anyhow::anyhow!(
-                "cannot write in {}: {error:#}\nhint: give --tmp-dir another folder",
-                within.display()
+                diagnostic!("cannot write in {}: {error:#}", within.display())
+                    .hint("give --tmp-dir another folder")
             )
         })?;
         self.send(WORKSPACE, folder.as_os_str().as_bytes());

@@ -13,7 +13,8 @@ use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
 use anyhow::{Context, Result};
 
 use super::console;
-use super::diagnostic::{Failure, blame_shortage};
+use super::diagnostic::classify_resource_error;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 
 const CANNOT_START: &str = "cannot start a thread";
 
@@ -32,7 +33,8 @@ pub fn report_panics_as_errors() {
         if !IS_CATCHING.get() || LOCATION.replace(location.clone()).is_some() {
             // This bypasses the log, whose lock this very thread may hold.
             let error = internal_error(panic.payload_as_str(), location);
-            let _ = writeln!(std::io::stderr(), "ERROR streamrun: {error}");
+            let _ =
+                writeln!(std::io::stderr(), "ERROR streamrun: {}", Diagnostic::of(&error).render());
         }
     }));
 }
@@ -49,18 +51,24 @@ pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 fn internal_error(message: Option<&str>, location: Option<String>) -> anyhow::Error {
-    Failure::Refusal.because(format!(
-        "internal error{}: {}\nhint: this is a bug in streamrun and not in the job; please report it",
+    diagnostic!(
+        "internal error{}: {}",
         location.map_or_else(String::new, |location| format!(" at {location}")),
         console::printable(message.unwrap_or("no message"))
-    ))
+    )
+    .hint("this is a bug in streamrun and not in the job; please report it")
+    .abort_job()
+    .into()
 }
 
 /// Starts a thread that owns its data.
 pub fn spawn<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<JoinHandle<Result<T>>> {
-    Builder::new().spawn(|| catch_panic(work)).context(CANNOT_START).map_err(blame_shortage)
+    Builder::new()
+        .spawn(|| catch_panic(work))
+        .context(CANNOT_START)
+        .map_err(classify_resource_error)
 }
 
 /// Starts a thread that ends before `scope` does. Its error is lost unless it is joined.
@@ -69,7 +77,7 @@ pub fn spawn_in<'scope, T: Send + 'scope>(
     work: impl FnOnce() -> Result<T> + Send + 'scope,
 ) -> Result<ScopedJoinHandle<'scope, Result<T>>> {
     let started = Builder::new().spawn_scoped(scope, || catch_panic(work));
-    started.context(CANNOT_START).map_err(blame_shortage)
+    started.context(CANNOT_START).map_err(classify_resource_error)
 }
 
 /// The result of a thread of this module, from what its `join` returned.
@@ -80,13 +88,14 @@ pub fn outcome<T>(joined: std::thread::Result<Result<T>>) -> Result<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::driver::base::diagnostic::RetryPolicy;
 
     #[test]
     fn a_panic_in_a_thread_is_an_error_that_no_job_tolerates() -> Result<()> {
         let number = std::hint::black_box(7);
         let thread = spawn::<()>(move || panic!("index {number} is\u{1b} wrong"))?;
         let error = outcome(thread.join()).unwrap_err();
-        assert_eq!(Failure::of(&error), Some(Failure::Refusal));
+        assert_eq!(Diagnostic::of(&error).policy, RetryPolicy::AbortJob);
         assert!(error.to_string().starts_with(r"internal error: index 7 is\u{1b} wrong"));
         Ok(())
     }

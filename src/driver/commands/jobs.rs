@@ -5,7 +5,7 @@ use anyhow::{Error, Result, ensure};
 use super::help;
 use super::options::{Options, extract_own_options, program, split_own_options};
 use super::trial::{check, replay};
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::shell;
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
@@ -26,7 +26,8 @@ pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
     if let Some(task) = options.only_task {
         ensure!(
             options.counter_options.is_empty() && options.report.is_none(),
-            "--only-task has no job's counters to give\nhint: leave out --print-counters, --counters-json, --fail-if and --report"
+            diagnostic!("--only-task has no job's counters to give")
+                .hint("leave out --print-counters, --counters-json, --fail-if and --report")
         );
         return replay::run(
             task,
@@ -46,7 +47,10 @@ pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
 
 /// As [`run`], with the word `check` in neither.
 pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
-    ensure!(options.only_task.is_none(), "check runs whole jobs\nhint: leave out --only-task");
+    ensure!(
+        options.only_task.is_none(),
+        diagnostic!("check runs whole jobs").hint("leave out --only-task")
+    );
     let corrected = |error| with_correction(error, "streamrun check", line);
     let given = Arguments::parse(words).map_err(corrected)?;
     lint::point_out_glibc(&given);
@@ -79,10 +83,11 @@ fn with_correction(error: Error, program: &str, line: &[String]) -> Error {
     let (ours, theirs) = split_own_options::<Options>(line.to_vec());
     let Some(ordered) = arguments::reordered(&theirs) else { return error };
     let words = [ours, ordered].concat();
-    let message = format!(
-        "{error:#}\nhint: -D, -files and the other generic options come before the streaming ones:\n  {program} {}{}",
+    let hint = format!(
+        "-D, -files and the other generic options come before the streaming ones:\n  {program} \
+         {}{}",
         shell::join(&words),
         shell::what_to_fill_in(&words)
     );
-    Failure::of(&error).unwrap_or(Failure::Exit(1)).because(message)
+    Diagnostic::of(&error).hint(hint).into()
 }

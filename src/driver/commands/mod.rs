@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 
 use self::options::{Options, extract_own_options, named_values, split_own_options};
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::supervisor::{WATCHDOG_ARGUMENT, watch};
 use crate::driver::base::{console, secrets, threads};
 use crate::driver::hadoop::arguments::Arguments;
@@ -29,16 +29,13 @@ use crate::driver::job::spec::settings;
 use crate::driver::view::counters::{all_tables, client_log, print};
 
 /// What `mapred job` and `hdfs getconf` exit with when they cannot answer.
-const NO_ANSWER: Failure = Failure::Exit(255);
+const NO_ANSWER: u8 = 255;
 
 pub fn main() -> ExitCode {
     threads::report_panics_as_errors();
     ExitCode::from(threads::catch_panic(dispatch).unwrap_or_else(|error| {
-        console::line("ERROR", "streamrun", format_args!("{error:#}"));
-        match Failure::of(&error) {
-            Some(Failure::Exit(code)) => code,
-            _ => 1,
-        }
+        console::show_error(&error);
+        Diagnostic::of(&error).exit_code
     }))
 }
 
@@ -107,7 +104,8 @@ fn refuse_unused_options(subcommand: &str, line: &[String]) -> Result<()> {
     let (ours, _) = split_own_options::<Options>(line.to_vec());
     match named_values(&ours).find(|(name, _)| !used.contains(name)) {
         Some((name, _)) => bail!(
-            "streamrun {subcommand} does not take --{name}\nhint: leave it out; streamrun {subcommand} --help shows the usage"
+            diagnostic!("streamrun {subcommand} does not take --{name}")
+                .hint(format!("leave it out; streamrun {subcommand} --help shows the usage"))
         ),
         None => Ok(()),
     }
@@ -129,7 +127,8 @@ fn counters(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
             (path, Box::new(File::open(path).with_context(|| format!("cannot read {path}"))?))
         }
         _ => bail!(
-            "usage: streamrun counters [--print-counters GROUP] [--counters-json FILE] [--fail-if EXPR] [LOG]"
+            "usage: streamrun counters [--print-counters GROUP] [--counters-json FILE] [--fail-if \
+             EXPR] [LOG]"
         ),
     };
     let mut text =
@@ -144,11 +143,13 @@ fn counters(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
 fn getconf(words: &[String], site: &Conf) -> Result<u8> {
     match with_generic(words, site)? {
         (conf, [option, name]) if option.eq_ignore_ascii_case("-confKey") => {
-            let value = conf
-                .get(name)?
-                .ok_or_else(|| NO_ANSWER.because(format!("Configuration {name} is missing.")))?;
+            let value = conf.get(name)?.ok_or_else(|| {
+                diagnostic!("Configuration {name} is missing.").exit_code(NO_ANSWER)
+            })?;
             print(&format!("{}\n", value.trim())).map(|()| 0)
         }
-        _ => Err(NO_ANSWER.because("usage: streamrun getconf [--site NAME=VALUE] -confKey KEY")),
+        _ => Err(diagnostic!("usage: streamrun getconf [--site NAME=VALUE] -confKey KEY")
+            .exit_code(NO_ANSWER)
+            .into()),
     }
 }

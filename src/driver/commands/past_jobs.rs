@@ -1,18 +1,20 @@
 //! `streamrun job`, which answers as `mapred job` does.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::NO_ANSWER;
 use super::options::Options;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::{Limits, builtin};
 use crate::driver::job::history;
 use crate::driver::job::stats::{JobStats, JobSummary, State};
 use crate::driver::view::counters::{counter_id, group_id, pages, print, rest};
 
-const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME \
-    | -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, an application id or last";
+const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME | \
+                     -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, \
+                     an application id or last";
 
 pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
     let asks_back = !options.counter_options.is_empty() || options.report.is_some();
@@ -29,9 +31,12 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
             };
         }
         _ if asks_back => {
-            return Err(NO_ANSWER.because(
-                "--print-counters, --counters-json, --fail-if and --report go with job -status",
-            ));
+            bail!(
+                diagnostic!(
+                    "--print-counters, --counters-json, --fail-if and --report go with job -status"
+                )
+                .exit_code(NO_ANSWER)
+            );
         }
         ["-status", job] => pages::status(&open(job)?),
         ["-counter", job, group, name] => format!("{}\n", counter(&open(job)?, group, name, site)?),
@@ -39,16 +44,17 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
             match format {
                 [] | ["-format", "human"] => pages::history(&open(job)?),
                 ["-format", "json"] | ["--json"] => format!("{:#}\n", rest::job(&open(job)?)),
-                _ => return Err(NO_ANSWER.because(USAGE)),
+                _ => bail!(Diagnostic::new(USAGE).exit_code(NO_ANSWER)),
             }
         }
         ["-logs", job, ref only @ ..] if only.len() <= 1 => {
             let page = pages::logs(&open(job)?, only.first().copied());
             page.ok_or_else(|| {
-                NO_ANSWER.because(format!("the job has no task or attempt {}", only.join(" ")))
+                diagnostic!("the job has no task or attempt {}", only.join(" "))
+                    .exit_code(NO_ANSWER)
             })?
         }
-        _ => return Err(NO_ANSWER.because(USAGE)),
+        _ => bail!(Diagnostic::new(USAGE).exit_code(NO_ANSWER)),
     };
     print(&page).map(|()| 0)
 }
@@ -57,7 +63,7 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
 pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
     let summary = |id: String| {
         history::read(&id, false)
-            .inspect_err(|error| console::notice(&id, format!("{error:#}")))
+            .inspect_err(|error| console::notice(&id, Diagnostic::of(error).render()))
             .ok()
     };
     Ok(pages::list(&Vec::from_iter(
@@ -67,9 +73,9 @@ pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
 
 pub fn open(name: &str) -> Result<JobStats> {
     let missing = || {
-        NO_ANSWER.because(format!(
-            "Could not find job {name}\nhint: streamrun job -list shows those that are kept"
-        ))
+        diagnostic!("Could not find job {name}")
+            .hint("streamrun job -list shows those that are kept")
+            .exit_code(NO_ANSWER)
     };
     history::read(&history::find(name)?.ok_or_else(missing)?, true)
 }
@@ -77,16 +83,20 @@ pub fn open(name: &str) -> Result<JobStats> {
 /// As on Hadoop, a counter that does not exist is 0.
 fn counter(job: &JobStats, group: &str, name: &str, site: &Conf) -> Result<i64> {
     if job.summary.state == State::Killed && job.summary.finish == 0 {
-        return Err(NO_ANSWER.because(format!(
-            "the history has no counters for {}: its driver was killed, or its file was cut short",
-            job.summary.id
-        )));
+        bail!(
+            diagnostic!(
+                "the history has no counters for {}: its driver was killed, or its file was cut \
+                 short",
+                job.summary.id
+            )
+            .exit_code(NO_ANSWER)
+        );
     }
     let counters = job.totals().total;
     let group = group_id(&counters, group);
     let (group, name) = Limits::new(&[site])?.ids(&group, &counter_id(&group, name));
     if !builtin::allows(&group, &name) {
-        return Err(NO_ANSWER.because(format!("Hadoop's group {group} has no counter {name}")));
+        bail!(diagnostic!("Hadoop's group {group} has no counter {name}").exit_code(NO_ANSWER));
     }
     Ok(counters.get(&group, &name).unwrap_or(0))
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::input::{INPUTS, RECURSIVE, is_hidden};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -29,8 +30,11 @@ pub fn protect(option: &str, path: &Path, site: &[String], words: &[String]) -> 
     let mut search = Search { target: identity(&facts), folders: HashSet::new() };
     let Some(source) = search.in_command(site, words) else { return Ok(()) };
     bail!(
-        "{option} would replace {}, which this command reads as {source}\nhint: give {option} another file",
-        path.display()
+        diagnostic!(
+            "{option} would replace {}, which this command reads as {source}",
+            path.display()
+        )
+        .hint(format!("give {option} another file"))
     )
 }
 

@@ -19,6 +19,6 @@ pub fn mark_failed(line: Vec<String>) {
     if sources::protect("--counters-json", path, &site, &theirs).is_ok()
         && let Err(error) = json::supersede(path, Some(State::Failed))
     {
-        console::line("ERROR", "streamrun", format_args!("{error:#}"));
+        console::show_error(&error);
     }
 }

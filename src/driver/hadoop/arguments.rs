@@ -3,6 +3,7 @@
 
 use anyhow::{Result, bail};
 
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::{console, shell};
 
 pub const TOOL: &str = "streamjob";
@@ -155,9 +156,7 @@ impl Arguments {
 
     fn read_streaming(&mut self, mut words: &[String]) -> Result<()> {
         while let [word, rest @ ..] = words {
-            let Some(option) = find(&STREAMING, word) else {
-                bail!("{}", unknown(words, self.0.last()))
-            };
+            let Some(option) = find(&STREAMING, word) else { bail!(unknown(words, self.0.last())) };
             let available = rest.iter().take_while(|word| find(&STREAMING, word).is_none()).count();
             let count = match option.1 {
                 Takes::Nothing => 0,
@@ -215,22 +214,19 @@ fn is_list(option: &str) -> bool {
 }
 
 /// Explains why the first of `words` is no option. `previous` is the option before it.
-fn unknown(words: &[String], previous: Option<&(&str, String)>) -> String {
+fn unknown(words: &[String], previous: Option<&(&str, String)>) -> Diagnostic {
     let word = &words[0];
     let joined = word.split_once('=').filter(|(name, _)| find(&STREAMING, name).is_some());
     if is_generic(word) {
-        format!("{word} stands after a streaming option")
+        diagnostic!("{word} stands after a streaming option")
     } else if let Some((name, value)) = joined {
-        format!(
-            "{word}: a streaming option has no = form\nhint: write {}",
-            shell::join([name, value])
-        )
+        diagnostic!("{word}: a streaming option has no = form")
+            .hint(format!("write {}", shell::join([name, value])))
     } else if word.starts_with('-') {
-        format!("Unrecognized option: {word}\nhint: streamrun --help lists the options")
+        diagnostic!("Unrecognized option: {word}").hint("streamrun --help lists the options")
     } else {
         let hint = previous.and_then(|(option, value)| as_one_value(option, value, words));
-        let hint = hint.map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
-        format!("the word {word:?} belongs to no option{hint}")
+        diagnostic!("the word {word:?} belongs to no option").maybe_hint(hint)
     }
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::spec::{JobSpec, Stage};
 use super::stats::{AttemptStats, Phase, State, TaskStats, now};
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::removal::remove;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets};
@@ -152,7 +153,8 @@ impl<'a> Attempt<'a> {
                 |&(group, name, value): &(_, _, _)| value != before.get(group, name).unwrap_or(0);
             if let Some((group, name, _)) = self.reports.counters().users().find(is_new) {
                 let message = format!(
-                    "the combiner counts {group:?}/{name:?}, and a cluster runs it any number of times; count in the mapper or the reducer"
+                    "the combiner counts {group:?}/{name:?}, and a cluster runs it any number of \
+                     times; count in the mapper or the reducer"
                 );
                 console::notice("combiner's counter", message);
             }
@@ -242,7 +244,8 @@ impl<'a> Attempt<'a> {
         };
         if let Some(lost) = lost {
             let message = format!(
-                "reducer {} got no record, so {lost} is thrown away, as by Hadoop; do not count on a total or header from it",
+                "reducer {} got no record, so {lost} is thrown away, as by Hadoop; do not count \
+                 on a total or header from it",
                 self.task
             );
             console::notice("empty reducer", message);
@@ -262,15 +265,11 @@ impl<'a> Attempt<'a> {
         if given == expected {
             return self.run(stage, input, source, sink);
         }
-        let hint = "hint: give a command such as -mapper cat, or set mapreduce.map.output.key.class and .value.class";
-        self.run(
-            stage,
-            input,
-            source,
-            &mut Reject(format!(
-                "Type mismatch in the map output: expected {expected}, received {given}\n{hint}"
-            )),
-        )
+        let hint = "give a command such as -mapper cat, or set mapreduce.map.output.key.class and \
+                    .value.class";
+        let mismatch =
+            diagnostic!("Type mismatch in the map output: expected {expected}, received {given}");
+        self.run(stage, input, source, &mut Reject(mismatch.hint(hint)))
     }
 
     fn run_to_part(&mut self, stage: &Stage, input: Types, source: impl Source) -> Result<Flow> {

@@ -32,6 +32,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stats::{JobStats, JobSummary, State};
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 
 const FORMAT: u32 = 1;
 const SUFFIX: &str = ".jsonl";
@@ -40,8 +41,7 @@ const KEPT_JOBS: usize = 200;
 const KEPT_BYTES: u64 = 100 << 20;
 /// After a job this large the sizes are checked, however few jobs there are.
 const LARGE_JOB: u64 = 64 << 10;
-const CUT_SHORT_CURE: &str =
-    "hint: read the job's log with streamrun counters, or run the job again";
+const CUT_SHORT_CURE: &str = "read the job's log with streamrun counters, or run the job again";
 
 #[derive(Deserialize, Serialize)]
 struct Header<T> {
@@ -141,7 +141,8 @@ fn not_recorded(error: &anyhow::Error) {
     console::notice(
         "history",
         format!(
-            "this job is not kept in the history: {error:#}; set XDG_STATE_HOME to a folder that can be written"
+            "this job is not kept in the history: {error:#}; set XDG_STATE_HOME to a folder that \
+             can be written"
         ),
     );
 }
@@ -206,7 +207,8 @@ pub fn read(id: &str, with_tasks: bool) -> Result<JobStats> {
         && job.summary.cluster.as_ref().is_some_and(|cluster| cluster.counters.is_none());
     ensure!(
         !(with_tasks && lost_counters),
-        "{id} succeeded on a cluster, but Hadoop's log gave no counters\nhint: ask the cluster, with mapred job -status {id}"
+        diagnostic!("{id} succeeded on a cluster, but Hadoop's log gave no counters")
+            .hint(format!("ask the cluster, with mapred job -status {id}"))
     );
     Ok(job)
 }
@@ -219,7 +221,7 @@ fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
     let Header { format, job } = parse::<Header<serde_json::Value>>(1, first)?;
     ensure!(
         format == FORMAT,
-        "it has format {format}, from a later streamrun\nhint: upgrade to read it"
+        diagnostic!("it has format {format}, from a later streamrun").hint("upgrade to read it")
     );
     let mut summary: JobSummary = serde_json::from_value(job).context("line 1")?;
     let Ending { summary, tasks: count } = match lines.next().filter(|_| !is_running) {
@@ -228,8 +230,8 @@ fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
         None if summary.cluster.is_some() => {
             summary.state = State::Unknown;
             summary.diagnostics = format!(
-                "submit ended before the job did, so the job may still be running\n\
-                 hint: ask the cluster, with mapred job -status {}",
+                "submit ended before the job did, so the job may still be running\nhint: ask the \
+                 cluster, with mapred job -status {}",
                 summary.id
             );
             Ending { summary, tasks: None }
@@ -249,15 +251,17 @@ fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
     let count = count.unwrap_or(if ran_all { summary.maps + summary.reduces } else { 0 });
     ensure!(
         tasks.len() >= count,
-        "it was cut short, and holds {} of the job's {count} tasks\n{CUT_SHORT_CURE}",
-        tasks.len()
+        diagnostic!("it was cut short, and holds {} of the job's {count} tasks", tasks.len())
+            .hint(CUT_SHORT_CURE)
     );
     Ok(JobStats { summary, tasks })
 }
 
 fn parse<T: DeserializeOwned>(number: usize, line: io::Result<String>) -> Result<T> {
     match serde_json::from_str(&line.with_context(|| format!("line {number}"))?) {
-        Err(error) if error.is_eof() => bail!("line {number} was cut short\n{CUT_SHORT_CURE}"),
+        Err(error) if error.is_eof() => {
+            bail!(diagnostic!("line {number} was cut short").hint(CUT_SHORT_CURE))
+        }
         parsed => parsed.with_context(|| format!("line {number}")),
     }
 }

@@ -25,7 +25,7 @@ use self::failure_summary::failure_summary;
 use self::schedule::Scheduler;
 use self::spec::JobSpec;
 use self::stats::{JobStats, JobSummary, State, Totals, now};
-use crate::driver::base::diagnostic::blame_shortage;
+use crate::driver::base::diagnostic::{Diagnostic, classify_resource_error};
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets};
 use crate::driver::format::output::Staging;
@@ -66,10 +66,10 @@ pub fn run(
     style: Style,
     acceptable: &dyn Fn(&Totals) -> bool,
 ) -> Result<Ended> {
-    let supervisor = &Supervisor::start().map_err(blame_shortage)?;
+    let supervisor = &Supervisor::start().map_err(classify_resource_error)?;
     let workspace = supervisor.make_workspace(&resources.temporary)?;
     let links = &Links::prepare(&spec.shipments, spec.stages.commands(), workspace, supervisor)
-        .map_err(blame_shortage)?;
+        .map_err(classify_resource_error)?;
     if spec.is_local {
         links.lend_to(&std::env::current_dir()?, supervisor)?;
     }
@@ -103,9 +103,10 @@ pub fn run(
     let (state, cause) = match (result, signal) {
         (Ok(()), _) => (State::Succeeded, String::new()),
         (Err(_), Some(signal)) => (State::Killed, format!("the driver received signal {signal}")),
-        (Err(error), None) => {
-            (State::Failed, secrets::mask(&format!("{:#}", blame_shortage(error))))
-        }
+        (Err(error), None) => (
+            State::Failed,
+            secrets::mask(&Diagnostic::of(&classify_resource_error(error)).render()),
+        ),
     };
     let culprit = stats.tasks.iter().find(|task| Some(&task.id) == culprit.as_ref());
     let task_summary = culprit.map(|task| failure_summary(task, &spec.run_options));

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::spec::JobSpec;
 use super::stats::Totals;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::counters::builtin;
 
 fn is_zero(totals: &Totals, counter: &str) -> bool {
@@ -15,7 +16,8 @@ pub fn warn(spec: &JobSpec, totals: &Totals) {
     if is_zero(totals, "MAP_INPUT_RECORDS") && spec.run_options.only_task.is_none() {
         console::notice(
             "no input",
-            "the job read no input records; check -input, or make this an error with --fail-if 'MAP_INPUT_RECORDS < 1'",
+            "the job read no input records; check -input, or make this an error with --fail-if \
+             'MAP_INPUT_RECORDS < 1'",
         );
     }
 }
@@ -26,9 +28,11 @@ pub fn keep_older_output(spec: &JobSpec, totals: &Totals) -> Result<()> {
     let is_empty = is_zero(totals, "MAP_INPUT_RECORDS") && is_zero(totals, written);
     ensure!(
         !(is_empty && spec.run_options.overwrites && spec.output.exists()),
-        "--overwrite will not replace {}: the job read no records and wrote none\n\
-         hint: check -input; if an empty result is right, remove the older output first",
-        spec.output.given
+        diagnostic!(
+            "--overwrite will not replace {}: the job read no records and wrote none",
+            spec.output.given
+        )
+        .hint("check -input; if an empty result is right, remove the older output first")
     );
     Ok(())
 }

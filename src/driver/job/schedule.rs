@@ -13,7 +13,7 @@ use anyhow::{Error, Result, anyhow};
 
 use super::attempt::{Attempt, Job, ProgressFn};
 use super::stats::{JobSummary, Phase, State, TaskStats};
-use crate::driver::base::diagnostic::{Failure, blame_shortage};
+use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, classify_resource_error};
 use crate::driver::base::supervisor::Stopped;
 use crate::driver::base::{console, secrets, threads};
 use crate::driver::hadoop::counters::Counters;
@@ -175,7 +175,8 @@ impl<'a> Scheduler<'a> {
         let [earlier @ .., attempt] = &mut stats.attempts[..] else { return Ok(()) };
         if let Some(failed) = earlier.first() {
             let message = format!(
-                "{} failed and a retry succeeded, so the task is flaky; see why with streamrun job -logs {} {0}",
+                "{} failed and a retry succeeded, so the task is flaky; see why with streamrun \
+                 job -logs {} {0}",
                 failed.id, self.summary.id
             );
             console::notice("flaky", message);
@@ -186,9 +187,10 @@ impl<'a> Scheduler<'a> {
         }
         self.total.add_all(&attempt.counters);
         let over = |error| {
-            anyhow!(
-                "{error}\nEach task fits the limit, but not the job's total. Hadoop would report no counter at all."
-            )
+            let mut over = Diagnostic::of(&error);
+            over.message += "\nEach task fits the limit, but not the job's total. Hadoop would \
+                             report no counter at all.";
+            Error::new(over)
         };
         self.total.check(&self.job.spec.site_limits).map_err(over)
     }
@@ -197,7 +199,7 @@ impl<'a> Scheduler<'a> {
         let (id, spec) = (&stats.id, self.job.spec);
         self.failed += 1;
         if self.failed * 100 <= spec.rules(stats.phase).tolerated_percent * count
-            && Failure::of(error) != Some(Failure::Refusal)
+            && Diagnostic::of(error).policy != RetryPolicy::AbortJob
             && !spec.run_options.replays(stats.phase)
         {
             return Ok(());
@@ -208,7 +210,8 @@ impl<'a> Scheduler<'a> {
         let [maps, reduces] = [Phase::Map, Phase::Reduce]
             .map(|phase| if phase == stats.phase { self.failed } else { 0 });
         Err(anyhow!(
-            "Task failed {id}\nJob failed as tasks failed. failedMaps:{maps} failedReduces:{reduces} killedMaps:0 killedReduces: 0"
+            "Task failed {id}\nJob failed as tasks failed. failedMaps:{maps} \
+             failedReduces:{reduces} killedMaps:0 killedReduces: 0"
         ))
     }
 }
@@ -238,15 +241,17 @@ fn run_task<T: Tasks>(
     loop {
         let mut attempt = Attempt::new(job, &stats, task);
         let result = threads::catch_panic(|| tasks.attempt(&mut attempt, task, &progress));
-        let result =
-            result.and_then(|output| attempt.commit().map(|()| output)).map_err(blame_shortage);
+        let result = result
+            .and_then(|output| attempt.commit().map(|()| output))
+            .map_err(classify_resource_error);
         let (state, diagnostics, is_worth_retrying) = match &result {
             Ok(_) => (State::Succeeded, String::new(), false),
             Err(error) if error.is::<Stopped>() => {
                 (State::Killed, format!("Error: {error}"), false)
             }
             Err(error) => {
-                (State::Failed, format!("Error: {error:#}"), Failure::of(error).is_none())
+                let failure = Diagnostic::of(error).context("Error");
+                (State::Failed, failure.render(), failure.policy == RetryPolicy::Retry)
             }
         };
         stats.state = state;

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use memmap2::MmapMut;
 
 use super::batch::Pool;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::os;
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -68,8 +69,10 @@ impl Pages {
         // Only a whole number of huge pages is aligned to them.
         let rounded = length.next_multiple_of(HUGE_PAGE);
         let is_huge = fits(rounded) && self.slow_in_a_row.load(Ordering::Relaxed) < PATIENCE;
-        let memory = MmapMut::map_anon(if fits(rounded) { rounded } else { length })
-            .map_err(|error| anyhow!("out of memory: {error}\nhint: give a smaller --memory"))?;
+        let memory =
+            MmapMut::map_anon(if fits(rounded) { rounded } else { length }).map_err(|error| {
+                anyhow!(diagnostic!("out of memory: {error}").hint("give a smaller --memory"))
+            })?;
         let started = Instant::now();
         os::populate(&memory, is_huge);
         if is_huge && started.elapsed() > SLOW_HUGE_PAGE * (rounded / HUGE_PAGE) as u32 {

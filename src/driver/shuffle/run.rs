@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 use super::memory::Memory;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::os;
 
 pub struct Run {
@@ -160,8 +160,8 @@ impl Write for ExtentWriter<'_> {
 
 /// Our own trouble must not pass for a failed task that the job tolerates.
 fn spill_failed(folder: &std::path::Path, error: &io::Error) -> anyhow::Error {
-    Failure::Refusal.because(format!(
-        "cannot spill to {}: {error}\nhint: give --tmp-dir a folder with room for the map output, or raise --memory",
-        folder.display()
-    ))
+    diagnostic!("cannot spill to {}: {error}", folder.display())
+        .hint("give --tmp-dir a folder with room for the map output, or raise --memory")
+        .abort_job()
+        .into()
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::paths::FileSystem;
+use crate::driver::base::diagnostic::diagnostic;
 
 const MOST_PATTERNS: usize = 100_000;
 
@@ -101,10 +102,9 @@ fn if_present(path: &Path, facts: io::Result<Metadata>) -> Result<Option<Metadat
         Ok(facts) => Ok(Some(facts)),
         Err(error) => match error.kind() {
             ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename => Ok(None),
-            _ => bail!(
-                "cannot reach {}: {error}\nhint: get access to the folders on that path, or write a pattern that leaves them out",
-                path.display()
-            ),
+            _ => bail!(diagnostic!("cannot reach {}: {error}", path.display()).hint(
+                "get access to the folders on that path, or write a pattern that leaves them out"
+            )),
         },
     }
 }
@@ -152,7 +152,8 @@ impl Component {
         }
         let compiled = Regex::new(&format!("(?s)^{regex}$")).ok();
         compiled.map(Self::Pattern).with_context(|| {
-            format!("{text:?} is malformed\nhint: close each [ and {{, or put \\ before it")
+            diagnostic!("{text:?} is malformed")
+                .hint(format!("close each [ and {{, or put \\ before it"))
         })
     }
 }

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::user_name;
 
 pub const DEFAULT_FS: &str = "fs.defaultFS";
@@ -43,7 +44,8 @@ impl FileSystem {
     pub fn split(self, text: &str) -> Result<(Self, &str)> {
         ensure!(
             !text.is_empty(),
-            "a path is empty\nhint: look for a doubled comma or an unset shell variable"
+            diagnostic!("a path is empty")
+                .hint("look for a doubled comma or an unset shell variable")
         );
         let is_scheme = |word: &str| {
             word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+.-".contains(&byte))
@@ -52,15 +54,20 @@ impl FileSystem {
             (Some(("file", rest)), _) => match rest.strip_prefix("//") {
                 None => Ok((Self::Local, rest)),
                 Some(path) if path.starts_with('/') => Ok((Self::Local, path)),
-                Some(_) => bail!("{text} names a host\nhint: a local path is written file:///path"),
+                Some(_) => bail!(
+                    diagnostic!("{text} names a host").hint("a local path is written file:///path")
+                ),
             },
             (Some(("hdfs", rest)), Some(dfs)) if rest.starts_with('/') => {
                 let Some(rest) = rest.strip_prefix("//") else { return Ok((dfs, rest)) };
                 Ok((dfs, rest.find('/').map_or(".", |after_host| &rest[after_host..])))
             }
-            (Some((scheme, rest)), _) if rest.starts_with('/') && is_scheme(scheme) => bail!(
-                "streamrun has no {scheme}: file system for {text}\nhint: run the job on the cluster with `streamrun submit`, or copy the data here with `hadoop fs -get`"
-            ),
+            (Some((scheme, rest)), _) if rest.starts_with('/') && is_scheme(scheme) => {
+                bail!(diagnostic!("streamrun has no {scheme}: file system for {text}").hint(
+                    "run the job on the cluster with `streamrun submit`, or copy the data here \
+                     with `hadoop fs -get`"
+                ))
+            }
             _ => Ok((self, text)),
         }
     }
@@ -90,8 +97,8 @@ impl FileSystem {
             };
             ensure!(
                 is_valid || self == Self::Local,
-                "{} is not a valid DFS filename\nhint: it may hold no colon, and no .. that leads above /",
-                path.display()
+                diagnostic!("{} is not a valid DFS filename", path.display())
+                    .hint("it may hold no colon, and no .. that leads above /")
             );
             match component {
                 Component::RootDir => folder = self.top().to_owned(),
@@ -121,13 +128,12 @@ impl FileSystem {
         let Self::Dfs(root) = self else { return Ok(()) };
         ensure!(
             !self.is_reserved(path),
-            "/{RESERVED} is reserved, as on HDFS\nhint: use another name"
+            diagnostic!("/{RESERVED} is reserved, as on HDFS").hint("use another name")
         );
         match path.ancestors().take_while(|&up| up != root).find(|up| up.is_symlink()) {
             Some(link) => bail!(
-                "{} is a symbolic link, which HDFS does not have\n\
-                 hint: copy the data in with `hadoop fs -put`, or name it as file:///path",
-                link.display()
+                diagnostic!("{} is a symbolic link, which HDFS does not have", link.display())
+                    .hint("copy the data in with `hadoop fs -put`, or name it as file:///path")
             ),
             None => Ok(()),
         }

@@ -31,7 +31,8 @@ const KINDS_OF_KEY: &str =
     "secret access api private account session encryption signing license master auth app";
 /// After the telling word, these show that the value only describes a secret or a text's token.
 const DESCRIPTIONS: &str = "file path dir provider class type name enabled length size count \
-    pattern regex separator delimiter field column url endpoint renewal interval stdin";
+                            pattern regex separator delimiter field column url endpoint renewal \
+                            interval stdin";
 
 /// Parts of the names of the key-field settings, which no pattern makes secret.
 const KEY_FIELDS: [&str; 7] = [
@@ -115,14 +116,16 @@ mod tests {
     fn secrets_are_told_from_other_settings() {
         let mut names = Names::new();
         names.add_patterns("^my\\.pin$,\n output.key, ((");
-        let secret = "fs.s3a.secret.key fs.s3a.bucket.b.access.key fs.s3a.session.token PGPASSWORD \
-            fs.azure.account.key.a.blob.core.windows.net fs.s3a.server-side-encryption.key \
-            ssl.keystore.pass AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID apiKey APIKEY x-api-key \
-            MYSQL_PWD DB_PASSWORD_2 GITHUB_TOKEN_PROD fs.gs.auth.x a.credential my.pin a((";
+        let secret = "fs.s3a.secret.key fs.s3a.bucket.b.access.key fs.s3a.session.token \
+                      PGPASSWORD fs.azure.account.key.a.blob.core.windows.net \
+                      fs.s3a.server-side-encryption.key ssl.keystore.pass AWS_SECRET_ACCESS_KEY \
+                      AWS_ACCESS_KEY_ID apiKey APIKEY x-api-key MYSQL_PWD DB_PASSWORD_2 \
+                      GITHUB_TOKEN_PROD fs.gs.auth.x a.credential my.pin a((";
         let plain = "stream.num.map.output.key.fields mapreduce.partition.keypartitioner.options \
-            mapreduce.map.output.key.field.separator mapreduce.job.output.key.comparator.class \
-            key SORT_KEY PASSWORD_FILE fs.s3a.aws.credentials.provider MAX_TOKENS tokenizer \
-            token.pattern bypass OLDPWD my.pins tokenCacheFile monkey";
+                     mapreduce.map.output.key.field.separator \
+                     mapreduce.job.output.key.comparator.class key SORT_KEY PASSWORD_FILE \
+                     fs.s3a.aws.credentials.provider MAX_TOKENS tokenizer token.pattern bypass \
+                     OLDPWD my.pins tokenCacheFile monkey";
         secret.split(' ').for_each(|name| assert!(names.is_secret(name), "{name}"));
         plain.split(' ').for_each(|name| assert!(!names.is_secret(name), "{name}"));
     }

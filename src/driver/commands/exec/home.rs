@@ -16,6 +16,7 @@ use rustix::fs::Access;
 
 use super::CALL_BACK;
 use super::stand_in::{PROGRAMS, VERSION};
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, shell};
 use crate::driver::storage::paths::{DFS_ROOT, FileSystem, RESERVED};
 
@@ -48,7 +49,8 @@ impl Home {
         install().map_err(|error| {
             let root = root.display();
             anyhow!(
-                "cannot keep HDFS in {root}: {error:#}\nhint: give --dfs-root a folder of its own"
+                diagnostic!("cannot keep HDFS in {root}: {error:#}")
+                    .hint("give --dfs-root a folder of its own")
             )
         })
     }
@@ -58,7 +60,8 @@ impl Home {
         for program in PROGRAMS {
             // The root is written here because a task's environment is short.
             let script = format!(
-                "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec {CALL_BACK} {program} \"$@\"\n"
+                "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec {CALL_BACK} {program} \
+                 \"$@\"\n"
             );
             let path = self.folder.join("bin").join(program);
             write(&path, script.as_bytes(), 0o755)?;

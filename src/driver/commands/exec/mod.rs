@@ -19,7 +19,7 @@ use clap::{Arg, ArgMatches, Args, Command, CommandFactory, ValueHint, value_pars
 use self::home::Home;
 use super::options::{Options, extract_own_options};
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
 use crate::driver::storage::paths::DFS_ROOT;
@@ -119,7 +119,7 @@ fn start(matches: &ArgMatches) -> Result<u8> {
     };
     // The codes are a shell's.
     let code = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
-    Err(Failure::Exit(code).because(format!("cannot run {program}: {error}\nhint: {hint}")))
+    Err(diagnostic!("cannot run {program}: {error}").hint(hint).exit_code(code).into())
 }
 
 /// The driver's own options among `matches`. Paths become absolute, as a script may change folder.

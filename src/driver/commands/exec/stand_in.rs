@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::yarn;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::commands;
 use crate::driver::commands::options::{Options, extract_own_options};
 use crate::driver::commands::{fs, past_jobs, with_generic};
@@ -16,13 +17,16 @@ pub const PROGRAMS: [&str; 4] = ["hadoop", "hdfs", "mapred", "yarn"];
 /// The release whose behaviour the driver follows.
 pub const VERSION: &str = "3.4.2";
 
-const ANSWERED: &str = "hadoop jar, fs, job and version; hdfs dfs and getconf; \
-    mapred streaming and job; yarn jar, application -status and logs";
+const ANSWERED: &str = "hadoop jar, fs, job and version; hdfs dfs and getconf; mapred streaming \
+                        and job; yarn jar, application -status and logs";
 
 /// `options` are the driver's own, as given to `exec`.
 pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<u8> {
     let Some((command, rest)) = words.split_first() else {
-        bail!("{program} needs a command\nhint: streamrun exec answers {ANSWERED}");
+        bail!(
+            diagnostic!("{program} needs a command")
+                .hint(format!("streamrun exec answers {ANSWERED}"))
+        );
     };
     match (program, command.as_str()) {
         ("hadoop" | "yarn", "jar") => return job(options, after_streaming_jar(rest)?),
@@ -51,8 +55,8 @@ pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<
             print(&format!("Hadoop {VERSION}\nImitated by streamrun {own}\n")).map(|()| 0)
         }
         _ => bail!(
-            "streamrun exec does not have `{program} {}`\nhint: it answers {ANSWERED}",
-            console::printable(command)
+            diagnostic!("streamrun exec does not have `{program} {}`", console::printable(command))
+                .hint(format!("it answers {ANSWERED}"))
         ),
     }
 }
@@ -74,12 +78,16 @@ fn after_streaming_jar(words: &[String]) -> Result<&[String]> {
     let name = jar.rsplit('/').next().unwrap_or(jar);
     ensure!(
         !jar.starts_with('-'),
-        "Not a valid JAR: {jar}\nhint: the variable that should hold the jar's path may be empty"
+        diagnostic!("Not a valid JAR: {jar}")
+            .hint("the variable that should hold the jar's path may be empty")
     );
     ensure!(
         name.starts_with("hadoop") && name.contains("streaming") || name == "streaming.jar",
-        "streamrun exec cannot run {jar}: it runs no Java, and stands in only for hadoop-streaming.jar\n\
-         hint: run this step on a cluster"
+        diagnostic!(
+            "streamrun exec cannot run {jar}: it runs no Java, and stands in only for \
+             hadoop-streaming.jar"
+        )
+        .hint("run this step on a cluster")
     );
     Ok(rest)
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::driver::base::console::{printable, printable_lines};
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::commands::{NO_ANSWER, past_jobs};
 use crate::driver::job::history;
 use crate::driver::job::stats::{JobSummary, State, application_id};
@@ -32,10 +33,10 @@ pub fn logs(words: &[String]) -> Result<u8> {
 }
 
 fn refusal(command: &str, words: &[String], answered: &str) -> anyhow::Error {
-    NO_ANSWER.because(format!(
-        "streamrun exec does not have `yarn {command} {}`\nhint: it answers yarn {command} {answered}",
-        printable(&words.join(" "))
-    ))
+    diagnostic!("streamrun exec does not have `yarn {command} {}`", printable(&words.join(" ")))
+        .hint(format!("it answers yarn {command} {answered}"))
+        .exit_code(NO_ANSWER)
+        .into()
 }
 
 /// As `ApplicationCLI` prints it, less the lines about hosts and queues' resources.

@@ -12,6 +12,7 @@ use super::WRONG_USE;
 use super::copy::write_whole;
 use super::item::{EXISTS, IS_FOLDER, Item, MISSING, NOT_FOLDER};
 use super::shell::Shell;
+use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::storage::paths;
 
 pub fn mkdir(shell: &mut Shell, words: &[String]) -> Result<()> {
@@ -74,8 +75,11 @@ pub fn remove(item: &Item) -> Result<()> {
 }
 
 fn refuse_top(item: &Item) -> Result<()> {
-    let problem = "Input/output error\nhint: / itself cannot be removed; name what is in it";
-    ensure!(item.path != item.system.top(), item.error(problem));
+    let refusal = || {
+        Diagnostic::of(&item.error("Input/output error"))
+            .hint("/ itself cannot be removed; name what is in it")
+    };
+    ensure!(item.path != item.system.top(), refusal());
     Ok(())
 }
 
@@ -94,7 +98,7 @@ pub fn chmod(shell: &mut Shell, words: &[String]) -> Result<()> {
     let (mode, words) = (&words[0], &words[1..]);
     if changed(0, false, mode).is_none() {
         let problem = format!("chmod : mode '{mode}' does not match the expected pattern.");
-        return Err(WRONG_USE.because(problem));
+        bail!(Diagnostic::new(problem).exit_code(WRONG_USE));
     }
     shell.each_match(words, |shell, item| set_mode(shell, item, mode))
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Error, Result, anyhow, bail, ensure};
 
 use super::WRONG_USE;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::storage::paths::FileSystem;
 use crate::driver::storage::{glob, paths};
 
@@ -55,7 +56,8 @@ impl Item {
     /// The one path that `text` names, which need not exist.
     pub fn named(default: FileSystem, text: &str) -> Result<Self> {
         let (system, path) = split(default, text)?;
-        let path = system.place(path).map_err(|error| WRONG_USE.because(error))?;
+        let path =
+            system.place(path).map_err(|error| Diagnostic::new(error).exit_code(WRONG_USE))?;
         Self::new(system, path, text.to_owned())
     }
 
@@ -63,7 +65,8 @@ impl Item {
     pub fn matching(default: FileSystem, text: &str) -> Result<Vec<Self>> {
         let (system, pattern) = split(default, text)?;
         let paths = if pattern.contains(['*', '?', '[', '{', '\\']) {
-            glob::matches(system, pattern).map_err(|error| anyhow!("`{text}': {error:#}"))?
+            glob::matches(system, pattern)
+                .map_err(|error| Diagnostic::of(&error).context(format_args!("`{text}'")))?
         } else {
             match Self::named(default, text)? {
                 missing if !missing.exists() => return Ok(vec![missing]),
@@ -162,7 +165,7 @@ impl Item {
 
 fn split(default: FileSystem, text: &str) -> Result<(FileSystem, &str)> {
     if text.is_empty() {
-        return Err(WRONG_USE.because("Can not create a Path from an empty string"));
+        bail!(diagnostic!("Can not create a Path from an empty string").exit_code(WRONG_USE));
     }
     default.split(text)
 }

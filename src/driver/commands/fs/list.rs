@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::os::unix::fs::MetadataExt;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use chrono::{DateTime, Local, Utc};
 
 use super::WRONG_USE;
 use super::item::Item;
 use super::shell::Shell;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::user_name;
 
 const GROUP: &str = "supergroup";
@@ -158,13 +159,13 @@ pub fn stat(shell: &mut Shell, words: &[String]) -> Result<()> {
 
 pub fn test(shell: &mut Shell, words: &[String]) -> Result<()> {
     let holds: fn(&Item) -> bool = match shell.flags[..] {
-        [] => return Err(WRONG_USE.because("No test flag given")),
+        [] => bail!(diagnostic!("No test flag given").exit_code(WRONG_USE)),
         ["e"] => |_| true,
         ["d"] => Item::is_folder,
         ["f"] => |item| !item.is_folder(),
         ["s"] => |item| item.length() > 0,
         ["z"] => |item| item.length() == 0,
-        _ => return Err(WRONG_USE.because("Only one test flag is allowed")),
+        _ => bail!(diagnostic!("Only one test flag is allowed").exit_code(WRONG_USE)),
     };
     shell.each_match(words, |shell, item| {
         item.checked()?;

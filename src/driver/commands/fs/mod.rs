@@ -10,17 +10,17 @@ mod list;
 mod read;
 mod shell;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use self::shell::Shell;
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
 use crate::driver::view::counters::print;
 
 /// Java's `IllegalArgumentException`.
-const WRONG_USE: Failure = Failure::Exit(255);
+const WRONG_USE: u8 = 255;
 
 struct Command {
     name: &'static str,
@@ -77,10 +77,13 @@ pub fn run(words: &[String], conf: &Conf) -> Result<u8> {
     let system = FileSystem::by_default(&default);
     if system == FileSystem::Local {
         // `-rm -r /home` must never come to mean this machine's.
-        return Err(WRONG_USE.because(format!(
-            "streamrun exec keeps HDFS as the default file system, and not {default}\n\
-             hint: leave out -fs and {DEFAULT_FS}, and write a local path as file:///path"
-        )));
+        bail!(
+            diagnostic!("streamrun exec keeps HDFS as the default file system, and not {default}")
+                .hint(format!(
+                    "leave out -fs and {DEFAULT_FS}, and write a local path as file:///path"
+                ))
+                .exit_code(WRONG_USE)
+        );
     }
     let Some((word, rest)) = words.split_first() else {
         console::bare(usage().trim_end());
@@ -99,8 +102,9 @@ pub fn run(words: &[String], conf: &Conf) -> Result<u8> {
     }
     let operands = command.parse(rest, &mut shell.flags);
     match operands.and_then(|operands| (command.run)(&mut shell, operands)) {
-        Err(error) if Failure::of(&error) == Some(WRONG_USE) => {
-            console::bare(format_args!("{word}: {error:#}\nUsage: hadoop fs {}", command.usage()));
+        Err(error) if Diagnostic::of(&error).exit_code == WRONG_USE => {
+            let problem = Diagnostic::of(&error).context(word).render();
+            console::bare(format_args!("{problem}\nUsage: hadoop fs {}", command.usage()));
             Ok(255)
         }
         result => Ok(shell.finish(result)),
@@ -113,7 +117,11 @@ fn unknown(word: &str) -> Result<u8> {
     }
     let known = COMMANDS.map(|command| format!("-{}", command.name)).join(" ");
     let word = console::printable(word);
-    console::bare(format_args!("{word}: Unknown command\nhint: streamrun exec has only {known}"));
+    console::bare(
+        diagnostic!("{word}: Unknown command")
+            .hint(format!("streamrun exec has only {known}"))
+            .render(),
+    );
     Ok(255)
 }
 
@@ -140,7 +148,7 @@ impl Command {
                 Some(flag) if flag.ends_with('=') => words = rest.get(1..).unwrap_or_default(),
                 Some(flag) => flags.push(flag),
                 None if name == "-" => break,
-                None => return Err(WRONG_USE.because(format!("Illegal option {word}"))),
+                None => bail!(diagnostic!("Illegal option {word}").exit_code(WRONG_USE)),
             }
         }
         let least = self.operands.split(' ').filter(|operand| !operand.starts_with('[')).count();
@@ -150,6 +158,8 @@ impl Command {
             _ => return Ok(words),
         };
         let count = words.len();
-        Err(WRONG_USE.because(format!("{problem} arguments: expected {least} but got {count}")))
+        Err(diagnostic!("{problem} arguments: expected {least} but got {count}")
+            .exit_code(WRONG_USE)
+            .into())
     }
 }

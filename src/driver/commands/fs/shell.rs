@@ -10,12 +10,9 @@ use anyhow::{Result, anyhow};
 use super::WRONG_USE;
 use super::item::{Item, MISSING};
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, diagnostic};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths::FileSystem;
-
-/// Ends a command, where other errors end only its work on one path.
-const NO_READER: Failure = Failure::Exit(1);
 
 pub struct Shell<'a> {
     name: &'a str,
@@ -74,9 +71,9 @@ impl<'a> Shell<'a> {
     /// Reports trouble with one path, and passes on whatever ends the command.
     pub fn report_or_abort(&mut self, result: Result<()>) -> Result<()> {
         match result {
-            Err(error) if matches!(Failure::of(&error), Some(WRONG_USE | NO_READER)) => Err(error),
+            Err(error) if ends_the_command(&error) => Err(error),
             Err(error) => {
-                self.report(format_args!("{error:#}"));
+                self.report(Diagnostic::of(&error).render());
                 Ok(())
             }
             done => done,
@@ -106,12 +103,18 @@ impl<'a> Shell<'a> {
     /// The exit code.
     pub fn finish(mut self, result: Result<()>) -> u8 {
         if let Err(error) = result.and_then(|()| self.out.flush().map_err(no_reader)) {
-            self.report(format_args!("{error:#}"));
+            self.report(Diagnostic::of(&error).render());
         }
         u8::from(self.errors > 0)
     }
 }
 
 fn no_reader(_: io::Error) -> anyhow::Error {
-    NO_READER.because("Unable to write to output stream.")
+    diagnostic!("Unable to write to output stream.").abort_job().into()
+}
+
+/// Most errors end only the work on one path. Wrong use and a closed standard output end all of it.
+fn ends_the_command(error: &anyhow::Error) -> bool {
+    let diagnostic = Diagnostic::of(error);
+    diagnostic.exit_code == WRONG_USE || diagnostic.policy == RetryPolicy::AbortJob
 }

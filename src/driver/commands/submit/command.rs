@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser};
 
 use super::{Ended, Marker, Submission};
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::commands::options::{Options, extract_own_options};
 use crate::driver::job::stats::State;
 use crate::driver::view::counters::{FAILED_CHECK, mention_no_marker, print};
@@ -122,7 +122,7 @@ fn refuse_local_options(options: &Options) -> Result<()> {
         (options.version, "--version", "run streamrun --version, or hadoop version"),
     ];
     if let Some((_, name, cure)) = local.into_iter().find(|(is_given, ..)| *is_given) {
-        bail!("submit cannot honour {name} on a cluster\nhint: {cure}");
+        bail!(diagnostic!("submit cannot honour {name} on a cluster").hint(cure));
     }
     Ok(())
 }
@@ -135,16 +135,20 @@ fn counter_options(ended: Ended, marker: Option<Marker>, options: &Options) -> R
         Ok(totals) => totals,
         Err(error) => {
             if let Err(error) = report.as_ref() {
-                console::line("ERROR", "streamrun", format_args!("{error:#}"));
+                console::show_error(error);
             }
             options.counter_options.supersede(Some(State::Failed))?;
             if status != 0 || options.counter_options.is_empty() {
                 return Ok(status.max(report.is_err().into()));
             }
             let lack = if marker.is_some() { ", so it gets no _SUCCESS" } else { "" };
-            return Err(Failure::Exit(FAILED_CHECK).because(format!(
-                "the job succeeded, but its counters cannot be read{lack}: {error:#}"
-            )));
+            bail!(
+                Diagnostic::of(&error)
+                    .context(format_args!(
+                        "the job succeeded, but its counters cannot be read{lack}"
+                    ))
+                    .exit_code(FAILED_CHECK)
+            );
         }
     };
     let code = options.counter_options.apply(&totals, report);

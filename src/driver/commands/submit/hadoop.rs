@@ -16,6 +16,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::logger::Logger;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::{shell, threads};
 use crate::driver::view::counters::client_log::LONGEST_LINE;
 
@@ -47,8 +48,8 @@ fn find_program(name: &str) -> Option<PathBuf> {
     folders.chain(env::split_paths(&path)).map(|bin| bin.join(name)).find(|path| path.is_file())
 }
 
-fn not_found(name: &str) -> String {
-    format!("cannot find {name}\nhint: set HADOOP_HOME, or put Hadoop's bin folder on PATH")
+fn not_found(name: &str) -> Diagnostic {
+    diagnostic!("cannot find {name}").hint("set HADOOP_HOME, or put Hadoop's bin folder on PATH")
 }
 
 fn find_jar() -> Result<PathBuf> {
@@ -65,10 +66,8 @@ fn find_jar() -> Result<PathBuf> {
     };
     let mut folders = roots.iter().flatten().flat_map(|root| JAR_FOLDERS.map(|f| root.join(f)));
     folders.find_map(jar_in).with_context(|| {
-        format!(
-            "cannot find hadoop-streaming.jar near {}\nhint: give its path with --streaming-jar",
-            program.display()
-        )
+        diagnostic!("cannot find hadoop-streaming.jar near {}", program.display())
+            .hint("give its path with --streaming-jar")
     })
 }
 
@@ -90,8 +89,8 @@ impl Call {
         let jar = jar.map_or_else(find_jar, |jar| Ok(jar.to_owned()))?;
         ensure!(
             jar.is_file(),
-            "{} is not a file\nhint: give --streaming-jar the path of hadoop-streaming.jar",
-            jar.display()
+            diagnostic!("{} is not a file", jar.display())
+                .hint("give --streaming-jar the path of hadoop-streaming.jar")
         );
         let jar = jar.to_string_lossy();
         Ok(Self::new("hadoop", ["jar", &jar].into_iter().chain(job.iter().map(String::as_str))))
@@ -113,7 +112,7 @@ impl Call {
         let spawned = self.command().stdout(input.try_clone()?).stderr(input).spawn();
         let mut child = spawned.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
-                anyhow::Error::msg(not_found(&self.program.to_string_lossy()))
+                anyhow::Error::new(not_found(&self.program.to_string_lossy()))
             }
             _ => anyhow::anyhow!("cannot start {}: {error}", self.program.display()),
         })?;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::hadoop::Call;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::output::{MARKS_SUCCESS, OUTPUT};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -49,8 +50,7 @@ impl Marker {
         let written = self.0.ask(PATIENCE, || false, console::bare).and_then(|status| {
             ensure!(
                 status == 0,
-                "hadoop fs exited with status {status}\nhint: {}",
-                self.shell_line()
+                diagnostic!("hadoop fs exited with status {status}").hint(self.shell_line())
             );
             Ok(())
         });

@@ -17,6 +17,7 @@ use anyhow::{Result, bail};
 use self::hadoop::Call;
 pub use self::marker::Marker;
 use self::transcript::Transcript;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets, shell};
 use crate::driver::format::output::OUTPUT;
@@ -54,8 +55,9 @@ impl Submission {
         let arguments = Arguments::parse(words)?;
         if let Some(name) = ["background", "help", "info"].iter().find(|name| arguments.has(name)) {
             bail!(
-                "submit follows a job to its end, so it does not take -{name}\n\
-                 hint: see streamrun submit --help, or add it to the command that --dry-run prints"
+                diagnostic!("submit follows a job to its end, so it does not take -{name}").hint(
+                    "see streamrun submit --help, or add it to the command that --dry-run prints"
+                )
             );
         }
         // Hadoop is the judge of a -conf file, and reads some that the driver refuses.
@@ -133,12 +135,15 @@ fn new_summary(conf: &Conf) -> JobSummary {
 }
 
 fn warn_of_unnamed_job() {
-    let message = format!(
-        "submit was interrupted before Hadoop's log named a job, so it killed none. If the job was \
-         already submitted, it may still be running\nhint: find it with {}, and stop it with mapred job -kill ID",
+    let warning = diagnostic!(
+        "submit was interrupted before Hadoop's log named a job, so it killed none. If the job \
+         was already submitted, it may still be running"
+    )
+    .hint(format!(
+        "find it with {}, and stop it with mapred job -kill ID",
         Call::new("mapred", ["job", "-list"])
-    );
-    console::line("WARN", "streamrun", message);
+    ));
+    console::line("WARN", "streamrun", warning.render());
 }
 
 /// The job's state and its cause. A job outlives its client, so an interrupted one is killed.
@@ -162,7 +167,7 @@ fn outcome(transcript: &Transcript, id: &str, status: u8, signal: Option<u8>) ->
             format!("submit received signal {signal}, but could not kill the job")
         }
     };
-    let cause = format!("{cause}, so it may still be running\nhint: {kill}");
+    let cause = diagnostic!("{cause}, so it may still be running").hint(kill).render();
     console::line("ERROR", "streamrun", &cause);
     (State::Failed, cause)
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::elf;
 use super::elf::Linking;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -91,19 +92,20 @@ fn locate(task: &str, tasks: Option<&Path>) -> Result<String> {
     let path = match tasks {
         Some(folder) => paths::absolute(folder.join(task))?,
         None => bundled_task(task)
-            .with_context(|| format!("{task} is not beside streamrun\nhint: {OTHER_BUILD}"))?,
+            .with_context(|| diagnostic!("{task} is not beside streamrun").hint(OTHER_BUILD))?,
     };
     let shown = path.display();
-    let program = std::fs::read(&path)
-        .map_err(|error| anyhow::anyhow!("cannot read {shown}: {error}\nhint: {OTHER_BUILD}"))?;
+    let program = std::fs::read(&path).map_err(|error| {
+        anyhow::anyhow!(diagnostic!("cannot read {shown}: {error}").hint(OTHER_BUILD))
+    })?;
     let linking = elf::linking(&program)
-        .with_context(|| format!("{shown} is not a Linux executable\nhint: {OTHER_BUILD}"))?;
+        .with_context(|| diagnostic!("{shown} is not a Linux executable").hint(OTHER_BUILD))?;
     if linking == Linking::Dynamic {
         console::notice(
             task,
             format!(
-                "{shown} is not static, so it fails on a node with an older C library; build it with \
-                 RUSTFLAGS='-C target-feature=+crt-static' and --target"
+                "{shown} is not static, so it fails on a node with an older C library; build it \
+                 with RUSTFLAGS='-C target-feature=+crt-static' and --target"
             ),
         );
     }
@@ -111,8 +113,10 @@ fn locate(task: &str, tasks: Option<&Path>) -> Result<String> {
     let entry = path.to_str().filter(|path| path.chars().all(fits_uri));
     ensure!(
         entry.is_some(),
-        "Hadoop cannot ship {shown}, because it reads -files as a list of URIs\n\
-         hint: copy the tasks to a folder with no space or punctuation in its path, and give it to --tasks"
+        diagnostic!("Hadoop cannot ship {shown}, because it reads -files as a list of URIs").hint(
+            "copy the tasks to a folder with no space or punctuation in its path, and give it to \
+             --tasks"
+        )
     );
     Ok(shown.to_string())
 }

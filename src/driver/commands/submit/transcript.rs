@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::hadoop::text_of;
 use super::logger::Logger;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, secrets};
 use crate::driver::job::stats::{State, Totals};
 use crate::driver::view::counters::client_log::ClientLog;
@@ -101,7 +102,10 @@ impl Transcript {
     pub fn totals(self) -> Result<Totals> {
         ensure!(
             self.id.is_some(),
-            "the log names no job\nhint: see that Hadoop's log4j.properties lets the client log to the console at level INFO"
+            diagnostic!("the log names no job").hint(
+                "see that Hadoop's log4j.properties lets the client log to the console at level \
+                 INFO"
+            )
         );
         self.damage.map_or_else(|| self.log.finish(), Err)
     }

@@ -82,8 +82,9 @@ fn try_other_orders(bench: &Bench, spec_for: SpecFor, spec: &JobSpec) -> Result<
         let varied = spec_for(&options, bench.output())?;
         if bench.run(&varied, Style::Unseen)?.succeeded() {
             return print(&format!(
-                "PASSES   {options}\n\nThe result depends on {}.\n  The job fails as given, and passes with that change.\n\
-                 {}\nTo see it:\n  {}{}\n\nFailed: on a cluster, the job may pass or fail.\n",
+                "PASSES   {options}\n\nThe result depends on {}.\n  The job fails as given, and \
+                 passes with that change.\n{}\nTo see it:\n  {}{}\n\nFailed: on a cluster, the \
+                 job may pass or fail.\n",
                 cause.name(),
                 secrets::mask(&cause.cure(spec)?),
                 varied.run_options.command,
@@ -214,7 +215,8 @@ fn conclusion(spec: &JobSpec, passed: bool) -> String {
     let tasks = Vec::from_iter(BUNDLED.into_iter().filter(is_unshipped)).join(",");
     if !tasks.is_empty() {
         text += &format!(
-            "Plain `hadoop jar` would need these in -files: {tasks}. `streamrun submit` ships them.\n"
+            "Plain `hadoop jar` would need these in -files: {tasks}. `streamrun submit` ships \
+             them.\n"
         );
     }
     text + if passed {

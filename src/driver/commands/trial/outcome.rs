@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::removal::remove;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::format::input::{Input, Piece, Split};
@@ -65,7 +65,8 @@ impl<'a> Bench<'a> {
     /// [`Self::report_or_abort`], in a form that threads can share.
     pub fn signal_check(&self) -> impl Fn() -> Result<()> + Sync {
         let supervisor = &self.supervisor;
-        let interrupted = |signal: u8| Err(Failure::Exit(128 + signal).because("interrupted"));
+        let interrupted =
+            |signal: u8| Err(diagnostic!("interrupted").exit_code(128 + signal).into());
         move || supervisor.signal().map_or(Ok(()), interrupted)
     }
 }

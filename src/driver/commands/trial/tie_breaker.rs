@@ -24,9 +24,10 @@ pub fn cure(spec: &JobSpec) -> Result<String> {
     let next = fields + 1;
     let options = [setting("stream.num.map.output.key.fields", &next.to_string())];
     Ok(format!(
-        "{CAUSE} Print what should break the tie as field {next}, and add it to the key (-k{next},{next}n for a \
-         number). If no field follows it, the reducer's lines will end with a separator. Give these options, \
-         in place of any of the same name, and keep the job's others:\n  {}",
+        "{CAUSE} Print what should break the tie as field {next}, and add it to the key \
+         (-k{next},{next}n for a number). If no field follows it, the reducer's lines will end \
+         with a separator. Give these options, in place of any of the same name, and keep the \
+         job's others:\n  {}",
         [&options[..], &order, &partition].concat().join(" \\\n  ")
     ))
 }

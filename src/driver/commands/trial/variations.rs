@@ -69,27 +69,32 @@ impl Cause {
 
     pub fn cure(self, spec: &JobSpec) -> Result<String> {
         Ok(match self {
-            Self::Chance => "Seed random numbers from the data, sort sets before printing them, and keep times, \
-                process numbers and task ids out of the output. A cluster reruns tasks at will."
+            Self::Chance => "Seed random numbers from the data, sort sets before printing them, \
+                             and keep times, process numbers and task ids out of the output. A \
+                             cluster reruns tasks at will."
                 .to_owned(),
-            Self::Combiner => "A cluster runs a combiner any number of times, so it must write what it reads, and change \
-                nothing that the reducer needs. For a mean, pass on the sum and the count, and divide in the reducer. \
-                Or leave -combiner out."
+            Self::Combiner => "A cluster runs a combiner any number of times, so it must write \
+                               what it reads, and change nothing that the reducer needs. For a \
+                               mean, pass on the sum and the count, and divide in the reducer. Or \
+                               leave -combiner out."
                 .to_owned(),
             Self::ValueOrder => tie_breaker::cure(spec)?,
             Self::Splits => format!(
-                "Each split has a mapper of its own, and most start in the middle of a file. Know a header by \
-                its text, or skip a line only where $mapreduce_map_input_start is 0, and leave totals to a reducer.{}",
+                "Each split has a mapper of its own, and most start in the middle of a file. Know \
+                 a header by its text, or skip a line only where $mapreduce_map_input_start is 0, \
+                 and leave totals to a reducer.{}",
                 whole_files(spec).unwrap_or_default()
             ),
             Self::Packages => format!(
-                "A cluster's nodes will not have {}. Install what the job needs on every node. Or put it in a \
-                folder named packages, as pip install --target does, and give {} -cmdenv PYTHONPATH=.:packages",
+                "A cluster's nodes will not have {}. Install what the job needs on every node. Or \
+                 put it in a folder named packages, as pip install --target does, and give {} \
+                 -cmdenv PYTHONPATH=.:packages",
                 own_packages().unwrap_or_default(),
                 spec.shipped.option_with("packages")
             ),
-            Self::Reducers => "Each reducer sees only some of the keys. For a total, a top list or one sorted file, \
-                give -numReduceTasks 1. If keys that share a first field must meet, partition on that field."
+            Self::Reducers => "Each reducer sees only some of the keys. For a total, a top list \
+                               or one sorted file, give -numReduceTasks 1. If keys that share a \
+                               first field must meet, partition on that field."
                 .to_owned(),
         })
     }

@@ -16,7 +16,7 @@ use flate2::write::{GzEncoder, ZlibEncoder};
 pub use self::bzip2_split::Bzip2Split;
 use self::framing::{Chunks, FramedReader, FramedWriter};
 use crate::buffer::MAX_RECORD;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 
 const PACKAGE: &str = "org.apache.hadoop.io.compress.";
 
@@ -46,7 +46,10 @@ impl Codec {
         let found = CODECS.iter().find(|(_, name, _)| class.strip_prefix(PACKAGE) == Some(name));
         found.map(|(codec, ..)| *codec).ok_or_else(|| {
             let known = CODECS.map(|(_, name, _)| name).join(", ");
-            Failure::Refusal.because(format!("streamrun does not have the codec {class:?}\nhint: write {PACKAGE} and one of {known}"))
+            diagnostic!("streamrun does not have the codec {class:?}")
+                .hint(format!("write {PACKAGE} and one of {known}"))
+                .abort_job()
+                .into()
         })
     }
 

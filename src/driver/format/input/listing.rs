@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Version;
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::IO_AT_SUBMISSION;
+use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
 use crate::driver::storage::{glob, paths};
@@ -37,7 +37,11 @@ pub fn list(conf: &Conf) -> Result<(Vec<InputFile>, String)> {
     for piece in glob::split_commas(&inputs) {
         let (system, pattern) = default.split(piece).context("-input")?;
         let added = listing.add_pattern(system, pattern);
-        added.map_err(|error| IO_AT_SUBMISSION.because(format!("-input {piece}: {error:#}")))?;
+        added.map_err(|error| {
+            Diagnostic::of(&error)
+                .context(format_args!("-input {piece}"))
+                .exit_code(IO_AT_SUBMISSION)
+        })?;
         uris.push(paths::uri(&system.place(pattern)?));
     }
     let mut seen = HashSet::new();
@@ -46,7 +50,8 @@ pub fn list(conf: &Conf) -> Result<(Vec<InputFile>, String)> {
         console::notice(
             "input twice",
             format!(
-                "{path} is named more than once and is read each time, as by Hadoop; make the -input paths disjoint"
+                "{path} is named more than once and is read each time, as by Hadoop; make the \
+                 -input paths disjoint"
             ),
         );
     }
@@ -66,7 +71,8 @@ impl Listing {
         let matched = glob::matches(system, pattern)?;
         if matched.is_empty() && pattern.starts_with('-') {
             bail!(
-                "Input path does not exist. This word is taken for a path, because -input takes every word up to the next streaming option"
+                "Input path does not exist. This word is taken for a path, because -input takes \
+                 every word up to the next streaming option"
             );
         }
         ensure!(
@@ -76,7 +82,8 @@ impl Listing {
         );
         ensure!(
             !matched.iter().all(|path| is_hidden(path)),
-            "Hadoop treats a name that starts with _ or . as missing\nhint: rename it"
+            diagnostic!("Hadoop treats a name that starts with _ or . as missing")
+                .hint("rename it")
         );
         self.add_all(system, matched)
     }
@@ -95,7 +102,8 @@ impl Listing {
                 self.files.push(InputFile { path: path.into(), length: facts.len(), version });
             } else if !facts.is_dir() {
                 bail!(
-                    "{shown} is not a regular file\nhint: a job cannot split a pipe or a device, so save it to a file first"
+                    diagnostic!("{shown} is not a regular file")
+                        .hint("a job cannot split a pipe or a device, so save it to a file first")
                 );
             } else if self.ancestors.is_empty() || self.recursive {
                 ensure!(
@@ -107,7 +115,8 @@ impl Listing {
                 self.ancestors.pop();
             } else if !self.ignore_folders {
                 bail!(
-                    "Not a file: {shown}\nhint: to read folders within folders, add -D {RECURSIVE}=true"
+                    diagnostic!("Not a file: {shown}")
+                        .hint(format!("to read folders within folders, add -D {RECURSIVE}=true"))
                 );
             }
         }
@@ -126,7 +135,8 @@ fn note_hidden(path: &Path) {
         console::notice(
             "hidden",
             format!(
-                "{path} is skipped, as Hadoop skips names that start with _ or .; rename it if it is data"
+                "{path} is skipped, as Hadoop skips names that start with _ or .; rename it if it \
+                 is data"
             ),
         );
     }

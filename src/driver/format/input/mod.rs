@@ -22,6 +22,7 @@ pub use self::version::Version;
 use super::record::{BareLines, Sink, Types, count_lines};
 use super::sequence;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::Conf;
 use crate::protocol::{BOM, LineEnds};
 
@@ -69,17 +70,18 @@ impl Format {
             }
             ("lib.CombineTextInputFormat", _) if plain.is_some() => return Ok(Self::Combine),
             (_, "AutoInputFormat") => return Ok(Self::Auto),
-            _ => bail!(
-                "streamrun does not have the input format {class:?}\n\
-                 hint: most need their full name in the old API, such as org.apache.hadoop.mapred.lib.NLineInputFormat"
-            ),
+            _ => bail!(diagnostic!("streamrun does not have the input format {class:?}").hint(
+                "most need their full name in the old API, such as \
+                 org.apache.hadoop.mapred.lib.NLineInputFormat"
+            )),
         };
         let Some(reader) = reader else { return Ok(format) };
         let is_xml =
             reader.trim_start_matches("org.apache.hadoop.streaming.") == "StreamXmlRecordReader";
         ensure!(
             is_xml,
-            "streamrun does not have the record reader {reader:?}\nhint: it has StreamXmlRecordReader"
+            diagnostic!("streamrun does not have the record reader {reader:?}")
+                .hint("it has StreamXmlRecordReader")
         );
         Ok(Self::Xml(xml::Marks::new(conf)?))
     }
@@ -215,7 +217,8 @@ impl Input {
             console::notice(
                 MAX_LENGTH,
                 format!(
-                    "lines are dropped whole and uncounted by {MAX_LENGTH}, as by Hadoop; raise it to keep them"
+                    "lines are dropped whole and uncounted by {MAX_LENGTH}, as by Hadoop; raise \
+                     it to keep them"
                 ),
             );
             return Ok(false);

@@ -22,7 +22,8 @@ pub fn check(piece: &Piece, limit: u64, delimiter: Option<&[u8]>) -> Result<()> 
     match next_line_end(&mut stream, delimiter, end + limit.max(width))? {
         // The rest is dropped too if it reaches the limit, unless it starts inside a delimiter.
         Some(after) if after > end && after - end < limit.max(width) => Err(stream.disagreement(
-            "a split ends inside a line that line.maxlength drops, and its rest is short enough to pass",
+            "a split ends inside a line that line.maxlength drops, and its rest is short enough \
+             to pass",
         )),
         _ => Ok(()),
     }

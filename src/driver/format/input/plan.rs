@@ -10,6 +10,7 @@ use super::Format;
 use super::lines::{Lines, each_line};
 use super::listing::InputFile;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::Codec;
 use crate::driver::format::sequence;
 use crate::driver::hadoop::conf::{Conf, parse_size};
@@ -63,7 +64,8 @@ pub fn plan(format: &Format, files: &[InputFile], conf: &Conf, site: &Conf) -> R
             console::notice(
                 MAX_SIZE,
                 format!(
-                    "{MAX_SIZE} counts only with CombineTextInputFormat; for more maps, raise mapreduce.job.maps"
+                    "{MAX_SIZE} counts only with CombineTextInputFormat; for more maps, raise \
+                     mapreduce.job.maps"
                 ),
             );
         }
@@ -123,8 +125,11 @@ impl Pieces {
     fn add(&mut self, file: &InputFile, start: u64, length: u64) -> Result<()> {
         ensure!(
             self.0.len() < MOST_SPLITS,
-            "the input makes more than {MOST_SPLITS} splits, at {}\nhint: ask for fewer maps, or for more lines or bytes in each",
-            file.path.display()
+            diagnostic!(
+                "the input makes more than {MOST_SPLITS} splits, at {}",
+                file.path.display()
+            )
+            .hint("ask for fewer maps, or for more lines or bytes in each")
         );
         self.0.push(Piece { path: file.path.clone(), start, length });
         Ok(())
@@ -159,12 +164,17 @@ impl Pieces {
         let shown = file.path.display();
         ensure!(
             Codec::of_file(&file.path).is_none(),
-            "NLineInputFormat would cut {shown} at its compressed bytes\nhint: decompress it first"
+            diagnostic!("NLineInputFormat would cut {shown} at its compressed bytes")
+                .hint("decompress it first")
         );
         let mut add = |begin: u64, end: u64| {
             ensure!(
                 begin != 1,
-                "{shown} starts with an empty line, which NLineInputFormat would give to two maps\nhint: remove it"
+                diagnostic!(
+                    "{shown} starts with an empty line, which NLineInputFormat would give to two \
+                     maps"
+                )
+                .hint("remove it")
             );
             self.add(file, begin.saturating_sub(1), end - begin - u64::from(begin == 0))
         };

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::plan::Piece;
 use crate::buffer::ReadBuffer;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::{Bzip2Split, Codec};
 
 enum Source {
@@ -115,29 +115,31 @@ impl Stream {
 
     /// Neighbouring splits would read the bytes at this piece's end in different ways.
     pub fn disagreement(&self, cause: &str) -> anyhow::Error {
-        Failure::Refusal.because(format!(
-            "{} at byte {}: {cause}, so Hadoop would repeat or change records\n\
-             hint: set -D mapreduce.input.fileinputformat.split.minsize above the file's size",
+        diagnostic!(
+            "{} at byte {}: {cause}, so Hadoop would repeat or change records",
             self.path.display(),
             self.end()
-        ))
+        )
+        .hint("set -D mapreduce.input.fileinputformat.split.minsize above the file's size")
+        .abort_job()
+        .into()
     }
 }
 
 fn unreadable(path: &Path, offset: u64, error: &io::Error) -> anyhow::Error {
     let (codec, path) = (Codec::of_file(path), path.display());
     let Some(codec) = codec.filter(|_| error.raw_os_error().is_none()) else {
-        return Failure::Lasting.because(format!("cannot read {path} at byte {offset}: {error}"));
+        return diagnostic!("cannot read {path} at byte {offset}: {error}").no_retry().into();
     };
+    let failure =
+        diagnostic!("cannot decompress {path} after {offset} bytes: {error}").hint(format!(
+            "its suffix selects {}; if the file is whole, decompress it with the tool that made it",
+            codec.class()
+        ));
     // Hadoop fails on a damaged stream of these codecs. With the others it can lose data.
-    let failure = if matches!(codec, Codec::Gzip | Codec::Deflate) {
-        Failure::Lasting
+    if matches!(codec, Codec::Gzip | Codec::Deflate) {
+        failure.no_retry().into()
     } else {
-        Failure::Refusal
-    };
-    failure.because(format!(
-        "cannot decompress {path} after {offset} bytes: {error}\n\
-         hint: its suffix selects {}; if the file is whole, decompress it with the tool that made it",
-        codec.class()
-    ))
+        failure.abort_job().into()
+    }
 }

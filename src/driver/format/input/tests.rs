@@ -5,7 +5,7 @@ use std::fs::File;
 use bstr::ByteSlice;
 
 use super::*;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy};
 use crate::driver::format::codec::{Codec, Compressor};
 
 /// What a mapper would read.
@@ -93,7 +93,9 @@ fn a_delimiter_gives_every_record_once_or_a_refusal() -> Result<()> {
         match read_in_pieces(&conf, "in", &body, random.usize(1..12), true) {
             Ok(got) => assert_eq!(got.as_bstr(), as_lines(&body, delimiter).as_bstr()),
             Err(error) => {
-                assert!(Failure::of(&error) == Some(Failure::Refusal) && delimiter != "+a");
+                assert!(
+                    Diagnostic::of(&error).policy == RetryPolicy::AbortJob && delimiter != "+a"
+                );
                 refusals += 1;
             }
         }

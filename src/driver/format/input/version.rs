@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::storage::paths::identity;
 
 /// The samples are evenly spread, from the file's first byte to its last.
@@ -46,10 +46,10 @@ impl Version {
     /// Fails the job unless the file at `path` is this one, or this one with more at its end.
     pub fn check(&self, path: &Path) -> Result<()> {
         let Some(change) = self.change(path) else { return Ok(()) };
-        Err(Failure::Refusal.because(format!(
-            "{} {change} during the job\nhint: run on a copy, or when nothing writes to it",
-            path.display()
-        )))
+        Err(diagnostic!("{} {change} during the job", path.display())
+            .hint("run on a copy, or when nothing writes to it")
+            .abort_job()
+            .into())
     }
 
     fn change(&self, path: &Path) -> Option<String> {

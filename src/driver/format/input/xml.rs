@@ -1,11 +1,11 @@
 //! `StreamXmlRecordReader`: each stretch from a begin mark through the next end mark.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::plan::Piece;
 use super::stream::Stream;
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::Codec;
 use crate::driver::hadoop::conf::Conf;
 
@@ -18,8 +18,11 @@ impl Marks {
     pub fn new(conf: &Conf) -> Result<Self> {
         ensure!(
             !conf.flag("stream.recordreader.slowmatch", false)?,
-            "streamrun does not have slowmatch=true, with which Hadoop loses the records before a CDATA section\n\
-             hint: give plain marks, such as 'begin=<row ,end=</row>'"
+            diagnostic!(
+                "streamrun does not have slowmatch=true, with which Hadoop loses the records \
+                 before a CDATA section"
+            )
+            .hint("give plain marks, such as 'begin=<row ,end=</row>'")
         );
         let mark = |name| {
             let given =
@@ -42,7 +45,7 @@ impl Marks {
             let cause = format!(
                 "StreamXmlRecordReader does not decompress, and would find no record in {path}"
             );
-            return Err(Failure::Refusal.because(format!("{cause}\nhint: decompress it first")));
+            bail!(diagnostic!("{cause}").hint("decompress it first").abort_job());
         }
         let mut stream = Stream::open(piece)?;
         while self.skip_to_begin(&mut stream)? {
@@ -50,7 +53,8 @@ impl Marks {
                 console::notice(
                     "xml",
                     format!(
-                        "the record at byte {} of {path} has no end mark and is dropped, as by Hadoop",
+                        "the record at byte {} of {path} has no end mark and is dropped, as by \
+                         Hadoop",
                         stream.offset
                     ),
                 );

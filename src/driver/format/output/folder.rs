@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rustix::io::Errno;
 
 use super::OutputFormat;
-use crate::driver::base::diagnostic::IO_AT_SUBMISSION;
+use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
 use crate::driver::format::codec::Codec;
 use crate::driver::format::record::Types;
 use crate::driver::hadoop::arguments::Arguments;
@@ -60,17 +60,17 @@ impl Output {
             Ok(()) => "remove it, give -output a new path, or add --overwrite",
             Err(_) => "give -output a new path",
         };
-        IO_AT_SUBMISSION.because(format!(
-            "Output directory {} already exists\nhint: {cure}",
-            paths::uri(&self.folder)
-        ))
+        diagnostic!("Output directory {} already exists", paths::uri(&self.folder))
+            .hint(cure)
+            .exit_code(IO_AT_SUBMISSION)
+            .into()
     }
 
     fn is_kept(&self, reason: &str, cure: &str) -> anyhow::Error {
-        IO_AT_SUBMISSION.because(format!(
-            "--overwrite will not replace {}: {reason}\nhint: {cure}",
-            self.folder.display()
-        ))
+        diagnostic!("--overwrite will not replace {}: {reason}", self.folder.display())
+            .hint(cure)
+            .exit_code(IO_AT_SUBMISSION)
+            .into()
     }
 
     /// Fails if the system would not let the old output be renamed. `sibling` is a folder beside

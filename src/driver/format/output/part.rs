@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::PartFile;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::{Codec, Encoder};
 use crate::driver::format::record::{
     BareLines, Discard, FLUSH_SIZE, LineSplit, Reject, Sink, Types, Writable, count_lines,
@@ -51,7 +52,8 @@ impl OutputFormat {
                     (Some(codec), "RECORD") => Compression::Record(codec),
                     (Some(codec), "BLOCK") => Compression::Block(codec),
                     (_, other) => bail!(
-                        "{COMPRESSION_TYPE} is {other:?}\nhint: write NONE, RECORD or BLOCK, in capitals"
+                        diagnostic!("{COMPRESSION_TYPE} is {other:?}")
+                            .hint("write NONE, RECORD or BLOCK, in capitals")
                     ),
                 };
                 Self::Sequence {
@@ -61,10 +63,12 @@ impl OutputFormat {
                 }
             }
             Some("org.apache.hadoop.mapred.lib.NullOutputFormat") => Self::Null,
-            Some(other) => bail!(
-                "streamrun does not have the output format {other:?}\n\
-                 hint: it has org.apache.hadoop.mapred.TextOutputFormat, .SequenceFileOutputFormat and .lib.NullOutputFormat"
-            ),
+            Some(other) => {
+                bail!(diagnostic!("streamrun does not have the output format {other:?}").hint(
+                    "it has org.apache.hadoop.mapred.TextOutputFormat, .SequenceFileOutputFormat \
+                     and .lib.NullOutputFormat"
+                ))
+            }
         })
     }
 
@@ -98,10 +102,11 @@ impl OutputFormat {
                     return Ok(Box::new(writer));
                 }
                 writer.finish()?;
-                Box::new(Reject(format!(
-                    "the SequenceFile holds {types}, but the task wrote {given}\n\
-                     hint: set mapreduce.job.output.key.class and mapreduce.job.output.value.class"
-                )))
+                Box::new(Reject(
+                    diagnostic!("the SequenceFile holds {types}, but the task wrote {given}").hint(
+                        "set mapreduce.job.output.key.class and mapreduce.job.output.value.class",
+                    ),
+                ))
             }
             Self::Null => Box::new(Discard),
         })

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::{Output, PartFile, durable};
-use crate::driver::base::diagnostic::{Failure, IO_AT_SUBMISSION};
+use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::os;
 use crate::driver::base::removal::remove;
 use crate::driver::base::supervisor::Supervisor;
@@ -40,10 +40,9 @@ impl<'a> Staging<'a> {
             io::Result::Ok(Self { output, supervisor, folder, is_durable, new_parents })
         };
         let staging = make().map_err(|error| {
-            IO_AT_SUBMISSION.because(format!(
-                "cannot create {}: {error}\nhint: give -output another path",
-                output.folder.display()
-            ))
+            diagnostic!("cannot create {}: {error}", output.folder.display())
+                .hint("give -output another path")
+                .exit_code(IO_AT_SUBMISSION)
         })?;
         if output.exists() {
             output.check_movable(&staging.folder)?;
@@ -69,7 +68,7 @@ impl<'a> Staging<'a> {
             return Ok(());
         }
         merge(&folder, &self.folder).map_err(|error| {
-            Failure::Refusal.because(format!("cannot commit the task's output: {error:#}"))
+            Diagnostic::of(&error).context("cannot commit the task's output").abort_job().into()
         })
     }
 
@@ -120,8 +119,11 @@ fn merge(from: &Path, into: &Path) -> Result<()> {
                 merge(&source, &target)?
             }
             Err(_) if fs::read(&source).ok() != fs::read(&target).ok() => bail!(
-                "two tasks wrote a side file called {:?}, and Hadoop would keep only one\nhint: put $mapreduce_task_partition in its name",
-                entry.file_name()
+                diagnostic!(
+                    "two tasks wrote a side file called {:?}, and Hadoop would keep only one",
+                    entry.file_name()
+                )
+                .hint("put $mapreduce_task_partition in its name")
             ),
             _ => {}
         }

@@ -12,9 +12,10 @@ use std::fs::File;
 
 use anyhow::Result;
 
+use crate::driver::base::diagnostic::Diagnostic;
+
 pub use self::lines::{LineSplit, LineStream, count_lines};
 pub use self::writable::{Types, Writable};
-use crate::driver::base::diagnostic::Failure;
 
 /// A sink writes when it holds this much, which is still in the processor's cache.
 pub const FLUSH_SIZE: usize = 256 << 10;
@@ -66,10 +67,10 @@ impl Sink for Discard {
 }
 
 /// Fails at the first record, which is when Hadoop notices that types do not fit.
-pub struct Reject(pub String);
+pub struct Reject(pub Diagnostic);
 
 impl Sink for Reject {
     fn put(&mut self, _: &[u8], _: &[u8]) -> Result<()> {
-        Err(Failure::Lasting.because(&self.0))
+        Err(self.0.clone().no_retry().into())
     }
 }

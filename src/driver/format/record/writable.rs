@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::Result;
 
 use super::{typedbytes, vint};
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,10 +66,13 @@ impl Writable {
     pub fn of_class(class: &str) -> Result<Self> {
         let found = CLASSES.iter().find(|(_, name)| *name == class);
         found.map(|(kind, _)| *kind).ok_or_else(|| {
-            Failure::Refusal.because(format!(
-                "streamrun does not have the key or value class {class:?}\n\
-                 hint: it has Hadoop's plain Writables by their full names, such as org.apache.hadoop.io.Text"
-            ))
+            diagnostic!("streamrun does not have the key or value class {class:?}")
+                .hint(
+                    "it has Hadoop's plain Writables by their full names, such as \
+                     org.apache.hadoop.io.Text",
+                )
+                .abort_job()
+                .into()
         })
     }
 

@@ -6,11 +6,11 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{Compression, MAGIC, SYNC_ESCAPE};
 use crate::buffer::ReadBuffer;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::format::codec::Codec;
 use crate::driver::format::record::{Types, Writable, vint};
 
@@ -35,11 +35,13 @@ impl<'a> Reader<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let mut bytes = Bytes::open(path)?;
         if bytes.length < 4 || bytes.take(4)? != MAGIC {
-            let cause =
-                "is not a SequenceFile of version 6\nhint: for text, leave out -inputformat";
-            return Err(Failure::Lasting.because(format!("{} {cause}", path.display())));
+            bail!(
+                diagnostic!("{} is not a SequenceFile of version 6", path.display())
+                    .hint("for text, leave out -inputformat")
+                    .no_retry()
+            );
         }
-        let in_file = |error| Failure::Refusal.because(format!("{}: {error}", path.display()));
+        let in_file = |error| Diagnostic::of(&error).context(path.display()).abort_job();
         let key = Writable::of_class(&bytes.string()?).map_err(in_file)?;
         let value = Writable::of_class(&bytes.string()?).map_err(in_file)?;
         let compression = match *bytes.take(2)? {
@@ -150,9 +152,8 @@ struct Bytes<'a> {
 impl<'a> Bytes<'a> {
     fn open(path: &'a Path) -> Result<Self> {
         let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-        let (length, file) = opened.map_err(|error| {
-            Failure::Lasting.because(format!("cannot read {}: {error}", path.display()))
-        })?;
+        let (length, file) = opened
+            .map_err(|error| diagnostic!("cannot read {}: {error}", path.display()).no_retry())?;
         Ok(Self { path, file, length, buffer: ReadBuffer::default(), offset: 0 })
     }
 
@@ -225,5 +226,8 @@ impl<'a> Bytes<'a> {
 #[cold]
 fn damaged(path: &Path, offset: u64, cause: impl Display) -> anyhow::Error {
     let path = path.display();
-    Failure::Refusal.because(format!("{path} is damaged at byte {offset}: {cause}\nhint: copy it again, or rerun the job that wrote it"))
+    diagnostic!("{path} is damaged at byte {offset}: {cause}")
+        .hint("copy it again, or rerun the job that wrote it")
+        .abort_job()
+        .into()
 }

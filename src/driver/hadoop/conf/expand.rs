@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 
 use super::Conf;
+use crate::driver::base::diagnostic::diagnostic;
 
 const MOST_REPLACEMENTS: usize = 20;
 /// A few nested references can double a value twenty times over.
@@ -49,7 +50,8 @@ impl<'a> Scope<'a> {
             ensure!(text.len() <= LONGEST_VALUE, "{value:?} expands to more than 16 MiB");
         }
         bail!(
-            "{value:?} needs {MOST_REPLACEMENTS} replacements or more\nhint: look for properties that refer to each other"
+            diagnostic!("{value:?} needs {MOST_REPLACEMENTS} replacements or more")
+                .hint("look for properties that refer to each other")
         )
     }
 

@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::expand::{Environment, Scope, user_name};
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::secrets::SENSITIVE_KEYS;
 use crate::driver::base::{console, java, secrets};
 use crate::old_names::current_name;
@@ -46,8 +47,11 @@ impl Conf {
             |c| matches!(c, '\0'..' ' | '\u{FFFE}' | '\u{FFFF}') && !"\t\n\r".contains(c);
         ensure!(
             !name.contains(forbidden) && !value.contains(forbidden),
-            "property {name:?} holds a control character ({value:?}), which Hadoop's XML cannot carry\n\
-             hint: use another separator, such as a tab"
+            diagnostic!(
+                "property {name:?} holds a control character ({value:?}), which Hadoop's XML \
+                 cannot carry"
+            )
+            .hint("use another separator, such as a tab")
         );
         self.set_in_task(name, value);
         Ok(())
@@ -75,7 +79,8 @@ impl Conf {
                 self.set(name, &value)?;
             } else if !value.is_empty() && self.raw(name) != Some(&value) {
                 let message = format!(
-                    "{name} is already final, so its value in {} is ignored, as by Hadoop; set it with -D",
+                    "{name} is already final, so its value in {} is ignored, as by Hadoop; set it \
+                     with -D",
                     path.display()
                 );
                 console::notice(&format!("final {name}"), message);

@@ -8,6 +8,8 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
+use crate::driver::base::diagnostic::diagnostic;
+
 const LARGEST_FILE: u64 = 16 << 20;
 
 #[derive(Default)]
@@ -24,7 +26,7 @@ pub fn read(path: &Path) -> Result<Vec<Property>> {
     std::fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 16 MiB");
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "it is not UTF-8\nhint: save it as UTF-8");
+    ensure!(!malformed, diagnostic!("it is not UTF-8").hint("save it as UTF-8"));
     let mut reader = Reader::from_str(&text);
     reader.config_mut().expand_empty_elements = true;
     let mut parser = Parser::default();
@@ -67,7 +69,10 @@ impl Parser {
             "configuration" => self.has_root = true,
             other if self.depth == 0 => bail!("<{other}> stands where <configuration> should"),
             "include" => {
-                bail!("streamrun does not follow <include>\nhint: give each file its own -conf")
+                bail!(
+                    diagnostic!("streamrun does not follow <include>")
+                        .hint("give each file its own -conf")
+                )
             }
             "property" => {
                 let attribute = |name| -> Result<String> {

@@ -13,11 +13,13 @@ use serde::{Deserialize, Serialize};
 
 pub use self::task_stderr::{ReportRules, TaskStderr};
 use super::conf::Conf;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, java};
 
 /// From this share of a limit on, a job gets a notice.
 const NEAR_PERCENT: usize = 85;
-const CURE: &str = "write names that come from the data as records, and count the largest with sum-reduce --counters GROUP --top N";
+const CURE: &str = "write names that come from the data as records, and count the largest with \
+                    sum-reduce --counters GROUP --top N";
 
 /// Values by group id and counter id.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -33,7 +35,8 @@ impl Counters {
             Some(total) => {
                 if total.checked_add(amount).is_none() {
                     let message = format!(
-                        "the counter {name:?} passed 64 bits and wrapped round, as on Hadoop; count in larger units"
+                        "the counter {name:?} passed 64 bits and wrapped round, as on Hadoop; \
+                         count in larger units"
                     );
                     console::notice("wrapped counter", message);
                 }
@@ -109,7 +112,8 @@ impl Counters {
         {
             if count * 100 >= limit.saturating_mul(NEAR_PERCENT) {
                 let message = format!(
-                    "the job has {count} {what} of the {limit} that a cluster allows, {size} counters in {group:?}, so more data may fail it; {CURE}"
+                    "the job has {count} {what} of the {limit} that a cluster allows, {size} \
+                     counters in {group:?}, so more data may fail it; {CURE}"
                 );
                 console::notice("counter limit", message);
             }
@@ -121,18 +125,24 @@ impl Counters {
         if self.limited().map(|(_, size)| size).sum::<usize>() > limits.counters {
             let (group, size) = self.largest_group();
             bail!(
-                "Too many counters: {} max={}\nThe group {group:?} had {size} of them, and up to 8 are Hadoop's own.\n\
-                 hint: {CURE}. Only the cluster's own setting raises the limit; \
-                 imitate that with --site mapreduce.job.counters.max=N",
-                limits.counters + 1,
-                limits.counters
+                diagnostic!(
+                    "Too many counters: {} max={}\nThe group {group:?} had {size} of them, and up \
+                     to 8 are Hadoop's own.",
+                    limits.counters + 1,
+                    limits.counters
+                )
+                .hint(format!(
+                    "{CURE}. Only the cluster's own setting raises the limit; imitate that with \
+                     --site mapreduce.job.counters.max=N"
+                ))
             );
         } else if self.limited().count() > limits.groups {
             bail!(
-                "Too many counter groups: {} max={}\nhint: use fewer groups; up to 3 are Hadoop's own. To imitate a cluster \
-                 with a higher limit, give --site mapreduce.job.counters.groups.max=N",
-                limits.groups + 1,
-                limits.groups
+                diagnostic!("Too many counter groups: {} max={}", limits.groups + 1, limits.groups)
+                    .hint(
+                        "use fewer groups; up to 3 are Hadoop's own. To imitate a cluster with a \
+                         higher limit, give --site mapreduce.job.counters.groups.max=N"
+                    )
             );
         }
         Ok(())

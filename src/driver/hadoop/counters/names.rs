@@ -21,12 +21,14 @@ impl Names {
         let parts = [given.0, given.1];
         if given.1 == TAKEN_COUNTER_NAME {
             let message = format!(
-                "Hadoop adds any counter called {TAKEN_COUNTER_NAME} to its own Bytes Read; give yours another name"
+                "Hadoop adds any counter called {TAKEN_COUNTER_NAME} to its own Bytes Read; give \
+                 yours another name"
             );
             return console::notice(TAKEN_COUNTER_NAME, message);
         } else if parts.iter().any(|part| part.starts_with(' ') || part.ends_with(' ')) {
             let message = format!(
-                "in {}, a space beside a comma is part of the counter's name, as on Hadoop; leave it out",
+                "in {}, a space beside a comma is part of the counter's name, as on Hadoop; leave \
+                 it out",
                 quote(line)
             );
             console::notice("space in a counter", message);
@@ -39,7 +41,9 @@ impl Names {
                 .or_insert_with(|| label.to_vec());
             if first != label {
                 let message = format!(
-                    "different counters are merged into {:?}, as by Hadoop, which cuts names at 63 characters and groups at 127, and replaces invalid UTF-8; keep names short and valid",
+                    "different counters are merged into {:?}, as by Hadoop, which cuts names at \
+                     63 characters and groups at 127, and replaces invalid UTF-8; keep names \
+                     short and valid",
                     filed.1
                 );
                 console::notice("merged counters", message);

@@ -9,6 +9,7 @@ use memchr::memmem::Finder;
 use super::names::Names;
 use super::task_log::TaskLog;
 use super::{Counters, Limits, builtin};
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, java, secrets};
 use crate::driver::hadoop::conf::Conf;
 use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY, TAKEN_COUNTER_NAME};
@@ -146,7 +147,12 @@ impl<'a> TaskStderr<'a> {
                 let (complaint, line) = (secrets::mask(&complaint), &*secrets::mask_bytes(line));
                 self.log.push_line(&[complaint.as_bytes(), b": ", line].concat());
                 self.dropped.get_or_insert_with(|| {
-                    format!("{}; write {}counter:GROUP,NAME,INTEGER with two commas, no space and a newline", quote(line), self.rules.prefix)
+                    format!(
+                        "{}; write {}counter:GROUP,NAME,INTEGER with two commas, no space and a \
+                         newline",
+                        quote(line),
+                        self.rules.prefix
+                    )
                 });
                 Ok(false)
             }
@@ -175,7 +181,8 @@ impl<'a> TaskStderr<'a> {
         };
         ensure!(
             builtin::allows(&group, &name),
-            "Hadoop's group {group} has no counter {name:?}\nhint: use a group of your own"
+            diagnostic!("Hadoop's group {group} has no counter {name:?}")
+                .hint("use a group of your own")
         );
         self.rules.names.inspect(line, given, (&group, &name));
         let is_summed = builtin::framework_rank(&group).is_none();

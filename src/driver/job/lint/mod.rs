@@ -40,12 +40,26 @@ fn in_input(arguments: &Arguments, spec: &JobSpec) -> impl Iterator<Item = Strin
         |given: &&str| given.contains(['[', '{', '?', '*']) && Path::new(given).exists();
     [
         first(&|path| is_text && is_packed(path)).map(|path| {
-            format!("{path} is read as plain text, as by Hadoop; unpack it, or compress it as .gz, .bz2 or .zst")
+            format!(
+                "{path} is read as plain text, as by Hadoop; unpack it, or compress it as .gz, \
+                 .bz2 or .zst"
+            )
         }),
-        first(&|path| path.components().any(|part| matches!(part.as_os_str().to_str(), Some("_temporary" | "_logs"))))
-            .map(|path| format!("the input takes in {path}, which an earlier job left; name the part files, as in DIR/part-*")),
+        first(&|path| {
+            path.components()
+                .any(|part| matches!(part.as_os_str().to_str(), Some("_temporary" | "_logs")))
+        })
+        .map(|path| {
+            format!(
+                "the input takes in {path}, which an earlier job left; name the part files, as in \
+                 DIR/part-*"
+            )
+        }),
         arguments.all("input").find(is_pattern).map(|given| {
-            format!("-input {given} is a pattern, as on Hadoop, not the file of that name; put a backslash before each of [ {{ ? *")
+            format!(
+                "-input {given} is a pattern, as on Hadoop, not the file of that name; put a \
+                 backslash before each of [ {{ ? *"
+            )
         }),
     ]
     .into_iter()

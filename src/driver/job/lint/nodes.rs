@@ -29,8 +29,8 @@ pub fn point_out_glibc(arguments: &Arguments) {
     for (name, head) in programs(arguments) {
         if let Some(needed) = needed_glibc(&head).filter(|&needed| needed > COMMON_GLIBC) {
             let message = format!(
-                "{name} needs glibc 2.{needed}, and will not start on older nodes (RHEL 8 has 2.{COMMON_GLIBC}); \
-                 link it statically"
+                "{name} needs glibc 2.{needed}, and will not start on older nodes (RHEL 8 has \
+                 2.{COMMON_GLIBC}); link it statically"
             );
             console::notice("glibc", message);
         }
@@ -59,8 +59,8 @@ pub fn point_out_packages(arguments: &Arguments) {
         arguments.has("archives") || arguments.has("cacheArchive") || paths.any(|path| path != ".");
     if let Some(packages) = own_packages().filter(|_| runs_python && !brings_packages) {
         let message = format!(
-            "the cluster's nodes will not have {packages}; to see whether the job needs anything from there, \
-             run it on a sample with streamrun check"
+            "the cluster's nodes will not have {packages}; to see whether the job needs anything \
+             from there, run it on a sample with streamrun check"
         );
         console::notice("own packages", message);
     }

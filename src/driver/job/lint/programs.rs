@@ -45,7 +45,8 @@ fn cut_at_quote(command: &Command) -> Option<String> {
         before.rsplit(' ').next().filter(|word| word.starts_with("--") && word.ends_with('='));
     if let Some(option) = option {
         return Some(format!(
-            "a quote mark ends a word, so {option} and its value are two arguments, as on Hadoop; quote the whole option"
+            "a quote mark ends a word, so {option} and its value are two arguments, as on Hadoop; \
+             quote the whole option"
         ));
     }
     (before.ends_with(' ') && after.starts_with(&command.text[before.len()..][..1])).then(|| {
@@ -88,7 +89,8 @@ fn hides_program(name: &str, spec: &JobSpec) -> Option<String> {
         .into_iter()
         .find(|path| is_called && path.is_file())?;
     Some(format!(
-        "the shipped file runs instead of {}, as on Hadoop; rename it, or write ./{name} if that is meant",
+        "the shipped file runs instead of {}, as on Hadoop; rename it, or write ./{name} if that \
+         is meant",
         hidden.display()
     ))
 }

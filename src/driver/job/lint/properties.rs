@@ -28,7 +28,9 @@ pub fn traps(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<String>> {
     }
     let is_raised = Limits::new(&[&spec.conf])?.passes(&spec.site_limits);
     found.push(is_raised.then(|| {
-        "-D cannot raise a counter limit, here or on Hadoop; imitate a cluster that has it raised by giving the setting to --site instead".to_owned()
+        "-D cannot raise a counter limit, here or on Hadoop; imitate a cluster that has it raised \
+         by giving the setting to --site instead"
+            .to_owned()
     }));
     Ok(found.into_iter().flatten().collect())
 }
@@ -45,21 +47,39 @@ fn around_the_mapper(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<Option
         Protocol::of("map.input", conf)? == Protocol::Text && conf.raw(IGNORE_KEY).is_none();
     Ok(vec![
         (has_offsets && is_command && reads_keys).then(|| {
-            format!("with this input format, the mapper reads a byte offset and a tab before each line, as on Hadoop; for the bare lines give -D {IGNORE_KEY}=true")
+            format!(
+                "with this input format, the mapper reads a byte offset and a tab before each \
+                 line, as on Hadoop; for the bare lines give -D {IGNORE_KEY}=true"
+            )
         }),
         (is_text && has_no_mapper).then(|| {
-            "with no -mapper, each line gets its byte offset in front, as on Hadoop; for the bare lines give -mapper cat".to_owned()
+            "with no -mapper, each line gets its byte offset in front, as on Hadoop; for the bare \
+             lines give -mapper cat"
+                .to_owned()
         }),
-        (is_text && is_command && Protocol::of("map.input", conf)? == Protocol::KeyOnly).then(|| {
-            let last = if spec.reducers > 0 { "reduce" } else { "map" };
-            format!("keyonlytext gives the mapper byte offsets and no lines, as on Hadoop; to use it for output only, replace that option with -D stream.{last}.output=keyonlytext")
-        }),
+        (is_text && is_command && Protocol::of("map.input", conf)? == Protocol::KeyOnly).then(
+            || {
+                let last = if spec.reducers > 0 { "reduce" } else { "map" };
+                format!(
+                    "keyonlytext gives the mapper byte offsets and no lines, as on Hadoop; to use \
+                     it for output only, replace that option with -D \
+                     stream.{last}.output=keyonlytext"
+                )
+            },
+        ),
         (conf.raw(DELIMITER).is_some() && matches!(format, Format::KeyValue | Format::NLine(_)))
-            .then(|| format!("{DELIMITER} does nothing with this input format; use the default one")),
+            .then(|| {
+                format!("{DELIMITER} does nothing with this input format; use the default one")
+            }),
         (conf.text(PAIR_SEPARATOR)?.chars().count() > 1 && matches!(format, Format::KeyValue))
-            .then(|| format!("only the first character of {PAIR_SEPARATOR} counts, as on Hadoop; give one")),
+            .then(|| {
+                format!(
+                    "only the first character of {PAIR_SEPARATOR} counts, as on Hadoop; give one"
+                )
+            }),
         arguments.all("cmdenv").any(|setting| setting.starts_with("TMPDIR=")).then(|| {
-            "-cmdenv TMPDIR is overridden by the task's own, as on Hadoop; set it inside the script".to_owned()
+            "-cmdenv TMPDIR is overridden by the task's own, as on Hadoop; set it inside the script"
+                .to_owned()
         }),
     ])
 }
@@ -71,15 +91,26 @@ fn key_fields(spec: &JobSpec) -> Result<Vec<Option<String>>> {
     let cuts_at = conf.text("stream.map.output.field.separator")?;
     let has_several = conf.count("stream.num.map.output.key.fields")? > 1;
     Ok(vec![
-        (uses_fields && has_several && !has(KEY_SEPARATOR) && !matches!(&*cuts_at, "" | "\t")).then(|| {
-            format!("the key's fields are joined by {cuts_at:?}, but -k options look for tabs; add -D {KEY_SEPARATOR}={}", shell::quote(&cuts_at))
-        }),
+        (uses_fields && has_several && !has(KEY_SEPARATOR) && !matches!(&*cuts_at, "" | "\t"))
+            .then(|| {
+                format!(
+                    "the key's fields are joined by {cuts_at:?}, but -k options look for tabs; \
+                     add -D {KEY_SEPARATOR}={}",
+                    shell::quote(&cuts_at)
+                )
+            }),
         (uses_fields && conf.text(KEY_SEPARATOR)?.len() > 1).then(|| {
-            format!("with a {KEY_SEPARATOR} of several bytes, Hadoop selects the wrong bytes from field 2 on; use one ASCII character")
+            format!(
+                "with a {KEY_SEPARATOR} of several bytes, Hadoop selects the wrong bytes from \
+                 field 2 on; use one ASCII character"
+            )
         }),
-        (has(PARTITION_OPTIONS) && has(FIELD_COUNT))
-            .then(|| format!("{FIELD_COUNT} overrides {PARTITION_OPTIONS}, as on Hadoop; give one of them")),
-        has(GROUPING).then(|| format!("{GROUPING} does nothing in Streaming; let the reducer see where a group ends")),
+        (has(PARTITION_OPTIONS) && has(FIELD_COUNT)).then(|| {
+            format!("{FIELD_COUNT} overrides {PARTITION_OPTIONS}, as on Hadoop; give one of them")
+        }),
+        has(GROUPING).then(|| {
+            format!("{GROUPING} does nothing in Streaming; let the reducer see where a group ends")
+        }),
     ])
 }
 
@@ -100,19 +131,27 @@ fn around_the_reducer(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<Optio
     Ok(vec![
         splits.filter(|(mapper, combiner)| mapper != combiner).map(|((separator, fields), _)| {
             let separator = Some(String::from_utf8_lossy(&separator)).filter(|text| text != "\t");
-            let separator = separator.map(|text| format!(" -D stream.reduce.output.field.separator={}", shell::quote(&text)));
+            let separator = separator.map(|text| {
+                format!(" -D stream.reduce.output.field.separator={}", shell::quote(&text))
+            });
             format!(
-                "the combiner's output is split into key and value by the reducer's settings, not the mapper's, so its keys change; \
-                 leave -combiner out or, if the reducer prints the same key fields, give -D stream.num.reduce.output.key.fields={fields}{}",
+                "the combiner's output is split into key and value by the reducer's settings, not \
+                 the mapper's, so its keys change; leave -combiner out or, if the reducer prints \
+                 the same key fields, give -D stream.num.reduce.output.key.fields={fields}{}",
                 separator.unwrap_or_default()
             )
         }),
-        (aggregates && arguments.has("combiner"))
-            .then(|| "-reducer aggregate brings its own combiner, so yours is not run; leave -combiner out".to_owned()),
-        conf.raw(&format!("mapreduce.{UNIQUE_VALUES}"))
-            .map(|_| format!("mapreduce.{UNIQUE_VALUES} is ignored, as by Hadoop; write {UNIQUE_VALUES}")),
+        (aggregates && arguments.has("combiner")).then(|| {
+            "-reducer aggregate brings its own combiner, so yours is not run; leave -combiner out"
+                .to_owned()
+        }),
+        conf.raw(&format!("mapreduce.{UNIQUE_VALUES}")).map(|_| {
+            format!("mapreduce.{UNIQUE_VALUES} is ignored, as by Hadoop; write {UNIQUE_VALUES}")
+        }),
         (has_no_values && reads_values).then(|| {
-            "the reducer reads (null) as every value, as on Hadoop; add -D stream.reduce.input=keyonlytext".to_owned()
+            "the reducer reads (null) as every value, as on Hadoop; add -D \
+             stream.reduce.input=keyonlytext"
+                .to_owned()
         }),
     ])
 }

@@ -9,14 +9,15 @@ use crate::old_names::{RENAMED, current_name};
 /// Hadoop's, besides those that have a default here or an old name. Some are listed only because
 /// they resemble another. A `*` stands for both `map` and `reduce`.
 const OTHERS: &str = "aggregate.max.num.unique.values mapred.child.env mapred.child.java.opts \
-    mapred.combiner.class mapred.job.tags mapred.mapper.class mapred.partitioner.class mapred.reducer.class \
-    mapreduce.*.cpu.vcores mapreduce.*.log.level mapreduce.fileoutputcommitter.marksuccessfuljobs \
-    mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs mapreduce.job.dir mapreduce.job.jar \
-    mapreduce.job.max.map mapreduce.job.tags mapreduce.job.user.name mapreduce.task.max.status.length \
-    num.key.fields.for.partition stream.*.input stream.*.input.field.separator stream.*.output \
-    stream.*.output.field.separator stream.jobconf.truncate.limit stream.map.input.ignoreKey \
-    stream.non.zero.exit.is.failure stream.num.*.output.key.fields stream.stderr.reporter.prefix \
-    textinputformat.record.delimiter";
+     mapred.combiner.class mapred.job.tags mapred.mapper.class mapred.partitioner.class \
+     mapred.reducer.class mapreduce.*.cpu.vcores mapreduce.*.log.level \
+     mapreduce.fileoutputcommitter.marksuccessfuljobs \
+     mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs mapreduce.job.dir \
+     mapreduce.job.jar mapreduce.job.max.map mapreduce.job.tags mapreduce.job.user.name \
+     mapreduce.task.max.status.length num.key.fields.for.partition stream.*.input \
+     stream.*.input.field.separator stream.*.output stream.*.output.field.separator \
+     stream.jobconf.truncate.limit stream.map.input.ignoreKey stream.non.zero.exit.is.failure \
+     stream.num.*.output.key.fields stream.stderr.reporter.prefix textinputformat.record.delimiter";
 
 pub fn warn(arguments: &Arguments, conf: &Conf) {
     let settings: Vec<_> =
@@ -27,7 +28,8 @@ pub fn warn(arguments: &Arguments, conf: &Conf) {
             console::notice(
                 name,
                 format!(
-                    "-D {name}= leaves the property unset, as on Hadoop; is a shell variable empty?"
+                    "-D {name}= leaves the property unset, as on Hadoop; is a shell variable \
+                     empty?"
                 ),
             );
         } else if new != name && settings.iter().any(|&other| other.0 == new && other.1 != value) {

@@ -15,6 +15,7 @@ pub use self::run_options::{RunOptions, TaskName};
 use self::settings::REDUCES;
 pub use self::stages::{Stage, Stages};
 use super::stats::Phase;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::input;
 use crate::driver::format::input::{Format, Input, Split, Version};
 use crate::driver::format::output::{OUTPUT, Output};
@@ -143,7 +144,8 @@ fn reducers(conf: &Conf) -> Result<usize> {
     let count = conf.integer::<i32>(REDUCES)?.unwrap_or(1);
     ensure!(
         (0..=MOST_REDUCERS).contains(&count),
-        "the job asks for {count} reducers\nhint: give from 0 to {MOST_REDUCERS}"
+        diagnostic!("the job asks for {count} reducers")
+            .hint(format!("give from 0 to {MOST_REDUCERS}"))
     );
     Ok(count as usize)
 }
@@ -163,7 +165,8 @@ impl PhaseRules {
         let skip_after = conf.integer::<i64>(SKIP)?.filter(|&records| records != i64::MAX);
         ensure!(
             skip_after.is_none_or(|records| records <= 0),
-            "with {SKIP} above 0, Hadoop's result depends on timing\nhint: set it to 0"
+            diagnostic!("with {SKIP} above 0, Hadoop's result depends on timing")
+                .hint("set it to 0")
         );
         let side = phase.name();
         let property = format!("mapreduce.{side}.memory.mb");

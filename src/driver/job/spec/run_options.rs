@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::shell;
 use crate::driver::job::stats::Phase;
 use crate::driver::shuffle::ValueOrder;
@@ -54,8 +55,11 @@ impl RunOptions {
         let count = counts[task.phase as usize];
         ensure!(
             task.number < count,
-            "there is no task {task}: the job has {count} {} tasks, numbered from 0\nhint: give the options and input of the job that failed",
-            task.phase.name()
+            diagnostic!(
+                "there is no task {task}: the job has {count} {} tasks, numbered from 0",
+                task.phase.name()
+            )
+            .hint("give the options and input of the job that failed")
         );
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::driver::base::diagnostic::IO_AT_SUBMISSION;
+use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::{console, java, secrets};
 use crate::driver::format::input::INPUTS;
 use crate::driver::format::output::OUTPUT;
@@ -131,7 +131,8 @@ fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
         console::notice(
             "cmdenv",
             format!(
-                "-cmdenv {name} is cut at spaces, and a piece with no = is dropped, as by Hadoop; to keep the spaces, give the same NAME=VALUE to -D instead"
+                "-cmdenv {name} is cut at spaces, and a piece with no = is dropped, as by Hadoop; \
+                 to keep the spaces, give the same NAME=VALUE to -D instead"
             ),
         );
     }
@@ -148,7 +149,8 @@ fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
         system.starts_with("file:") || FileSystem::by_default(&system) != FileSystem::Local;
     ensure!(
         is_here || !counts,
-        "-fs {system} names another file system, and streamrun has only the local one\nhint: leave it out"
+        diagnostic!("-fs {system} names another file system, and streamrun has only the local one")
+            .hint("leave it out")
     );
     Ok(())
 }
@@ -169,12 +171,14 @@ fn refuse_java_classes(conf: &Conf) -> Result<()> {
         let is_harmless = name == COMMITTER && !conf.differs_from_site(name);
         ensure!(
             is_harmless || conf.class(name)?.is_none_or(|class| class == default),
-            "streamrun cannot run the Java class that {name} names\nhint: leave that setting out{}",
-            if name == COMMITTER {
-                ", or give it with --site if it is the cluster's own"
-            } else {
-                ""
-            }
+            diagnostic!("streamrun cannot run the Java class that {name} names").hint(format!(
+                "leave that setting out{}",
+                if name == COMMITTER {
+                    ", or give it with --site if it is the cluster's own"
+                } else {
+                    ""
+                }
+            ))
         );
     }
     Ok(())
@@ -186,11 +190,12 @@ pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool
         .into_iter()
         .find(|option| arguments.has(option))
     {
-        bail!("streamrun does not have -{option}\nhint: leave it out");
+        bail!(diagnostic!("streamrun does not have -{option}").hint("leave it out"));
     }
     if let Some(address) = arguments.first("jt").filter(|&address| address != "local") {
         bail!(
-            "-jt {address} names a cluster, and streamrun runs jobs here\nhint: leave it out, or give -jt local"
+            diagnostic!("-jt {address} names a cluster, and streamrun runs jobs here")
+                .hint("leave it out, or give -jt local")
         );
     }
     refuse_other_file_system(arguments, conf)?;
@@ -204,17 +209,22 @@ pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool
     let new_api = ["inputformat", "map", "outputformat", "partitioner", "reduce"];
     for class in &new_api[..if has_reducers { 5 } else { 3 }] {
         if conf.raw(&format!("mapreduce.job.{class}.class")).is_some() {
-            return Err(IO_AT_SUBMISSION.because(format!(
-                "mapreduce.job.{class}.class belongs to the new API, which Streaming does not use\n\
-                 hint: give a class of org.apache.hadoop.mapred to the matching streaming option"
-            )));
+            bail!(
+                diagnostic!(
+                    "mapreduce.job.{class}.class belongs to the new API, which Streaming does not \
+                     use"
+                )
+                .hint("give a class of org.apache.hadoop.mapred to the matching streaming option")
+                .exit_code(IO_AT_SUBMISSION)
+            );
         }
     }
     if let Some(jars) = arguments.first("libjars") {
         console::notice(
             "libjars",
             format!(
-                "-libjars {jars} is not used: streamrun runs no Java classes, and refuses any that the job names"
+                "-libjars {jars} is not used: streamrun runs no Java classes, and refuses any \
+                 that the job names"
             ),
         );
     }

@@ -49,7 +49,8 @@ impl KeyFields {
             console::notice(
                 "key fields",
                 format!(
-                    "{options:?} reaches field {fields}, but the key ends at field {key_fields}; {cure}"
+                    "{options:?} reaches field {fields}, but the key ends at field {key_fields}; \
+                     {cure}"
                 ),
             );
         }
@@ -116,7 +117,8 @@ fn parse(options: &str) -> Result<Vec<Spec>> {
             _ => console::notice(
                 word,
                 format!(
-                    "{word:?} in key field options is ignored, as by Hadoop; it knows -k, -n, -r and -nr"
+                    "{word:?} in key field options is ignored, as by Hadoop; it knows -k, -n, -r \
+                     and -nr"
                 ),
             ),
         }

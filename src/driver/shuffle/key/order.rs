@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use super::fields::KeyFields;
 use super::numeric;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::record::Writable;
 use crate::driver::hadoop::conf::Conf;
 use crate::scan::{Lanes, short_mask};
@@ -63,10 +64,10 @@ impl Order {
             }
             _ => match class.strip_suffix("$Comparator").map(Writable::of_class) {
                 Some(Ok(kind)) => (natural, kind),
-                _ => bail!(
-                    "streamrun does not have the comparator {class:?}\n\
-                     hint: give a full name, such as org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
-                ),
+                _ => bail!(diagnostic!("streamrun does not have the comparator {class:?}").hint(
+                    "give a full name, such as \
+                     org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
+                )),
             },
         };
         ensure!(
@@ -84,7 +85,8 @@ impl Order {
         };
         ensure!(
             !fields.specs.iter().any(|spec| spec.start_field <= 1 && spec.start_byte == 0),
-            "with -k1.0 in {OPTIONS}, Hadoop sorts by a byte from before the key\nhint: bytes count from 1, so write -k1.1"
+            diagnostic!("with -k1.0 in {OPTIONS}, Hadoop sorts by a byte from before the key")
+                .hint("bytes count from 1, so write -k1.1")
         );
         Ok(Self::Fields(fields, Vec::new()))
     }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::fields::KeyFields;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, java};
 use crate::driver::format::record::Writable;
 use crate::driver::hadoop::conf::Conf;
@@ -59,10 +59,12 @@ impl Partitioner {
                 ensure!(key.is_bytes(), "BinaryPartitioner cannot hash {} keys", key.class());
                 Hash::Slice(offset("left")?.unwrap_or(0), offset("right")?.unwrap_or(-1))
             }
-            Some(other) => bail!(
-                "streamrun does not have the partitioner {other:?}\n\
-                 hint: it has HashPartitioner, KeyFieldBasedPartitioner and BinaryPartitioner, in org.apache.hadoop.mapred.lib"
-            ),
+            Some(other) => {
+                bail!(diagnostic!("streamrun does not have the partitioner {other:?}").hint(
+                    "it has HashPartitioner, KeyFieldBasedPartitioner and BinaryPartitioner, in \
+                     org.apache.hadoop.mapred.lib"
+                ))
+            }
         };
         Ok(Self { hash, key, reducers })
     }
@@ -114,9 +116,11 @@ fn slice(key: &[u8], left: i32, right: i32) -> Result<&[u8]> {
     match (index(left), index(right)) {
         (Some(first), Some(last)) if last < first => Ok(&[]),
         (Some(first @ 0..), Some(last)) => Ok(&key[first as usize..=last as usize]),
-        _ => Err(Failure::Lasting.because(format!(
+        _ => Err(diagnostic!(
             "the key {} is too short for BinaryPartitioner's offsets {left} and {right}",
             quote(key)
-        ))),
+        )
+        .no_retry()
+        .into()),
     }
 }

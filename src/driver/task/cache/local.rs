@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::watched::Watched;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::lease::Lease;
 use crate::driver::base::supervisor::Supervisor;
 
@@ -24,8 +25,11 @@ pub fn lend(link: &Path, copy: &Path, supervisor: &Supervisor) -> Result<()> {
             if share(link, &target, folder, supervisor)? {
                 ensure!(
                     are_equal(&target, &copy, supervisor)?,
-                    "another job that is running in this folder ships other contents under that name\n\
-                     hint: wait for that job, or ship this file under another name with PATH#NAME"
+                    diagnostic!(
+                        "another job that is running in this folder ships other contents under \
+                         that name"
+                    )
+                    .hint("wait for that job, or ship this file under another name with PATH#NAME")
                 );
                 return Ok(());
             }
@@ -33,8 +37,8 @@ pub fn lend(link: &Path, copy: &Path, supervisor: &Supervisor) -> Result<()> {
         {
             ensure!(
                 !link.is_file() || are_equal(&link.canonicalize()?, &copy, supervisor)?,
-                "the file that is there would hide the shipped file of that name\n\
-                 hint: move it, or ship that as PATH#NAME"
+                diagnostic!("the file that is there would hide the shipped file of that name")
+                    .hint("move it, or ship that as PATH#NAME")
             );
             return Ok(());
         } else {
@@ -63,8 +67,8 @@ fn share(link: &Path, target: &Path, folder: &Path, supervisor: &Supervisor) -> 
             }
         }
         Err(error) => Err(anyhow::anyhow!(
-            "another job has linked that name to {}: {error}\nhint: run this job in another folder",
-            target.display()
+            diagnostic!("another job has linked that name to {}: {error}", target.display())
+                .hint("run this job in another folder")
         )),
     }
 }

@@ -18,7 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::process::{BUNDLED, Command, bundled_task};
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -56,7 +56,7 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
         for entry in arguments.all(cached).flat_map(|list| list.split(',')) {
             ensure!(
                 entry.contains('#'),
-                "-{cached} {entry} has no link name\nhint: write PATH#NAME"
+                diagnostic!("-{cached} {entry} has no link name").hint("write PATH#NAME")
             );
             let shipment = Shipment::new(entry, default, is_archive, 2)?;
             ensure!(
@@ -77,8 +77,11 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
     for (index, shipment) in all.iter().enumerate() {
         if all[..index].iter().any(|other| other.name == shipment.name) {
             bail!(
-                "two shipped entries are both called {}, and only one would arrive\nhint: rename one with PATH#NAME",
-                shipment.name
+                diagnostic!(
+                    "two shipped entries are both called {}, and only one would arrive",
+                    shipment.name
+                )
+                .hint("rename one with PATH#NAME")
             );
         }
     }
@@ -98,8 +101,11 @@ fn stage(shipment: Shipment, staged: &mut Vec<Shipment>) -> Result<()> {
         None => staged.push(shipment),
         Some(other) if other.source != shipment.source => {
             bail!(
-                "{} and {shown} have one last name, and on Hadoop one would replace the other\nhint: rename one",
-                other.source.display()
+                diagnostic!(
+                    "{} and {shown} have one last name, and on Hadoop one would replace the other",
+                    other.source.display()
+                )
+                .hint("rename one")
             );
         }
         Some(other) if other.name != shipment.name => {
@@ -121,17 +127,16 @@ impl Shipment {
     fn new(entry: &str, default: FileSystem, is_archive: bool, if_missing: u8) -> Result<Self> {
         ensure!(
             !entry.contains(' ') && !entry.contains("%20"),
-            "cannot ship {entry:?}: Hadoop reads it as a URI, which has no spaces\nhint: rename it, or remove the space after the comma"
+            diagnostic!("cannot ship {entry:?}: Hadoop reads it as a URI, which has no spaces")
+                .hint("rename it, or remove the space after the comma")
         );
         let (path, alias) = entry.split_once('#').unwrap_or((entry, ""));
         let (system, mut source) =
             default.resolve(path).with_context(|| format!("cannot ship {entry:?}"))?;
         if !source.exists() {
             let missing = || {
-                Failure::Exit(if_missing).because(format!(
-                    "cannot ship {entry}: File {} does not exist",
-                    source.display()
-                ))
+                diagnostic!("cannot ship {entry}: File {} does not exist", source.display())
+                    .exit_code(if_missing)
             };
             source = bundled_task(path).ok_or_else(missing)?;
         }
@@ -204,7 +209,7 @@ impl Links {
 /// After a signal, that is the cause, whatever error the interrupted work gave.
 fn unless_interrupted(result: Result<()>, supervisor: &Supervisor) -> Result<()> {
     supervisor.signal().map_or(result, |signal| {
-        Err(Failure::Exit(128 + signal).because(format!("the driver received signal {signal}")))
+        Err(diagnostic!("the driver received signal {signal}").exit_code(128 + signal).into())
     })
 }
 
@@ -224,7 +229,7 @@ fn copy(
     ensure!(facts.is_dir(), "{} is neither a file nor a folder", source.display());
     ensure!(
         !workspace.starts_with(source),
-        "it holds the temporary folder\nhint: give --tmp-dir a folder outside it"
+        diagnostic!("it holds the temporary folder").hint("give --tmp-dir a folder outside it")
     );
     fs::create_dir(target)?;
     for child in system.children(source)? {

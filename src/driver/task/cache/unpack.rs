@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::watched::Watched;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::format::codec::Codec;
 
@@ -64,17 +65,17 @@ struct Total {
 
 impl Total {
     fn add(&mut self, bytes: u64, entries: usize) -> Result<()> {
-        const HINT: &str = "hint: split it into several archives, or unpack it yourself and ship the folder with -files";
+        const HINT: &str =
+            "split it into several archives, or unpack it yourself and ship the folder with -files";
         self.bytes = self.bytes.saturating_add(bytes);
         self.entries += entries;
         ensure!(
             self.bytes <= MOST_BYTES,
-            "it unpacks to more than {} GiB\n{HINT}",
-            MOST_BYTES >> 30
+            diagnostic!("it unpacks to more than {} GiB", MOST_BYTES >> 30).hint(HINT)
         );
         ensure!(
             self.entries <= MOST_ENTRIES,
-            "it unpacks to more than {MOST_ENTRIES} files and folders\n{HINT}"
+            diagnostic!("it unpacks to more than {MOST_ENTRIES} files and folders").hint(HINT)
         );
         Ok(())
     }
@@ -105,7 +106,8 @@ fn unzip(file: impl Read + Seek, folder: &Path) -> Result<()> {
                 .with_context(|| format!("the entry {name:?}"))?;
             ensure!(
                 written <= size,
-                "the entry {name:?} is larger than the archive says\nhint: pack it again"
+                diagnostic!("the entry {name:?} is larger than the archive says")
+                    .hint("pack it again")
             );
         }
     }
@@ -158,10 +160,9 @@ fn untar(stream: impl Read, folder: &Path, mut total: Total) -> Result<()> {
     Ok(())
 }
 
-fn outside(name: &str) -> String {
-    format!(
-        "the entry {name:?} would land outside the archive's folder\nhint: pack it with relative paths"
-    )
+fn outside(name: &str) -> Diagnostic {
+    diagnostic!("the entry {name:?} would land outside the archive's folder")
+        .hint("pack it with relative paths")
 }
 
 #[cfg(test)]

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Reduce;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 use crate::driver::format::record::Sink;
 use crate::driver::shuffle::{Shuffle, Totals};
@@ -71,9 +71,11 @@ impl<'a> Aggregate<'a> {
         else {
             let known = Vec::from_iter(AGGREGATORS.iter().map(|(name, _)| *name)).join(", ");
             let key = quote(key);
-            return Err(Failure::Lasting.because(format!(
-                "aggregate cannot take the key {key}\nhint: write TYPE:id, with one of {known}"
-            )));
+            bail!(
+                diagnostic!("aggregate cannot take the key {key}")
+                    .hint(format!("write TYPE:id, with one of {known}"))
+                    .no_retry()
+            );
         };
         (self.state, self.id) = (state.clone(), name.len() + 1);
         Ok(())
@@ -82,7 +84,9 @@ impl<'a> Aggregate<'a> {
     fn take(&mut self, key: &[u8], value: &str, times: u32) -> Result<()> {
         let not_a_number = || {
             let (value, key) = (quote(value.as_bytes()), quote(key));
-            Failure::Lasting.because(format!("aggregate cannot read the number in {value} for the key {key}\nhint: write it as Java does, with no spaces"))
+            diagnostic!("aggregate cannot read the number in {value} for the key {key}")
+                .hint("write it as Java does, with no spaces")
+                .no_retry()
         };
         let long = |text| java::parse_long(text).ok_or_else(not_a_number);
         match &mut self.state {

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use self::aggregate::Aggregate;
 use self::selection::Selection;
 use self::simple::LongSum;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 use crate::driver::format::record::{Reject, Sink, Types, Writable};
 use crate::driver::hadoop::conf::Conf;
@@ -76,9 +77,14 @@ impl Class {
             ("aggregate.ValueAggregatorCombiner", Role::Reducer) => Self::AggregateCombiner,
             ("FieldSelectionMapReduce", _) => Self::Selection(Selection::new(role, conf)?),
             _ => bail!(
-                "streamrun does not have {name} as a {}\nhint: it has the identity, inverse, token, regex, sum, field selection \
-                 and aggregate classes of {PACKAGE}*",
-                if role == Role::Reducer { "reducer" } else { "mapper" }
+                diagnostic!(
+                    "streamrun does not have {name} as a {}",
+                    if role == Role::Reducer { "reducer" } else { "mapper" }
+                )
+                .hint(format!(
+                    "it has the identity, inverse, token, regex, sum, field selection and \
+                     aggregate classes of {PACKAGE}*"
+                ))
             ),
         }))
     }
@@ -118,9 +124,10 @@ impl Class {
         let shuffle = || shuffle.context("aggregate can only be a reducer or a combiner");
         let mut out = Counted { sink, records: 0 };
         let mut class: Box<dyn Sink> = match self {
-            _ if given != needed => Box::new(Reject(format!(
-                "the class needs {needed}, but gets {given}\nhint: a command writes text, which -reducer sum-reduce can add"
-            ))),
+            _ if given != needed => Box::new(Reject(
+                diagnostic!("the class needs {needed}, but gets {given}")
+                    .hint("a command writes text, which -reducer sum-reduce can add"),
+            )),
             Self::Identity => return source(out.sink).map(|records| (records, records)),
             Self::Inverse => Box::new(Each(|key: &[u8], value: &[u8]| out.put(value, key))),
             Self::TokenCount => Box::new(Each(|_: &[u8], line: &[u8]| {

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Role;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 use crate::driver::format::record::{Sink, Types, Writable};
 use crate::driver::hadoop::conf::Conf;
@@ -32,8 +33,11 @@ impl Selection {
         let pattern = java::Pattern::separator(&separator)?;
         ensure!(
             !(pattern.is_match("") || pattern.is_match("a") && pattern.is_match("1")),
-            "{SEPARATOR} is a regular expression, and {separator:?} would split everywhere and lose the data\n\
-             hint: use a separator that has no special meaning, such as a comma"
+            diagnostic!(
+                "{SEPARATOR} is a regular expression, and {separator:?} would split everywhere \
+                 and lose the data"
+            )
+            .hint("use a separator that has no special meaning, such as a comma")
         );
         let side = if role == Role::Reducer { "reduce" } else { "map" };
         let name = format!("mapreduce.fieldsel.{side}.output.key.value.fields.spec");
@@ -46,8 +50,8 @@ impl Selection {
             [key, lists.next().transpose()?].map(|list| list.filter(List::names_something));
         ensure!(
             key.is_some() || value.is_some(),
-            "{name} is {spec:?}, which selects nothing, so every record would be lost\n\
-             hint: write KEY:VALUE, such as 0,1:2- (an open range counts only in the value)"
+            diagnostic!("{name} is {spec:?}, which selects nothing, so every record would be lost")
+                .hint("write KEY:VALUE, such as 0,1:2- (an open range counts only in the value)")
         );
         // A mapper with no key moves its value there.
         let (key, value) =

@@ -31,7 +31,8 @@ impl Protocol {
                 console::notice(
                     other,
                     format!(
-                        "{other:?} is taken as text, as by Hadoop; the others are keyonlytext, rawbytes and typedbytes"
+                        "{other:?} is taken as text, as by Hadoop; the others are keyonlytext, \
+                         rawbytes and typedbytes"
                     ),
                 );
                 Self::Text

@@ -2,13 +2,13 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
 use super::{Pipes, Protocol};
 use crate::buffer::ReadBuffer;
 use crate::driver::base::console;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::record::{FLUSH_SIZE, LineSplit, LineStream, Sink, typedbytes};
 use crate::driver::hadoop::counters::{ReportRules, TaskStderr};
 use crate::driver::task::process::{Drain, Drained};
@@ -100,11 +100,18 @@ impl Drain for RecordReader<'_> {
         if self.records > before {
             self.last_record = self.read;
         } else if self.read - self.last_record > self.longest {
-            return Err(Failure::Lasting.because(format!(
-                "the command wrote a record of more than {} MiB, a quarter of the task's container\n\
-                 hint: end each record with a newline, or raise mapreduce.map.memory.mb or mapreduce.reduce.memory.mb",
-                self.longest >> 20
-            )));
+            bail!(
+                diagnostic!(
+                    "the command wrote a record of more than {} MiB, a quarter of the task's \
+                     container",
+                    self.longest >> 20
+                )
+                .hint(
+                    "end each record with a newline, or raise mapreduce.map.memory.mb or \
+                     mapreduce.reduce.memory.mb"
+                )
+                .no_retry()
+            );
         }
         Ok(Drained { ended, is_progress: self.records > before })
     }
@@ -133,7 +140,8 @@ impl Read for Sampled<'_> {
             console::notice(
                 "counter on stdout",
                 format!(
-                    "{line} is on standard output, so it is a record and not a count; print it on standard error"
+                    "{line} is on standard output, so it is a record and not a count; print it on \
+                     standard error"
                 ),
             );
         }
@@ -142,7 +150,8 @@ impl Read for Sampled<'_> {
         {
             console::notice(
                 "lone CR",
-                "a command printed a CR inside a line, which cuts the record in two, as on Hadoop; remove or escape it",
+                "a command printed a CR inside a line, which cuts the record in two, as on \
+                 Hadoop; remove or escape it",
             );
         }
         Ok(count)

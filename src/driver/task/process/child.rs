@@ -25,7 +25,7 @@ use super::environment::TaskEnv;
 use super::monitor::{HADOOP_BUFFER, Launch, Monitor, TICK};
 use super::stdin::{Feeding, Stdin};
 use super::{command, diagnosis, noexec};
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::supervisor::Stopped;
 use crate::driver::base::{console, os, threads};
 
@@ -128,10 +128,10 @@ impl Launch<'_> {
             let is_barred =
                 error.kind() == io::ErrorKind::PermissionDenied && os::is_noexec(&program);
             match noexec::hint(self.task_env).filter(|_| is_barred) {
-                Some(hint) => Failure::Lasting.because(format!(
-                    "cannot start {}: {error}\nhint: {hint}",
-                    self.command.program()
-                )),
+                Some(hint) => diagnostic!("cannot start {}: {error}", self.command.program())
+                    .hint(hint)
+                    .no_retry()
+                    .into(),
                 None => diagnosis::cannot_start(&program, self.task_env, error),
             }
         })
@@ -144,7 +144,8 @@ impl Launch<'_> {
             return Err(Exited(status).into());
         } else if status.signal().is_some() {
             let message = format!(
-                "{:?} was ended by {status}, and stream.non.zero.exit.is.failure=false keeps its partial output; leave that setting out",
+                "{:?} was ended by {status}, and stream.non.zero.exit.is.failure=false keeps its \
+                 partial output; leave that setting out",
                 self.command.text
             );
             console::notice("hidden kill", message);
@@ -161,11 +162,15 @@ impl Launch<'_> {
             NOTABLE_UNREAD..=MOST_UNREAD => console::notice(
                 "unread input",
                 format!(
-                    "{command:?} left {bytes} bytes unread, and on a larger input would fail with Broken pipe; {CURE}"
+                    "{command:?} left {bytes} bytes unread, and on a larger input would fail with \
+                     Broken pipe; {CURE}"
                 ),
             ),
             _ => bail!(
-                "Broken pipe: {command:?} ended with more than 192 KiB of its input unread\nhint: {CURE}"
+                diagnostic!(
+                    "Broken pipe: {command:?} ended with more than 192 KiB of its input unread"
+                )
+                .hint(CURE)
             ),
         }
         Ok(())

@@ -41,7 +41,8 @@ fn python_module(clues: &[&str], task_env: &TaskEnv) -> Option<String> {
     });
     if let Some(name) = names.iter().find(|name| is_module(&task_env.folder.join(name))) {
         return Some(format!(
-            "{name} is shipped, but Python does not look in the task's folder, as on Hadoop; add {}",
+            "{name} is shipped, but Python does not look in the task's folder, as on Hadoop; add \
+             {}",
             search?
         ));
     }
@@ -86,6 +87,7 @@ fn unset_variable(clues: &[&str], task_env: &TaskEnv) -> Option<String> {
     // Hadoop cuts a -cmdenv at spaces. A property reaches the task whole.
     let option = if value.as_encoded_bytes().contains(&b' ') { "-D" } else { "-cmdenv" };
     Some(format!(
-        "{name} is set in your shell, but a task has a container's environment; pass it with {option} {name}=\"${name}\""
+        "{name} is set in your shell, but a task has a container's environment; pass it with \
+         {option} {name}=\"${name}\""
     ))
 }

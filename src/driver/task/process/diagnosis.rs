@@ -14,7 +14,7 @@ use super::clues::{is_unshipped, ship};
 use super::command::{Command, head, shebang};
 use super::environment::TaskEnv;
 use super::for_shell::{shell_mistake, under_shell};
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::shell;
 
 /// Only this many of the last lines of standard error are searched for clues.
@@ -70,13 +70,9 @@ pub fn explain(exited: &Exited, command: &Command, task_env: &TaskEnv, stderr: &
         .or_else(|| {
             found_nothing(command, task_env).filter(|_| exited.code() == 1 && clues.is_empty())
         });
-    let hint = hint.map_or(String::new(), |hint| format!("\nhint: {hint}"));
-    anyhow::anyhow!(
-        "{exited}: {}\nCode {}: {}{hint}",
-        command.text,
-        exited.code(),
-        exited.meaning()
-    )
+    diagnostic!("{exited}: {}\nCode {}: {}", command.text, exited.code(), exited.meaning())
+        .maybe_hint(hint)
+        .into()
 }
 
 pub(super) fn not_found(command: &Command, task_env: &TaskEnv) -> Error {
@@ -87,19 +83,21 @@ pub(super) fn not_found(command: &Command, task_env: &TaskEnv) -> Error {
     } else if runs_a_script {
         missing_interpreter(name)
     } else {
-        "ship a script with -files, or put the program on PATH (not with -cmdenv). streamrun cannot run your own Java classes".to_owned()
+        "ship a script with -files, or put the program on PATH (not with -cmdenv). streamrun \
+         cannot run your own Java classes"
+            .to_owned()
     };
-    Failure::Lasting.because(format!(
-        "cannot find the program {name:?} among shipped files, bundled tasks or PATH\nhint: {hint}"
-    ))
+    diagnostic!("cannot find the program {name:?} among shipped files, bundled tasks or PATH")
+        .hint(hint)
+        .no_retry()
+        .into()
 }
 
 pub(super) fn cannot_start(program: &Path, task_env: &TaskEnv, error: io::Error) -> Error {
     let hint = match (error.kind(), shebang(program)) {
-        (io::ErrorKind::ArgumentListTooLong, _) => {
-            "a property is too long for the environment; set -D stream.jobconf.truncate.limit=20000"
-                .to_owned()
-        }
+        (io::ErrorKind::ArgumentListTooLong, _) => "a property is too long for the environment; \
+                                                    set -D stream.jobconf.truncate.limit=20000"
+            .to_owned(),
         (_, Some(line)) if line.ends_with(b"\r") => crlf(program, task_env),
         (io::ErrorKind::NotFound, Some(line)) => {
             missing_interpreter(&line.trim_ascii().to_str_lossy())
@@ -109,7 +107,7 @@ pub(super) fn cannot_start(program: &Path, task_env: &TaskEnv, error: io::Error)
         }
         _ => return Error::from(error).context(format!("cannot start {}", program.display())),
     };
-    anyhow::anyhow!("cannot start {}: {error}\nhint: {hint}", name_of(program))
+    anyhow::anyhow!(diagnostic!("cannot start {}: {error}", name_of(program)).hint(hint))
 }
 
 fn name_of(path: &Path) -> String {
@@ -131,7 +129,8 @@ fn crlf(script: &Path, task_env: &TaskEnv) -> String {
 
 fn missing_interpreter(name: &str) -> String {
     format!(
-        "the interpreter {name} is not installed here; name one that every node has, such as python3, or ship it with -archives"
+        "the interpreter {name} is not installed here; name one that every node has, such as \
+         python3, or ship it with -archives"
     )
 }
 
@@ -154,7 +153,8 @@ fn faulty_script(command: &Command, task_env: &TaskEnv, code: i32) -> Option<Str
         return None;
     } else if !line.starts_with(b"#!") && (!name.ends_with(".sh") || line.find("#!").is_some()) {
         return Some(format!(
-            "{name} does not start with a #! line, so sh ran it; make its very first bytes #!/usr/bin/env python3 or the like, or name the interpreter in the command"
+            "{name} does not start with a #! line, so sh ran it; make its very first bytes \
+             #!/usr/bin/env python3 or the like, or name the interpreter in the command"
         ));
     } else if line.ends_with(b"\r\n") {
         return Some(crlf(&program, task_env));

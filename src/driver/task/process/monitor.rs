@@ -11,7 +11,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use super::command::Command;
 use super::environment::TaskEnv;
 use super::stdin::Feeding;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::supervisor::{Supervisor, kill_tasks, task_processes};
 use crate::driver::base::{console, os};
 
@@ -110,12 +110,19 @@ impl<'a> Monitor<'a> {
             self.alive = self.looked;
         }
         if self.alive.max(self.progress).elapsed() > IDLE_ORPHANS {
-            return Err(Failure::Lasting.because(format!(
-                "{:?} ended, but a process that it started has kept its output open for {} idle seconds\n\
-                 hint: Hadoop would wait for it until the task times out. End the script with `wait`, or start it as COMMAND > /dev/null 2>&1 &",
-                command.text,
-                IDLE_ORPHANS.as_secs()
-            )));
+            bail!(
+                diagnostic!(
+                    "{:?} ended, but a process that it started has kept its output open for {} \
+                     idle seconds",
+                    command.text,
+                    IDLE_ORPHANS.as_secs()
+                )
+                .hint(
+                    "Hadoop would wait for it until the task times out. End the script with \
+                     `wait`, or start it as COMMAND > /dev/null 2>&1 &"
+                )
+                .no_retry()
+            );
         }
         Ok(())
     }
@@ -129,10 +136,15 @@ impl<'a> Monitor<'a> {
             (self.buffers_read, self.progress) = (buffers_read, Instant::now());
         } else if self.progress.elapsed() > timeout {
             bail!(
-                "Timed out after {} secs: {} neither read, wrote nor reported\n\
-                 hint: print reporter:status:TEXT on stderr during slow work, or raise mapreduce.task.timeout",
-                timeout.as_secs_f64(),
-                self.launch.command.text
+                diagnostic!(
+                    "Timed out after {} secs: {} neither read, wrote nor reported",
+                    timeout.as_secs_f64(),
+                    self.launch.command.text
+                )
+                .hint(
+                    "print reporter:status:TEXT on stderr during slow work, or raise \
+                     mapreduce.task.timeout"
+                )
             );
         }
         Ok(())
@@ -145,7 +157,8 @@ impl Drop for Monitor<'_> {
         // The Java process takes about a quarter of the usual container.
         if self.peak_memory > bytes / 4 * 3 {
             let message = format!(
-                "{:?} used {} MB of memory, and a cluster kills a container that passes {} MB, Java included; give -D {property}={}",
+                "{:?} used {} MB of memory, and a cluster kills a container that passes {} MB, \
+                 Java included; give -D {property}={}",
                 self.launch.command.text,
                 self.peak_memory >> 20,
                 bytes >> 20,

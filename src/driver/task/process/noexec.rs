@@ -17,8 +17,8 @@ pub fn hint(task_env: &TaskEnv) -> Option<String> {
     let temporary = own.ancestors().find(is_workspace)?.parent()?;
     os::is_noexec(temporary).then(|| {
         format!(
-            "the temporary folder {} is mounted noexec, so shipped programs and libraries cannot run from it; \
-             give --tmp-dir a folder on another file system",
+            "the temporary folder {} is mounted noexec, so shipped programs and libraries cannot \
+             run from it; give --tmp-dir a folder on another file system",
             temporary.display()
         )
     })

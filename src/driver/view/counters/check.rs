@@ -23,6 +23,7 @@ use nom::{IResult, Parser};
 
 use super::term::{Counter, existing};
 use super::with_commas;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::{console, shell};
 use crate::driver::hadoop::counters::Counters;
 
@@ -59,9 +60,13 @@ impl Check {
             operator: operator.to_owned(),
             fails_on,
         });
-        check.filter(|check| check.terms.iter().any(|term| term.counter.is_some())).ok_or_else(|| {
-            "write a comparison such as 'GROUP/NAME > 0' or 'GROUP/* >= 1% of MAP_INPUT_RECORDS', and quote a name that has / < > = or !".to_owned()
-        })
+        check.filter(|check| check.terms.iter().any(|term| term.counter.is_some())).ok_or_else(
+            || {
+                "write a comparison such as 'GROUP/NAME > 0' or 'GROUP/* >= 1% of \
+                 MAP_INPUT_RECORDS', and quote a name that has / < > = or !"
+                    .to_owned()
+            },
+        )
     }
 
     /// Says what failed, if the comparison holds or cannot be made.
@@ -72,7 +77,9 @@ impl Check {
                 .fails_on
                 .contains(&left.cmp(&right))
                 .then(|| format!("{CHECK_FAILED} {text} ({} against {})", show(left), show(right))),
-            Err(error) => Some(format!("{CHECK_FAILED} {text}: {error}")),
+            Err(error) => {
+                Some(format!("{CHECK_FAILED} {text}: {}", Diagnostic::of(&error).render()))
+            }
         }
     }
 
@@ -90,12 +97,14 @@ impl Check {
         let [left, right] = [0, 1].map(|side| {
             format!("{}{}", self.terms[side].text, if values[side].is_none() { "?" } else { "" })
         });
-        bail!(
-            "{}\n{}\nhint: if the name is right and tasks report it only when it happens, a ? makes it 0 when absent: --fail-if {}",
-            console::printable(&Vec::from_iter(absent).join(", and ")),
-            existing(counters),
-            console::printable(&shell::quote(&format!("{left} {} {right}", self.operator)))
-        )
+        let absent = console::printable(&Vec::from_iter(absent).join(", and "));
+        let optional =
+            console::printable(&shell::quote(&format!("{left} {} {right}", self.operator)));
+        let hint = format!(
+            "if the name is right and tasks report it only when it happens, a ? makes it 0 when \
+             absent: --fail-if {optional}"
+        );
+        bail!(diagnostic!("{absent}\n{}", existing(counters)).hint(hint))
     }
 }
 

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 
 use super::check::CHECK_FAILED;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::format::record::LineStream;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::{Counters, Limits, ReportRules, TaskStderr, builtin};
@@ -54,15 +55,21 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
         && (is_clients || total.iter().next().is_none())
     {
         bail!(
-            "there are no counters, because the last job never started or never ended; line {number} says {line}\n\
-             hint: mend that error, and run the job again"
+            diagnostic!(
+                "there are no counters, because the last job never started or never ended; line \
+                 {number} says {line}"
+            )
+            .hint("mend that error, and run the job again")
         );
     } else if is_clients {
         return client.finish();
     }
     reports.mention_dropped_line();
     if let Err(error) = total.check(&limits) {
-        console::notice("limits", format!("a cluster would fail this job: {error}"));
+        console::notice(
+            "limits",
+            Diagnostic::of(&error).context("a cluster would fail this job").render(),
+        );
     }
     // The pipe's other lines may be a task's last words.
     reports.log.text().lines().for_each(|line| console::bare(console::printable(line)));
@@ -163,8 +170,8 @@ impl ClientLog {
             (_, Some(text)) => (text, false),
             _ if line.starts_with(' ') => (line.trim_ascii_start(), true),
             _ => bail!(
-                "the block of counters breaks off with {} still to come\nhint: give the whole log, with its indentation",
-                block.left
+                diagnostic!("the block of counters breaks off with {} still to come", block.left)
+                    .hint("give the whole log, with its indentation")
             ),
         };
         let counter = text
@@ -192,12 +199,15 @@ impl ClientLog {
                 Ok(self.totals)
             }
             (Some(Block { left, .. }), _) => {
-                bail!("the log ends with {left} counters still to come\nhint: give the whole log")
+                bail!(
+                    diagnostic!("the log ends with {left} counters still to come")
+                        .hint("give the whole log")
+                )
             }
-            (None, _) => bail!(
-                "the log has no block of counters\nhint: Hadoop prints none before the job ends, or when the total passes \
+            (None, _) => bail!(diagnostic!("the log has no block of counters").hint(
+                "Hadoop prints none before the job ends, or when the total passes \
                  mapreduce.job.counters.max; nor does streamrun --quiet"
-            ),
+            )),
         }
     }
 }

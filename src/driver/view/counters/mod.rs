@@ -19,6 +19,7 @@ use anyhow::{Context, Result};
 use self::check::Check;
 pub use self::names::{counter_id, group_id, near_miss};
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::counters::{Counters, builtin};
 use crate::driver::job::stats::{State, Totals};
 
@@ -76,7 +77,7 @@ impl CounterOptions {
         let json = self.counters_json.as_ref().map_or(Ok(()), |path| json::write(path, totals));
         let mut code = 0;
         for error in [report, tables, json].into_iter().filter_map(Result::err) {
-            console::line("ERROR", "streamrun", format_args!("{error:#}"));
+            console::show_error(&error);
             code = 1;
         }
         if totals.state.is_some_and(|state| state != State::Succeeded) {
@@ -112,8 +113,8 @@ pub fn check_writable(option: &str, path: &Path) -> Result<()> {
     let folder = std::path::absolute(path)?.with_file_name("");
     anyhow::ensure!(
         folder.is_dir() && !path.is_dir(),
-        "{option} cannot write {}\nhint: name a file in a folder that exists",
-        path.display()
+        diagnostic!("{option} cannot write {}", path.display())
+            .hint("name a file in a folder that exists")
     );
     Ok(())
 }

@@ -42,8 +42,8 @@ pub fn status(job: &JobStats) -> String {
         &job.summary;
     let (reason, rest) = diagnostics.split_once('\n').unwrap_or((diagnostics, ""));
     format!(
-        "Job: {id}\nJob name: {}\nStarted: {}\nSeconds: {}\nOutput: {}\nNumber of maps: {maps}\nNumber of reduces: {reduces}\n\
-         Job state: {state}\nreason for failure: {}\n{}{}\n",
+        "Job: {id}\nJob name: {}\nStarted: {}\nSeconds: {}\nOutput: {}\nNumber of maps: \
+         {maps}\nNumber of reduces: {reduces}\nJob state: {state}\nreason for failure: {}\n{}{}\n",
         printable(name),
         local_time(*start),
         seconds(*start, *finish),

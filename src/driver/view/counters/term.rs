@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use super::names::{counter_id, group_id, near_miss};
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::counters::{Counters, builtin};
 
 /// How many counters a message lists.
@@ -35,7 +36,10 @@ impl Counter {
             [] => Ok(None),
             [(.., value)] => Ok(Some(value.into())),
             [(first, ..), (second, ..), ..] => {
-                bail!("{name:?} is in the groups {first:?} and {second:?}\nhint: write GROUP/NAME")
+                bail!(
+                    diagnostic!("{name:?} is in the groups {first:?} and {second:?}")
+                        .hint("write GROUP/NAME")
+                )
             }
         }
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use regex::{CaptureLocations, Regex};
 
 use self::translate::Translation;
-use crate::driver::base::diagnostic::Failure;
+use crate::driver::base::diagnostic::diagnostic;
 use crate::quote;
 
 /// Stands for half a surrogate pair, and like one is neither letter, digit nor space.
@@ -114,7 +114,7 @@ impl Finder<'_> {
     fn bounds(&self, group: usize, line: &str) -> Result<(usize, usize)> {
         let (start, end) = self.groups.get(group).ok_or_else(|| {
             let line = quote(line.as_bytes());
-            Failure::Lasting.because(format!("group {group} takes no part in a match in {line}"))
+            diagnostic!("group {group} takes no part in a match in {line}").no_retry()
         })?;
         let line_end = self.pattern.line_end.and_then(|group| self.groups.get(group));
         Ok((start, line_end.map_or(end, |(before, _)| before.min(end))))
@@ -133,10 +133,13 @@ impl Finder<'_> {
 }
 
 fn refusal(line: &str, cure: &str) -> anyhow::Error {
-    Failure::Refusal.because(format!(
-        "streamrun cannot match the regular expression as Java would in {}\nhint: {cure}",
+    diagnostic!(
+        "streamrun cannot match the regular expression as Java would in {}",
         quote(line.as_bytes())
-    ))
+    )
+    .hint(cure)
+    .abort_job()
+    .into()
 }
 
 #[cfg(test)]
