@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser;
 use memchr::memmem::Finder;
 
-use super::program;
-use super::read::{BadRecords, Split, log};
+use crate::jobs::common::program;
+use crate::jobs::read::{BadRecords, Split, log};
 use crate::{Result, Task};
 
 crate::counters!(enum Requests in "COUNTERS" {

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::program;
-use super::read::{BadRecords, Split, xml};
+use crate::jobs::common::program;
+use crate::jobs::read::{BadRecords, Split, xml};
 use crate::{Result, Task};
 
 crate::counters!(enum Badge in "Badges" {

@@ -1,14 +1,9 @@
-//! The bundled tasks. They use the library's public interface only.
+//! The bundled tasks. Each program has a file or a folder, and is built on `common`, `read` and
+//! `value`.
 
-mod counter_names;
-mod decimal;
-mod number;
-mod program;
-mod ranking;
-mod reducing;
-mod time;
-
+mod common;
 pub mod read;
+mod value;
 
 pub mod accesslog;
 pub mod badges;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::program;
+use crate::jobs::common::program;
 use crate::{Result, Task};
 
 crate::counters!(enum Mapped in "MapCounters" { Records = "MAP_RECORD_COUNTER" });

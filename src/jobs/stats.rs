@@ -9,9 +9,9 @@ use num_bigint::BigInt;
 use num_rational::Ratio;
 use num_traits::ToPrimitive;
 
-use super::decimal::{Decimal, Fault};
-use super::program;
-use super::reducing::{KeyFields, explain, is_blank_line, is_combiner};
+use crate::jobs::common::program;
+use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line, is_combiner};
+use crate::jobs::value::decimal::{Decimal, Fault};
 use crate::{Result, Task, quote};
 
 const EXAMPLES: &str = "\

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::program;
+use crate::jobs::common::program;
 use crate::{Escaped, Result, Tally, Task, scan};
 
 /// Text is counted in pieces small enough for their words to stay in the nearest cache.

@@ -2,9 +2,9 @@
 
 use super::log_fields::LogField;
 use super::query::{Filter, Query, Term};
-use crate::jobs::number::DecimalMark;
 use crate::jobs::read::json::MOST_FIELDS;
-use crate::jobs::time::DateFormat;
+use crate::jobs::value::number::DecimalMark;
+use crate::jobs::value::time::DateFormat;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,14 +3,14 @@
 use bstr::ByteSlice;
 
 use super::arguments::Arguments;
-use super::meaning::{Functions, Notation, Snag};
+use super::convert::{Functions, Notation, Snag};
+use super::packed;
 use super::query::{Filter, Query, Test};
 use super::report::Report;
 use super::source::Sink;
 use super::table::Table;
-use super::words;
-use crate::jobs::decimal::Decimal;
 use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, QUOTED, Split};
+use crate::jobs::value::decimal::Decimal;
 use crate::{CounterGroup, Output, Progress, Result, Task, quote};
 
 /// The key when there is no `--by`.
@@ -237,13 +237,13 @@ impl<'a> Counting<'a> {
     #[inline(always)]
     fn add_simply<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
         let Simple { key, amount } = self.simple?;
-        let key = words::of_short(field(key))?;
+        let key = packed::of_short(field(key))?;
         let amount = match amount {
-            None => words::ONE,
+            None => packed::ONE,
             Some(slot) => {
                 let (number, scale) =
                     (self.notations[slot].plain(field(slot))?, self.table.scale());
-                (number.scale <= scale).then(|| words::of_amount(number, scale))??
+                (number.scale <= scale).then(|| packed::of_amount(number, scale))??
             }
         };
         self.table.push(key, amount);

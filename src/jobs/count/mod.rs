@@ -11,10 +11,11 @@
 //! so the totals do not depend on where the splits fall.
 
 mod arguments;
+mod convert;
 mod counting;
 mod layout;
 mod log_fields;
-mod meaning;
+mod packed;
 mod pages;
 mod query;
 mod report;
@@ -24,15 +25,14 @@ mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
-mod words;
 
 use std::process::ExitCode;
 
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
-use super::program;
-use super::read::{Head, Split};
+use crate::jobs::common::program;
+use crate::jobs::read::{Head, Split};
 use crate::{Result, Task};
 use arguments::{Arguments, Format};
 use counting::Counting;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::arguments::{self, Arguments};
-use crate::jobs::decimal::Decimal;
+use crate::jobs::value::decimal::Decimal;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Function {

@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::table::Table;
-use crate::jobs::counter_names;
+use crate::jobs::common::counter_names;
 use crate::{CounterGroup, Field, Output, Result, Task, quote};
 
 pub enum Report {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::arguments::{Arguments, Format};
+use super::convert::{Notation, undress};
 use super::layout::{is_spelling_of, listing};
-use super::meaning::{Notation, undress};
 use super::query::Query;
 use super::source::{Sink, Source};
-use crate::jobs::number::{self, DecimalMark, Evidence};
 use crate::jobs::read::{Excerpt, Field, Head, Split};
+use crate::jobs::value::number::{self, DecimalMark, Evidence};
 use crate::{Output, Result, quote};
 
 /// How many records are looked at.

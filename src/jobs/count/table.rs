@@ -6,11 +6,11 @@
 use std::hash::BuildHasher;
 use std::io;
 
+use super::packed::{self, Key, Sums, Word};
 use super::pages::Pages;
-use super::words::{self, Key, Sums, Word};
 use crate::Result;
-use crate::jobs::decimal::Decimal;
 use crate::jobs::read::Field;
+use crate::jobs::value::decimal::Decimal;
 use crate::scan::prefetch;
 
 /// Words in a batch, and in the entries of a full table, which is 64 MiB.
@@ -76,7 +76,7 @@ impl Table {
 
     #[inline(always)]
     pub fn stage_part(&mut self, part: Field) {
-        words::of_part(part, |word| {
+        packed::of_part(part, |word| {
             self.hash = mix(self.hash, word, self.seeds);
             self.batch.push(word);
         });
@@ -84,7 +84,7 @@ impl Table {
 
     #[inline(always)]
     pub fn stage_count(&mut self) {
-        self.batch.push(words::ONE);
+        self.batch.push(packed::ONE);
     }
 
     /// Fails on more than 35 digits.
@@ -92,7 +92,7 @@ impl Table {
     pub fn stage_amount(&mut self, column: usize, amount: Decimal) -> Option<()> {
         let scale = &mut self.scales[column];
         *scale = amount.scale.max(*scale);
-        self.batch.push(words::of_amount(amount, *scale)?);
+        self.batch.push(packed::of_amount(amount, *scale)?);
         Some(())
     }
 
@@ -276,7 +276,7 @@ impl Open<'_> {
                 && entry.iter().zip(key).all(|(ours, theirs)| ours == theirs)
             {
                 let mut sums = entry[key.len()..].iter_mut().zip(amounts);
-                match sums.position(|(sum, &amount)| !words::add(sum, amount)) {
+                match sums.position(|(sum, &amount)| !packed::add(sum, amount)) {
                     Some(added) => break added,
                     None => return,
                 }

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use super::map_with;
 use super::table::Table;
 use crate::Escaped;
-use crate::jobs::decimal::Decimal;
 use crate::jobs::read::Field;
 use crate::jobs::split_tests::split;
+use crate::jobs::value::decimal::Decimal;
 use crate::testing::feed;
 
 type Totals = BTreeMap<BString, Decimal>;

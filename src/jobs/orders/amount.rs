@@ -5,8 +5,8 @@
 use bstr::ByteSlice;
 
 use super::reader::Fault;
-use crate::jobs::decimal::Decimal;
-use crate::jobs::number::{self, DecimalMark, Evidence};
+use crate::jobs::value::decimal::Decimal;
+use crate::jobs::value::number::{self, DecimalMark, Evidence};
 
 /// Where one begins with another, the longer comes first.
 const RUPEE_SIGNS: [&str; 6] = ["₹", "rs.", "rs", "inr", "rupees", "/-"];

@@ -12,9 +12,9 @@ use std::process::ExitCode;
 
 use bstr::ByteSlice;
 
-use super::program;
-use super::read::Memo;
-use super::time::Hour;
+use crate::jobs::common::program;
+use crate::jobs::read::Memo;
+use crate::jobs::value::time::Hour;
 use crate::{Counter, Result, Task, quote};
 use reader::Options;
 

@@ -3,10 +3,10 @@
 use super::amount::{self, Notation};
 use super::columns::Columns;
 use super::titles::Titles;
-use crate::jobs::number::DecimalMark;
 use crate::jobs::read::csv::{self, Dialect, Row};
 use crate::jobs::read::{BadRecords, Cause, Field, Memo, ShapeMemo, Split};
-use crate::jobs::time::{Clock, Hour};
+use crate::jobs::value::number::DecimalMark;
+use crate::jobs::value::time::{Clock, Hour};
 use crate::{Progress, Result, Task, quote};
 
 /// Hadoop cuts a counter's name well before this, so the rest would only take memory.

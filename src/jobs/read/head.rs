@@ -10,7 +10,7 @@ use bzip2::read::MultiBzDecoder;
 
 use super::Split;
 use super::window::LONGEST_RECORD;
-use crate::jobs::program::refuse_utf16;
+use crate::jobs::common::program::refuse_utf16;
 use crate::{Input, Result, Task, quote};
 
 /// Enough for any first record.

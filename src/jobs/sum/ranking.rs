@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 use std::num::NonZeroUsize;
 
-use super::counter_names::{self, OTHER};
-use super::decimal::Decimal;
-use super::reducing::{explain, is_combiner};
+use crate::jobs::common::counter_names::{self, OTHER};
+use crate::jobs::common::reducing::{explain, is_combiner};
+use crate::jobs::value::decimal::Decimal;
 use crate::{CounterGroup, Progress, Result, Task, quote};
 
 /// Those of Hadoop's own counters that count towards the limit of a job with reducers.

@@ -1,6 +1,6 @@
 //! Numbers as people and spreadsheets write them: `1,234.50`, `1.234,5`, `(45)`, `₹ 45`.
 
-use super::decimal::Decimal;
+use crate::jobs::value::decimal::Decimal;
 
 const LONGEST_NUMBER: usize = 60;
 

@@ -11,8 +11,8 @@
 use wide::u8x16;
 
 use crate::Escaped;
-use crate::jobs::decimal::{Decimal, POWERS_OF_TEN};
 use crate::jobs::read::{Field, KEPT};
+use crate::jobs::value::decimal::{Decimal, POWERS_OF_TEN};
 use crate::scan::sixteen;
 
 pub type Word = i128;

@@ -1,15 +1,17 @@
 //! `sum-reduce`: adds each key's values exactly.
 
+mod ranking;
+
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 
-use super::decimal::Decimal;
-use super::program;
-use super::ranking::Ranking;
-use super::reducing::{KeyFields, explain, is_blank_line};
+use crate::jobs::common::program;
+use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line};
+use crate::jobs::value::decimal::Decimal;
 use crate::{Field, Result, Task, quote};
+use ranking::Ranking;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,10 +3,12 @@
 use bstr::ByteSlice;
 
 use super::query::Function;
-use crate::jobs::decimal::Decimal;
-use crate::jobs::number::{self, DecimalMark, Evidence};
 use crate::jobs::read::{Field, ShapeMemo};
-use crate::jobs::time::{Calendar, Clock, Date, DateFault, DateFormat, Hour, unix_time, zone};
+use crate::jobs::value::decimal::Decimal;
+use crate::jobs::value::number::{self, DecimalMark, Evidence};
+use crate::jobs::value::time::{
+    Calendar, Clock, Date, DateFault, DateFormat, Hour, unix_time, zone,
+};
 
 const CURRENCIES: [&str; 5] = ["$", "€", "£", "₹", "¥"];
 

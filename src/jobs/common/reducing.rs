@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use super::decimal::Fault;
+use crate::jobs::value::decimal::Fault;
 use crate::{Config, Result, quote};
 
 #[derive(clap::Args)]

@@ -1,0 +1,13 @@
+//! Dates and times of day, in their usual spellings.
+//!
+//! Reading has two steps. The first is lenient and slow, and finds where the digits are. It
+//! treats all digits alike, so a [`ShapeMemo`](crate::jobs::read::ShapeMemo) can remember its answer.
+
+mod date_layout;
+mod time_layout;
+mod tokens;
+
+pub mod zone;
+
+pub use date_layout::{Calendar, Date, DateFault, DateFormat, unix_time};
+pub use time_layout::{Clock, Hour};
