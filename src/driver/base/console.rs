@@ -9,6 +9,7 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 
 use super::secrets;
@@ -75,6 +76,17 @@ pub fn verbatim(text: &[u8]) {
 fn write(text: &[u8]) {
     let write = || _ = std::io::stderr().write_all(text);
     log().live.as_ref().map_or_else(write, |live| live.suspend(write));
+}
+
+/// Writes to standard output. A reader that has gone (`| head`) is not an error.
+pub fn print(text: &str) -> Result<()> {
+    let text = safe_for(&std::io::stdout(), text.as_bytes());
+    match std::io::stdout().write_all(&text).and_then(|()| std::io::stdout().flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to standard output")
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The text as it is for a file or a pipe, and with its control characters escaped for a terminal.

@@ -11,3 +11,4 @@ pub mod secrets;
 pub mod shell;
 pub mod supervisor;
 pub mod threads;
+pub mod wording;

@@ -7,9 +7,9 @@ use clap_complete::Shell;
 use super::exec;
 use super::options::Options;
 use super::submit::command;
+use crate::driver::base::console::print;
 use crate::driver::hadoop::arguments::{GENERIC, STREAMING, Takes};
 use crate::driver::task::process::BUNDLED;
-use crate::driver::view::counters::print;
 
 /// Each subcommand that has no options of its own, and its help.
 const PAGES: [(&str, &str); 5] = [

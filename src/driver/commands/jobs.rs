@@ -5,6 +5,7 @@ use anyhow::{Error, Result, ensure};
 use super::help;
 use super::options::{Options, extract_own_options, program, split_own_options};
 use super::trial::{check, replay};
+use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::shell;
 use crate::driver::hadoop::arguments;
@@ -14,7 +15,6 @@ use crate::driver::job;
 use crate::driver::job::lint;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::State;
-use crate::driver::view::counters::print;
 
 /// `line` is the whole command line, from which `options` were lifted to leave `words`.
 pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {

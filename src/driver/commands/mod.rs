@@ -20,13 +20,15 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 
 use self::options::{Options, extract_own_options, named_values, split_own_options};
+use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::supervisor::{WATCHDOG_ARGUMENT, watch};
 use crate::driver::base::{console, secrets, threads};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::job::spec::settings;
-use crate::driver::view::counters::{all_tables, client_log, print};
+use crate::driver::view::client_log;
+use crate::driver::view::tables::all_tables;
 
 /// What `mapred job` and `hdfs getconf` exit with when they cannot answer.
 const NO_ANSWER: u8 = 255;

@@ -5,12 +5,14 @@ use anyhow::{Result, bail};
 use super::NO_ANSWER;
 use super::options::Options;
 use crate::driver::base::console;
+use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::{Limits, builtin};
 use crate::driver::job::history;
 use crate::driver::job::stats::{JobStats, JobSummary, State};
-use crate::driver::view::counters::{counter_id, group_id, pages, print, rest};
+use crate::driver::view::counter_names::{counter_id, group_id};
+use crate::driver::view::{job_pages, rest};
 
 const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GROUP NAME | \
                      -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, \
@@ -38,17 +40,17 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
                 .exit_code(NO_ANSWER)
             );
         }
-        ["-status", job] => pages::status(&open(job)?),
+        ["-status", job] => job_pages::status(&open(job)?),
         ["-counter", job, group, name] => format!("{}\n", counter(&open(job)?, group, name, site)?),
         ["-history", "all", job, ref format @ ..] | ["-history", job, ref format @ ..] => {
             match format {
-                [] | ["-format", "human"] => pages::history(&open(job)?),
+                [] | ["-format", "human"] => job_pages::history(&open(job)?),
                 ["-format", "json"] | ["--json"] => format!("{:#}\n", rest::job(&open(job)?)),
                 _ => bail!(Diagnostic::new(USAGE).exit_code(NO_ANSWER)),
             }
         }
         ["-logs", job, ref only @ ..] if only.len() <= 1 => {
-            let page = pages::logs(&open(job)?, only.first().copied());
+            let page = job_pages::logs(&open(job)?, only.first().copied());
             page.ok_or_else(|| {
                 diagnostic!("the job has no task or attempt {}", only.join(" "))
                     .exit_code(NO_ANSWER)
@@ -66,7 +68,7 @@ pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
             .inspect_err(|error| console::notice(&id, Diagnostic::of(error).render()))
             .ok()
     };
-    Ok(pages::list(&Vec::from_iter(
+    Ok(job_pages::list(&Vec::from_iter(
         history::ids()?.into_iter().filter_map(summary).map(|job| job.summary).filter(is_wanted),
     )))
 }

@@ -6,7 +6,7 @@ use super::options::{Options, named_values, split_own_options};
 use super::sources;
 use crate::driver::base::console;
 use crate::driver::job::stats::State;
-use crate::driver::view::counters::json;
+use crate::driver::view::counters_json;
 
 /// `line` is read loosely, because the error may be that it does not parse.
 pub fn mark_failed(line: Vec<String>) {
@@ -17,7 +17,7 @@ pub fn mark_failed(line: Vec<String>) {
     let Some(path) = values("counters-json").last().map(Path::new) else { return };
     let site = Vec::from_iter(values("site").map(str::to_owned));
     if sources::protect("--counters-json", path, &site, &theirs).is_ok()
-        && let Err(error) = json::supersede(path, Some(State::Failed))
+        && let Err(error) = counters_json::supersede(path, Some(State::Failed))
     {
         console::show_error(&error);
     }

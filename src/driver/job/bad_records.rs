@@ -2,8 +2,8 @@
 
 use super::stats::{JobStats, application_id};
 use crate::driver::base::console;
+use crate::driver::base::wording::{counted, with_commas};
 use crate::driver::hadoop::counters::Counters;
-use crate::driver::view::counters::{counted, with_commas};
 
 const GROUP: &str = "Bad records";
 /// What the bundled tasks write in a line that quotes a record.

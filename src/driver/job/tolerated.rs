@@ -3,8 +3,8 @@
 use super::spec::RunOptions;
 use super::stats::{JobStats, Phase, State, TaskStats};
 use crate::driver::base::console;
+use crate::driver::base::wording::with_commas;
 use crate::driver::job::failure_summary::failure_summary;
-use crate::driver::view::counters::with_commas;
 
 /// How many tasks of a phase get a line of their own. The rest are counted.
 const MOST_NAMED: usize = 100;

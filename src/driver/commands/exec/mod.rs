@@ -19,11 +19,11 @@ use clap::{Arg, ArgMatches, Args, Command, CommandFactory, ValueHint, value_pars
 use self::home::Home;
 use super::options::{Options, extract_own_options};
 use crate::driver::base::console;
+use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
 use crate::driver::storage::paths::DFS_ROOT;
-use crate::driver::view::counters::print;
 
 const DEFAULT_ROOT: &str = ".streamrun-dfs";
 /// Carries the driver's own options to the stand-ins, as a JSON list of `--name=value`.

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::yarn;
 use crate::driver::base::console;
+use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::commands;
 use crate::driver::commands::options::{Options, extract_own_options};
@@ -11,7 +12,6 @@ use crate::driver::commands::{fs, past_jobs, with_generic};
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::job::stats::State;
-use crate::driver::view::counters::print;
 
 pub const PROGRAMS: [&str; 4] = ["hadoop", "hdfs", "mapred", "yarn"];
 /// The release whose behaviour the driver follows.

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::driver::base::console::{printable, printable_lines};
+use crate::driver::base::console::{print, printable, printable_lines};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::commands::{NO_ANSWER, past_jobs};
 use crate::driver::job::history;
 use crate::driver::job::stats::{JobSummary, State, application_id};
-use crate::driver::view::counters::{pages, print};
+use crate::driver::view::job_pages;
 
 pub fn application(words: &[String]) -> Result<u8> {
     match words {
@@ -26,7 +26,7 @@ pub fn application(words: &[String]) -> Result<u8> {
 pub fn logs(words: &[String]) -> Result<u8> {
     match words {
         [option, id] if option.trim_start_matches('-') == "applicationId" => {
-            print(&pages::logs(&past_jobs::open(id)?, None).unwrap_or_default()).map(|()| 0)
+            print(&job_pages::logs(&past_jobs::open(id)?, None).unwrap_or_default()).map(|()| 0)
         }
         _ => Err(refusal("logs", words, "-applicationId ID")),
     }

@@ -14,10 +14,10 @@ use anyhow::{Result, bail};
 
 use self::shell::Shell;
 use crate::driver::base::console;
+use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
-use crate::driver::view::counters::print;
 
 /// Java's `IllegalArgumentException`.
 const WRONG_USE: u8 = 255;

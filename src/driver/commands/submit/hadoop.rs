@@ -18,7 +18,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::logger::Logger;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::{shell, threads};
-use crate::driver::view::counters::client_log::LONGEST_LINE;
+use crate::driver::view::client_log::LONGEST_LINE;
 
 /// Below one of Hadoop's folders: Apache's layout, Homebrew's, then those of the packaged
 /// distributions, which have `/usr/bin/hadoop` and `/usr/lib/hadoop-mapreduce` or, in Bigtop 3,

@@ -9,7 +9,7 @@ use super::logger::Logger;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, secrets};
 use crate::driver::job::stats::{State, Totals};
-use crate::driver::view::counters::client_log::ClientLog;
+use crate::driver::view::client_log::ClientLog;
 
 #[derive(Default)]
 pub struct Transcript {

@@ -8,12 +8,12 @@ use super::compare::{Difference, compare};
 use super::outcome::{Bench, Outcome};
 use super::variations;
 use super::variations::{Cause, NO_COMBINER, Variation};
+use crate::driver::base::console::print;
 use crate::driver::base::{console, secrets};
 use crate::driver::job::Resources;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::{JobStats, Phase};
 use crate::driver::task::process::BUNDLED;
-use crate::driver::view::counters::print;
 use crate::driver::view::display::Style;
 use crate::quote;
 

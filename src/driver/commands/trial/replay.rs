@@ -12,8 +12,8 @@ use crate::driver::format::output::OutputFormat;
 use crate::driver::job::Resources;
 use crate::driver::job::spec::{JobSpec, Stage, TaskName};
 use crate::driver::job::stats::Phase;
-use crate::driver::view::counters::user_tables;
 use crate::driver::view::display::Style;
+use crate::driver::view::tables::user_tables;
 
 /// `spec_for` gives the job for an `-output`. Returns the exit code.
 pub fn run(

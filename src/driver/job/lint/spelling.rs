@@ -1,9 +1,9 @@
 //! Properties that are given and never read.
 
 use crate::driver::base::console;
+use crate::driver::base::wording::near_miss;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::view::counters::near_miss;
 use crate::old_names::{RENAMED, current_name};
 
 /// Hadoop's, besides those that have a default here or an old name. Some are listed only because

@@ -1,26 +1,18 @@
 //! Counters read back: for people, for scripts, and as checks. All of it reads plain totals,
 //! whether they come from a job, the history, a log or a pipe.
 
-mod check;
-pub mod client_log;
-pub mod json;
-mod names;
-pub mod pages;
-pub mod rest;
-mod term;
-
-use std::io::{
-    Write, {self},
-};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use self::check::Check;
-pub use self::names::{counter_id, group_id, near_miss};
+use super::counter_names::{self as names, group_id};
+use super::counters_json as json;
+use super::gate::Check;
+use super::tables::table;
 use crate::driver::base::console;
+use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::hadoop::counters::{Counters, builtin};
+use crate::driver::hadoop::counters::builtin;
 use crate::driver::job::stats::{State, Totals};
 
 pub const FAILED_CHECK: u8 = 2;
@@ -117,52 +109,4 @@ pub fn check_writable(option: &str, path: &Path) -> Result<()> {
             .hint("name a file in a folder that exists")
     );
     Ok(())
-}
-
-/// Writes to standard output. A reader that has gone (`| head`) is no error.
-pub fn print(text: &str) -> Result<()> {
-    let text = console::safe_for(&io::stdout(), text.as_bytes());
-    match io::stdout().write_all(&text).and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write to standard output")
-        }
-        _ => Ok(()),
-    }
-}
-
-pub fn all_tables(counters: &Counters) -> String {
-    counters
-        .in_order()
-        .iter()
-        .map(|(id, _)| table(builtin::group_display(id).trim_end(), id, counters))
-        .collect()
-}
-
-pub fn user_tables(counters: &Counters) -> String {
-    let groups = counters.in_order().into_iter().filter(|(id, _)| builtin::group(id).is_none());
-    groups.map(|(id, _)| table(id, id, counters)).collect()
-}
-
-fn table(heading: &str, id: &str, counters: &Counters) -> String {
-    let group =
-        counters.in_order().into_iter().find(|(group, _)| *group == id).map(|(_, names)| names);
-    let row = |(name, value): (&str, i64)| {
-        (console::printable(&builtin::counter_display(id, name)), with_commas(value.into()))
-    };
-    let rows: Vec<_> = group.unwrap_or_default().into_iter().map(row).collect();
-    let names = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    let values = rows.iter().map(|(_, value)| value.len()).max().unwrap_or(0);
-    let lines = rows.iter().map(|(name, value)| format!("  {name:names$}  {value:>values$}\n"));
-    [format!("[{}]\n", console::printable(heading))].into_iter().chain(lines).collect()
-}
-
-/// Such as `1 attempt` and `2,000 attempts`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", with_commas(count as i128), if count == 1 { "" } else { "s" })
-}
-
-pub fn with_commas(number: i128) -> String {
-    let digits = number.unsigned_abs().to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{}{}", if number < 0 { "-" } else { "" }, groups.join(","))
 }

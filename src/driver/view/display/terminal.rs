@@ -8,9 +8,10 @@ use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
 use super::Progress;
 use crate::driver::base::console;
+use crate::driver::base::wording::{counted, with_commas};
 use crate::driver::hadoop::counters::{Counters, TaskStderr, builtin};
 use crate::driver::job::stats::{JobStats, JobSummary, Phase, State, TaskStats};
-use crate::driver::view::counters::{counted, user_tables, with_commas};
+use crate::driver::view::tables::user_tables;
 
 const BAR_WIDTH: usize = 20;
 const LIVE_COUNTERS: usize = 10;

@@ -8,9 +8,9 @@ use super::bars;
 use super::bars::Bar;
 use super::words::number;
 use crate::driver::base::console::printable;
+use crate::driver::base::wording::counted;
 use crate::driver::hadoop::counters::{Counters, builtin};
 use crate::driver::job::stats::Totals;
-use crate::driver::view::counters::counted;
 
 /// A larger group charts only its largest counters, and folds the others away.
 const MOST_BARS: usize = 32;

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 
 use super::words::short_id;
 use crate::driver::base::console::{printable, printable_lines};
+use crate::driver::base::wording::counted;
 use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
-use crate::driver::view::counters::counted;
 
 /// Each may bring 32 KiB of standard error.
 const SHOWN_FAILURES: usize = 10;

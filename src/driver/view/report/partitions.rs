@@ -7,9 +7,9 @@ use maud::{Markup, html};
 use super::bars;
 use super::bars::Bar;
 use super::words::{number, percent};
+use crate::driver::base::wording::counted;
 use crate::driver::hadoop::counters::builtin;
 use crate::driver::job::stats::{JobStats, Phase, TaskStats};
-use crate::driver::view::counters::counted;
 
 /// A partition is skewed at this many times the mean of the others,
 const SKEW: f64 = 2.0;

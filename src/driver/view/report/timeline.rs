@@ -7,8 +7,8 @@ use maud::{Markup, html};
 
 use super::words::{duration, percent, short_id};
 use crate::driver::base::console::printable;
+use crate::driver::base::wording::counted;
 use crate::driver::job::stats::{AttemptStats, JobStats, Phase, State, TaskStats};
-use crate::driver::view::counters::counted;
 
 /// With more attempts than this, neighbours of one kind are drawn as one bar.
 const MOST_SINGLE_BARS: usize = 500;

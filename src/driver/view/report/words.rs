@@ -3,7 +3,7 @@
 use chrono::{DateTime, Local};
 
 use crate::driver::base::console::printable;
-use crate::driver::view::counters::with_commas;
+use crate::driver::base::wording::with_commas;
 
 pub fn number(value: i64) -> String {
     with_commas(value.into())

@@ -5,7 +5,8 @@ use std::io::Read;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::check::CHECK_FAILED;
+use super::counter_names::counter_id;
+use super::gate::CHECK_FAILED;
 use crate::driver::base::console;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::format::record::LineStream;
@@ -178,7 +179,7 @@ impl ClientLog {
             .rsplit_once('=')
             .and_then(|(name, value)| Some((name, value.trim().parse().ok()?)));
         if let Some((name, value)) = counter.filter(|_| may_be_counter) {
-            self.totals.total.add(&block.group, &super::counter_id(&block.group, name), value);
+            self.totals.total.add(&block.group, &counter_id(&block.group, name), value);
             block.left -= 1;
             return Ok(());
         }

@@ -81,7 +81,7 @@ fn attempt(attempt: &AttemptStats) -> String {
 }
 
 fn counters(counters: &Counters) -> String {
-    indent(&super::all_tables(counters), 4)
+    indent(&super::tables::all_tables(counters), 4)
 }
 
 /// The standard error of each attempt that has any. `only` is a task's or an attempt's id.

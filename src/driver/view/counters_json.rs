@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::print;
+use crate::driver::base::console::print;
 use crate::driver::job::stats::{State, Totals};
 
 /// The shape of a file that [`write`] made.

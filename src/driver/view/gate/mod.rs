@@ -8,6 +8,8 @@
 //!
 //! A counter that does not exist fails the check, unless `?` says that it is then 0.
 
+mod term;
+
 use std::cmp::Ordering::{
     Equal, Greater, Less, {self},
 };
@@ -21,9 +23,9 @@ use nom::multi::many1_count;
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
-use super::term::{Counter, existing};
-use super::with_commas;
+use self::term::{Counter, existing};
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::wording::with_commas;
 use crate::driver::base::{console, shell};
 use crate::driver::hadoop::counters::Counters;
 

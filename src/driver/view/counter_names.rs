@@ -1,6 +1,7 @@
 //! From the names that people type to the ids of groups and counters.
 
 use crate::driver::base::console;
+use crate::driver::base::wording::near_miss;
 use crate::driver::hadoop::counters::{Counters, builtin};
 
 /// A built-in group may be given by its id, the last word of that, or its display name.
@@ -16,16 +17,6 @@ pub fn group_id(counters: &Counters, given: &str) -> String {
 /// A built-in counter may be given by its id or its display name.
 pub fn counter_id(group: &str, given: &str) -> String {
     builtin::group(group).and_then(|group| group.id_of(given)).unwrap_or_else(|| given.to_owned())
-}
-
-/// The candidate that `given` is most likely a slip for.
-pub fn near_miss(given: &str, candidates: impl Iterator<Item = String>) -> Option<String> {
-    let given = given.to_lowercase();
-    let allowed = (given.chars().count() / 4).clamp(1, 2);
-    let scored = candidates.map(|candidate| {
-        (strsim::damerau_levenshtein(&given, &candidate.to_lowercase()), candidate)
-    });
-    scored.filter(|&(distance, _)| distance <= allowed).min().map(|(_, candidate)| candidate)
 }
 
 pub fn warn_of_missing_group(counters: &Counters, id: &str) {

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, bail};
 
-use super::names::{counter_id, group_id, near_miss};
 use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::wording::near_miss;
 use crate::driver::hadoop::counters::{Counters, builtin};
+use crate::driver::view::counter_names::{counter_id, group_id};
 
 /// How many counters a message lists.
 const MOST_LISTED: usize = 120;
