@@ -1,12 +1,13 @@
 //! Arguments in, exit code out.
 
+mod check;
 mod exec;
 mod fs;
 mod help;
-mod jobs;
+mod job;
 mod options;
-mod past_jobs;
-mod sources;
+mod replay;
+mod run;
 mod stale_counters;
 mod submit;
 mod trial;
@@ -85,12 +86,12 @@ fn run_command(line: Vec<String>) -> Result<u8> {
     options.validate(&words)?;
     let (site, rest) = (|| Conf::of_site(&options.site), words.get(1..).unwrap_or_default());
     match subcommand {
-        "check" => jobs::check(&options, rest, &others),
+        "check" => run::check(&options, rest, &others),
         "completions" => help::completions(rest),
         "counters" => counters(&options, rest, &site()?),
         "getconf" => getconf(rest, &site()?),
-        "job" => past_jobs::run(rest, &options, &site()?),
-        _ => jobs::run(&options, &words, &line),
+        "job" => job::run(rest, &options, &site()?),
+        _ => run::run(&options, &words, &line),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::commands;
 use crate::driver::commands::options::{Options, extract_own_options};
-use crate::driver::commands::{fs, past_jobs, with_generic};
+use crate::driver::commands::{fs, job, with_generic};
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::job::stats::State;
@@ -43,7 +43,7 @@ pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<
         ("hadoop" | "mapred", "job") => match with_generic(rest, &site)?.1 {
             // Scripts wait for this list to empty.
             [only] if only == "-list" => {
-                print(&past_jobs::list(|job| job.state == State::Running)?).map(|()| 0)
+                print(&job::list(|job| job.state == State::Running)?).map(|()| 0)
             }
             rest => driver(options, "job", rest),
         },

@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use crate::driver::base::console::{print, printable, printable_lines};
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::commands::{NO_ANSWER, past_jobs};
+use crate::driver::commands::{NO_ANSWER, job};
 use crate::driver::job::history;
 use crate::driver::job::stats::{JobSummary, State, application_id};
 use crate::driver::view::job_pages;
 
 pub fn application(words: &[String]) -> Result<u8> {
     match words {
-        [option, id] if option.trim_start_matches('-') == "status" => match past_jobs::open(id) {
+        [option, id] if option.trim_start_matches('-') == "status" => match job::open(id) {
             Ok(job) => print(&report(&job.summary)).map(|()| 0),
             Err(error) if history::find(id)?.is_some() => Err(error),
             Err(_) => {
@@ -26,7 +26,7 @@ pub fn application(words: &[String]) -> Result<u8> {
 pub fn logs(words: &[String]) -> Result<u8> {
     match words {
         [option, id] if option.trim_start_matches('-') == "applicationId" => {
-            print(&job_pages::logs(&past_jobs::open(id)?, None).unwrap_or_default()).map(|()| 0)
+            print(&job_pages::logs(&job::open(id)?, None).unwrap_or_default()).map(|()| 0)
         }
         _ => Err(refusal("logs", words, "-applicationId ID")),
     }

@@ -6,8 +6,8 @@ use std::io::{
 
 use anyhow::Result;
 
-use super::outcome::Bench;
 use crate::driver::base::console;
+use crate::driver::commands::trial::Bench;
 use crate::driver::format::output::OutputFormat;
 use crate::driver::job::Resources;
 use crate::driver::job::spec::{JobSpec, Stage, TaskName};

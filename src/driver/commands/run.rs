@@ -4,7 +4,7 @@ use anyhow::{Error, Result, ensure};
 
 use super::help;
 use super::options::{Options, extract_own_options, program, split_own_options};
-use super::trial::{check, replay};
+use super::{check, replay};
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::shell;

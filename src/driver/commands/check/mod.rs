@@ -1,15 +1,18 @@
 //! `streamrun check`: what a job's result depends on that a cluster does not promise.
 
+mod compare;
+mod tie_breaker;
+mod variations;
+
 use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::compare::{Difference, compare};
-use super::outcome::{Bench, Outcome};
-use super::variations;
-use super::variations::{Cause, NO_COMBINER, Variation};
+use self::compare::{Difference, compare};
+use self::variations::{Cause, NO_COMBINER, Variation};
 use crate::driver::base::console::print;
 use crate::driver::base::{console, secrets};
+use crate::driver::commands::trial::{Bench, Outcome};
 use crate::driver::job::Resources;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::{JobStats, Phase};

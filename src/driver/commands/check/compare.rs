@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::bytes::{Captures, Regex};
 
-use super::outcome::{Bench, Outcome};
+use crate::driver::commands::trial::{Bench, Outcome};
 use crate::driver::format::record::{Sink, Types, Writable};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::Counters;

@@ -1,5 +1,8 @@
 //! The driver's own options, which may stand anywhere among Hadoop's.
 
+mod counters;
+pub mod sources;
+
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -7,7 +10,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
 
-use super::sources;
+pub use self::counters::FAILED_CHECK;
+use self::counters::{CounterOptions, check_writable};
 use crate::driver::base::{os, shell};
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::conf::parse_size;
@@ -17,7 +21,6 @@ use crate::driver::job::stats::JobStats;
 use crate::driver::shuffle::ValueOrder;
 use crate::driver::storage::paths;
 use crate::driver::storage::paths::FileSystem;
-use crate::driver::view::counters::{CounterOptions, check_writable};
 use crate::driver::view::display::Style;
 use crate::driver::view::report;
 
