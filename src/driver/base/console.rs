@@ -18,27 +18,15 @@ use crate::driver::base::diagnostic::Diagnostic;
 /// The control characters that lay out a message, and are kept in it.
 const LAYOUT: &str = "\t\n";
 
-static LOG: Mutex<Log> = Mutex::new(Log { notices: Vec::new(), takes_notices: true, live: None });
+/// The progress display on a terminal, if one is showing. Log lines are written above it.
+static LIVE_DISPLAY: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
-struct Log {
-    /// Topics and messages.
-    notices: Vec<(String, String)>,
-    takes_notices: bool,
-    /// Lines go above this.
-    live: Option<ProgressBar>,
-}
-
-fn log() -> MutexGuard<'static, Log> {
-    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+fn live_display() -> MutexGuard<'static, Option<ProgressBar>> {
+    LIVE_DISPLAY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn set_live_display(display: Option<ProgressBar>) {
-    log().live = display;
-}
-
-/// For runs that the user did not set up.
-pub fn end_notices() {
-    log().takes_notices = false;
+    *live_display() = display;
 }
 
 /// Writes a message under Hadoop's header, such as `INFO mapreduce.Job`.
@@ -75,7 +63,7 @@ pub fn verbatim(text: &[u8]) {
 /// A job goes on even if nobody reads its log.
 fn write(text: &[u8]) {
     let write = || _ = std::io::stderr().write_all(text);
-    log().live.as_ref().map_or_else(write, |live| live.suspend(write));
+    live_display().as_ref().map_or_else(write, |live| live.suspend(write));
 }
 
 /// Writes to standard output. A reader that has gone (`| head`) is not an error.
@@ -111,19 +99,9 @@ pub fn error(message: impl Display) {
     line("ERROR", "streaming.StreamJob", message);
 }
 
-/// Says that the job does what was asked, but probably not what was meant. Only the first
-/// notice on a topic is shown.
-pub fn notice(topic: &str, message: impl Display) {
-    let mut log = log();
-    if log.takes_notices && log.notices.iter().all(|(known, _)| known != topic) {
-        log.notices.push((topic.to_owned(), secrets::mask(&message.to_string())));
-        drop(log);
-        line("WARN", "streamrun", message);
-    }
-}
-
-pub fn notices() -> Vec<String> {
-    log().notices.iter().map(|(_, message)| message.clone()).collect()
+/// Writes a warning. One about a job goes through the job's `Notices`, which also keeps it.
+pub fn warn(message: impl Display) {
+    line("WARN", "streamrun", message);
 }
 
 /// Users' text without the control characters that would act on a terminal or end a line.

@@ -5,6 +5,7 @@ pub mod diagnostic;
 pub mod java;
 pub mod lease;
 pub mod mark;
+pub mod notices;
 pub mod os;
 pub mod removal;
 pub mod secrets;

@@ -7,6 +7,7 @@ use super::options::Options;
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::notices::Notices;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::{Limits, builtin};
 use crate::driver::job::history;
@@ -29,7 +30,7 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
             return if options.counter_options.is_empty() {
                 report.map(|()| 0)
             } else {
-                Ok(options.counter_options.apply(&job.totals(), report))
+                Ok(options.counter_options.apply(&job.totals(), report, &Notices::default()))
             };
         }
         _ if asks_back => {
@@ -65,7 +66,7 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
 pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
     let summary = |id: String| {
         history::read(&id, false)
-            .inspect_err(|error| console::notice(&id, Diagnostic::of(error).render()))
+            .inspect_err(|error| console::warn(Diagnostic::of(error).render()))
             .ok()
     };
     Ok(job_pages::list(&Vec::from_iter(

@@ -23,6 +23,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use self::options::{Options, extract_own_options, named_values, split_own_options};
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::notices::Notices;
 use crate::driver::base::supervisor::{WATCHDOG_ARGUMENT, watch};
 use crate::driver::base::{console, secrets, threads};
 use crate::driver::hadoop::arguments::Arguments;
@@ -84,7 +85,8 @@ fn run_command(line: Vec<String>) -> Result<u8> {
     }
     refuse_unused_options(subcommand, &line)?;
     options.validate(&words)?;
-    let (site, rest) = (|| Conf::of_site(&options.site), words.get(1..).unwrap_or_default());
+    let (site, rest) =
+        (|| Conf::of_site(&options.site, &Notices::default()), words.get(1..).unwrap_or_default());
     match subcommand {
         "check" => run::check(&options, rest, &others),
         "completions" => help::completions(rest),
@@ -118,6 +120,7 @@ fn refuse_unused_options(subcommand: &str, line: &[String]) -> Result<()> {
 fn with_generic<'a>(words: &'a [String], site: &Conf) -> Result<(Conf, &'a [String])> {
     let mut arguments = Arguments::default();
     let rest = arguments.read_generic(words)?;
+    arguments.warn_of_repeats(site.notices());
     Ok((settings::generic(&arguments, site)?, rest))
 }
 
@@ -140,7 +143,7 @@ fn counters(options: &Options, words: &[String], site: &Conf) -> Result<u8> {
     if options.counter_options.is_empty() {
         print(&all_tables(&totals.total))?;
     }
-    Ok(options.counter_options.apply(&totals, Ok(())))
+    Ok(options.counter_options.apply(&totals, Ok(()), conf.notices()))
 }
 
 fn getconf(words: &[String], site: &Conf) -> Result<u8> {

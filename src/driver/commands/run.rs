@@ -7,6 +7,7 @@ use super::options::{Options, extract_own_options, program, split_own_options};
 use super::{check, replay};
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::notices::Notices;
 use crate::driver::base::shell;
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
@@ -22,6 +23,7 @@ pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
         return print(&help::page("")).map(|()| 0);
     }
     let resources = options.resources()?;
+    let notices = &Notices::default();
     let corrected = |error| with_correction(error, &program(), line);
     if let Some(task) = options.only_task {
         ensure!(
@@ -31,17 +33,20 @@ pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
         );
         return replay::run(
             task,
-            &|output| spec(options, words, Some(output)).map_err(corrected),
+            &|output| spec(options, words, Some(output), notices).map_err(corrected),
             &resources,
         );
     }
-    let spec = spec(options, words, None).map_err(corrected)?;
+    let spec = spec(options, words, None, notices).map_err(corrected)?;
     options.counter_options.supersede(Some(State::Running))?;
     let ended = job::run(&spec, &resources, options.style(), &|totals| {
-        options.counter_options.passes(totals)
+        options.counter_options.passes(totals, notices)
     })?;
-    let code =
-        options.counter_options.apply(&ended.stats.totals(), options.write_report(&ended.stats));
+    let code = options.counter_options.apply(
+        &ended.stats.totals(),
+        options.write_report(&ended.stats),
+        notices,
+    );
     Ok(ended.signal.map_or(code, |signal| 128 + signal))
 }
 
@@ -53,27 +58,38 @@ pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8>
     );
     let corrected = |error| with_correction(error, "streamrun check", line);
     let given = Arguments::parse(words).map_err(corrected)?;
-    lint::point_out_glibc(&given);
+    let notices = &Notices::default();
+    lint::point_out_glibc(&given, notices);
     // The commands that it prints need an output, though it writes none.
     let output = if given.has("output") { "" } else { "-output out " };
-    let spec_for = |more: &str, temporary| {
+    let spec_for = |more: &str, temporary, notices: &Notices| {
         let more = format!("{output}{more}");
         let line = [line, &Vec::from_iter(more.split_whitespace().map(str::to_owned))].concat();
         let varied = extract_own_options(line)
-            .and_then(|(options, words)| spec(&options, &words, Some(temporary)));
+            .and_then(|(options, words)| spec(&options, &words, Some(temporary), notices));
         varied.map_err(corrected)
     };
-    let (stats, passed) = check::run(&spec_for, &options.resources()?)?;
-    let code = options.counter_options.apply(&stats.totals(), options.write_report(&stats));
+    let (stats, passed) = check::run(&spec_for, &options.resources()?, notices)?;
+    let code =
+        options.counter_options.apply(&stats.totals(), options.write_report(&stats), notices);
     Ok(if passed { code } else { 1 })
 }
 
 /// `output` replaces the job's own.
-fn spec(options: &Options, words: &[String], output: Option<String>) -> Result<JobSpec> {
+fn spec(
+    options: &Options,
+    words: &[String],
+    output: Option<String>,
+    notices: &Notices,
+) -> Result<JobSpec> {
     let mut arguments = Arguments::parse(words)?;
+    arguments.warn_of_repeats(notices);
     output.into_iter().for_each(|output| arguments.set("output", output));
-    let spec =
-        JobSpec::new(&arguments, &Conf::of_site(&options.site)?, options.run_options(words))?;
+    let spec = JobSpec::new(
+        &arguments,
+        &Conf::of_site(&options.site, notices)?,
+        options.run_options(words),
+    )?;
     lint::warn(&arguments, &spec)?;
     Ok(spec)
 }

@@ -4,7 +4,8 @@
 use anyhow::{Result, bail};
 
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
-use crate::driver::base::{console, shell};
+use crate::driver::base::notices::{Notices, Topic};
+use crate::driver::base::shell;
 
 pub const TOOL: &str = "streamjob";
 
@@ -171,24 +172,29 @@ impl Arguments {
         Ok(())
     }
 
-    fn push(&mut self, (name, takes): (&'static str, Takes), value: &str) {
+    fn push(&mut self, (name, _): (&'static str, Takes), value: &str) {
         let unquoted = value.strip_prefix('"').and_then(|value| value.strip_suffix('"'));
         let value = unquoted.filter(|inner| !inner.contains('"')).unwrap_or(value);
-        if let Some(first) =
-            self.first(name).filter(|&first| takes == Takes::First && first != value)
-        {
+        self.0.push((name, value.to_owned()));
+    }
+
+    /// Warns of each option that takes one value and was given a second, different one.
+    pub fn warn_of_repeats(&self, notices: &Notices) {
+        let options = GENERIC.iter().chain(&STREAMING);
+        for &(name, _) in options.filter(|(_, takes)| *takes == Takes::First) {
+            let Some(first) = self.first(name) else { continue };
+            let Some(second) = self.all(name).find(|&value| value != first) else { continue };
             let cure = if is_list(name) {
-                let all = Vec::from_iter(self.all(name).chain([value])).join(",");
+                let all = Vec::from_iter(self.all(name)).join(",");
                 format!("give only -{name} {}", shell::quote(&all))
             } else {
                 format!("remove it, or the first ({first:?})")
             };
-            console::notice(
-                name,
-                format!("the second -{name} ({value:?}) is ignored, as by Hadoop; {cure}"),
+            notices.warn(
+                Topic::RepeatedOption(name),
+                format!("the second -{name} ({second:?}) is ignored, as by Hadoop; {cure}"),
             );
         }
-        self.0.push((name, value.to_owned()));
     }
 
     /// Gives an option of one value this one, whatever it had.

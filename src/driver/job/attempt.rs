@@ -8,9 +8,10 @@ use anyhow::{Context, Result};
 use super::spec::{JobSpec, Stage};
 use super::stats::{AttemptStats, Phase, State, TaskStats, now};
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Topic;
 use crate::driver::base::removal::remove;
+use crate::driver::base::secrets;
 use crate::driver::base::supervisor::Supervisor;
-use crate::driver::base::{console, secrets};
 use crate::driver::format::input::Split;
 use crate::driver::format::output::{PartFile, Staging};
 use crate::driver::format::record::{Discard, Reject, Sink, Types};
@@ -156,7 +157,7 @@ impl<'a> Attempt<'a> {
                     "the combiner counts {group:?}/{name:?}, and a cluster runs it any number of \
                      times; count in the mapper or the reducer"
                 );
-                console::notice("combiner's counter", message);
+                self.job.spec.notices.warn(Topic::CombinerCounter, message);
             }
             self.count([("COMBINE_INPUT_RECORDS", records), ("COMBINE_OUTPUT_RECORDS", written)]);
             records = written;
@@ -248,7 +249,7 @@ impl<'a> Attempt<'a> {
                  on a total or header from it",
                 self.task
             );
-            console::notice("empty reducer", message);
+            self.job.spec.notices.warn(Topic::EmptyReducerCounter, message);
         }
         Ok(flow)
     }
@@ -308,6 +309,7 @@ impl<'a> Attempt<'a> {
         let task_env = self.task_env.take().map_or_else(|| self.make_task_env(), Ok)?;
         let task_env = &*self.task_env.insert(task_env);
         let launch = Launch {
+            notices: &spec.notices,
             command,
             task_env,
             private_folder,

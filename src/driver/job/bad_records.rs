@@ -2,6 +2,7 @@
 
 use super::stats::{JobStats, application_id};
 use crate::driver::base::console;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::wording::{counted, with_commas};
 use crate::driver::hadoop::counters::Counters;
 
@@ -12,7 +13,7 @@ const SHOWN_RECORDS: usize = 5;
 const SHOWN_CHARACTERS: usize = 500;
 
 /// `total` holds the job's counters.
-pub fn mention(job: &JobStats, total: &Counters) {
+pub fn mention(job: &JobStats, total: &Counters, notices: &Notices) {
     let Some(sum) = total.sum(GROUP).filter(|&sum| sum > 0) else { return };
     let causes = total.iter().filter(|&(group, _, count)| group == GROUP && count != 0);
     let causes = causes.map(|(_, name, count)| format!("{name}: {}", with_commas(count.into())));
@@ -30,8 +31,8 @@ pub fn mention(job: &JobStats, total: &Counters) {
         lines.push(format!("The tasks' logs are in: yarn logs -applicationId {application}"));
     }
     lines.push(format!("hint: --fail-if '{GROUP}/* > 0' makes such a job exit 2"));
-    console::notice(
-        GROUP,
+    notices.warn(
+        Topic::BadRecords,
         Vec::from_iter(lines.iter().map(|line| console::printable(line))).join("\n"),
     );
 }

@@ -31,8 +31,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::stats::{JobStats, JobSummary, State};
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
 
 const FORMAT: u32 = 1;
 const SUFFIX: &str = ".jsonl";
@@ -78,8 +78,8 @@ pub struct Entry(Option<File>);
 
 impl Entry {
     /// Gives a local job an id that no other job has. A cluster's job keeps its own.
-    pub fn start(summary: &mut JobSummary) -> Self {
-        Self(Self::create(summary).inspect_err(not_recorded).ok())
+    pub fn start(summary: &mut JobSummary, notices: &Notices) -> Self {
+        Self(Self::create(summary).inspect_err(|error| not_recorded(error, notices)).ok())
     }
 
     fn name(summary: &mut JobSummary, number: u32) -> String {
@@ -115,7 +115,7 @@ impl Entry {
         Ok(file)
     }
 
-    pub fn finish(self, job: &JobStats) {
+    pub fn finish(self, job: &JobStats, notices: &Notices) {
         let Some(file) = self.0 else { return };
         let write = || {
             let mut out = BufWriter::new(&file);
@@ -127,7 +127,7 @@ impl Entry {
             out.flush()?;
             prune(file.metadata()?.len() >= LARGE_JOB)
         };
-        let _ = write().inspect_err(not_recorded);
+        let _ = write().inspect_err(|error| not_recorded(error, notices));
     }
 }
 
@@ -137,9 +137,9 @@ fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(line)
 }
 
-fn not_recorded(error: &anyhow::Error) {
-    console::notice(
-        "history",
+fn not_recorded(error: &anyhow::Error, notices: &Notices) {
+    notices.warn(
+        Topic::History,
         format!(
             "this job is not kept in the history: {error:#}; set XDG_STATE_HOME to a folder that \
              can be written"

@@ -26,8 +26,9 @@ use self::schedule::Scheduler;
 use self::spec::JobSpec;
 use self::stats::{JobStats, JobSummary, State, Totals, now};
 use crate::driver::base::diagnostic::{Diagnostic, classify_resource_error};
+use crate::driver::base::notices::Topic;
+use crate::driver::base::secrets;
 use crate::driver::base::supervisor::Supervisor;
-use crate::driver::base::{console, secrets};
 use crate::driver::format::output::Staging;
 use crate::driver::hadoop::conf::user_name;
 use crate::driver::shuffle::{Check, Keys, Shuffle};
@@ -76,7 +77,7 @@ pub fn run(
     let is_kept = !matches!(style, Style::Trial | Style::Unseen);
     let staging = &Staging::new(&spec.output, supervisor, is_kept)?;
     let mut summary = new_summary(spec);
-    let entry = is_kept.then(|| history::Entry::start(&mut summary));
+    let entry = is_kept.then(|| history::Entry::start(&mut summary, &spec.notices));
     let display = &Display::start(style, &summary);
 
     let pipe_size = 1 << (ALL_PIPES / (3 * resources.threads)).clamp(64 << 10, 1 << 20).ilog2();
@@ -114,8 +115,8 @@ pub fn run(
     summary.diagnostics = task_summary
         .iter()
         .fold(cause.clone(), |cause, task_summary| format!("{cause}\n{task_summary}"));
-    (summary.state, summary.finish, summary.notices) = (state, now(), console::notices());
-    entry.into_iter().for_each(|entry| entry.finish(&stats));
+    (summary.state, summary.finish, summary.notices) = (state, now(), spec.notices.messages());
+    entry.into_iter().for_each(|entry| entry.finish(&stats, &spec.notices));
     display.conclude(&stats, &secrets::mask(&spec.output.given), &cause, task_summary.as_deref());
     Ok(Ended { stats, signal })
 }
@@ -127,22 +128,22 @@ fn publish(
     acceptable: &dyn Fn(&Totals) -> bool,
 ) -> Result<()> {
     let totals = &Totals { state: Some(State::Succeeded), ..stats.totals() };
-    totals.total.mention_near_limit(&spec.site_limits);
+    totals.total.mention_near_limit(&spec.site_limits, &spec.notices);
     no_input::warn(spec, totals);
-    tolerated::mention(stats, &spec.run_options);
-    bad_records::mention(stats, &totals.total);
+    tolerated::mention(stats, &spec.run_options, &spec.notices);
+    bad_records::mention(stats, &totals.total, &spec.notices);
     let passes = acceptable(totals);
     if spec.run_options.overwrites && spec.output.exists() && !passes {
         let message = format!(
             "{} keeps the older output, since this one does not pass --fail-if",
             spec.output.given
         );
-        console::notice("not replaced", message);
+        spec.notices.warn(Topic::OutputNotReplaced, message);
         return Ok(());
     }
     no_input::keep_older_output(spec, totals)?;
     if !passes && spec.output.marks_success {
-        counters::mention_no_marker(&spec.output.given);
+        counters::mention_no_marker(&spec.output.given, &spec.notices);
     }
     staging.publish(spec.run_options.overwrites, passes)
 }

@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::spec::JobSpec;
 use super::stats::Totals;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Topic;
 use crate::driver::hadoop::counters::builtin;
 
 fn is_zero(totals: &Totals, counter: &str) -> bool {
@@ -14,8 +14,8 @@ fn is_zero(totals: &Totals, counter: &str) -> bool {
 
 pub fn warn(spec: &JobSpec, totals: &Totals) {
     if is_zero(totals, "MAP_INPUT_RECORDS") && spec.run_options.only_task.is_none() {
-        console::notice(
-            "no input",
+        spec.notices.warn(
+            Topic::NoInput,
             "the job read no input records; check -input, or make this an error with --fail-if \
              'MAP_INPUT_RECORDS < 1'",
         );

@@ -14,8 +14,9 @@ use anyhow::{Error, Result, anyhow};
 use super::attempt::{Attempt, Job, ProgressFn};
 use super::stats::{JobSummary, Phase, State, TaskStats};
 use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, classify_resource_error};
+use crate::driver::base::notices::Topic;
 use crate::driver::base::supervisor::Stopped;
-use crate::driver::base::{console, secrets, threads};
+use crate::driver::base::{secrets, threads};
 use crate::driver::hadoop::counters::Counters;
 use crate::driver::view::display::Progress;
 
@@ -179,13 +180,15 @@ impl<'a> Scheduler<'a> {
                  job -logs {} {0}",
                 failed.id, self.summary.id
             );
-            console::notice("flaky", message);
+            self.job.spec.notices.warn(Topic::RetriedTask, message);
         }
         self.log_bytes += attempt.log.len();
         if self.log_bytes > KEPT_LOGS && !attempt.log.is_empty() {
             attempt.log = "[left out: the job's logs passed 16 MiB]\n".to_owned();
         }
-        self.total.add_all(&attempt.counters);
+        for (group, name, amount) in attempt.counters.iter() {
+            self.total.add_reported(group, name, amount, &self.job.spec.notices);
+        }
         let over = |error| {
             let mut over = Diagnostic::of(&error);
             over.message += "\nEach task fits the limit, but not the job's total. Hadoop would \

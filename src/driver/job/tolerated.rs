@@ -3,6 +3,7 @@
 use super::spec::RunOptions;
 use super::stats::{JobStats, Phase, State, TaskStats};
 use crate::driver::base::console;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::wording::with_commas;
 use crate::driver::job::failure_summary::failure_summary;
 
@@ -10,7 +11,7 @@ use crate::driver::job::failure_summary::failure_summary;
 const MOST_NAMED: usize = 100;
 
 /// `job` has run all its tasks, so every failure among them was tolerated.
-pub fn mention(job: &JobStats, run_options: &RunOptions) {
+pub fn mention(job: &JobStats, run_options: &RunOptions, notices: &Notices) {
     for phase in [Phase::Map, Phase::Reduce] {
         let tasks = job.tasks.iter().filter(|task| task.phase == phase);
         let failed = Vec::from_iter(tasks.clone().filter(|task| task.state == State::Failed));
@@ -23,9 +24,12 @@ pub fn mention(job: &JobStats, run_options: &RunOptions) {
             with_commas(tasks.count() as i128),
             failure_summary(first, run_options)
         );
-        console::notice(side, message);
+        notices.warn(Topic::ToleratedFailures(side), message);
         for task in failed.iter().take(MOST_NAMED) {
-            console::notice(&task.id, console::printable(&one_line(task)));
+            notices.warn(
+                Topic::ToleratedTask(task.id.to_string()),
+                console::printable(&one_line(task)),
+            );
         }
         if let Some(next) = failed.get(MOST_NAMED) {
             let message = format!(
@@ -33,7 +37,7 @@ pub fn mention(job: &JobStats, run_options: &RunOptions) {
                 with_commas((failed.len() - MOST_NAMED) as i128),
                 job.summary.id
             );
-            console::notice(&next.id, message);
+            notices.warn(Topic::ToleratedTask(next.id.to_string()), message);
         }
     }
 }

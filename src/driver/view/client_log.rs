@@ -9,6 +9,7 @@ use super::counter_names::counter_id;
 use super::gate::CHECK_FAILED;
 use crate::driver::base::console;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::format::record::LineStream;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::{Counters, Limits, ReportRules, TaskStderr, builtin};
@@ -67,8 +68,8 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
     }
     reports.mention_dropped_line();
     if let Err(error) = total.check(&limits) {
-        console::notice(
-            "limits",
+        conf.notices().warn(
+            Topic::CounterLimit,
             Diagnostic::of(&error).context("a cluster would fail this job").render(),
         );
     }
@@ -90,6 +91,7 @@ fn is_launch_failure(line: &str) -> bool {
 /// The last job in a log.
 #[derive(Default)]
 pub struct ClientLog {
+    notices: Notices,
     totals: Totals,
     line: usize,
     block: Option<Block>,
@@ -150,7 +152,10 @@ impl ClientLog {
 
     fn start_job(&mut self, id: &str) {
         if self.totals.id.as_ref().is_some_and(|earlier| earlier != id) {
-            console::notice("jobs", "the log holds several jobs, and the last one is read");
+            self.notices.warn(
+                Topic::SeveralJobsInLog,
+                "the log holds several jobs, and the last one is read",
+            );
             (self.totals, self.block) = (Totals::default(), None);
         }
         (self.totals.id, self.launch_failure) = (Some(id.to_owned()), None);

@@ -1,6 +1,6 @@
 //! From the names that people type to the ids of groups and counters.
 
-use crate::driver::base::console;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::wording::near_miss;
 use crate::driver::hadoop::counters::{Counters, builtin};
 
@@ -19,13 +19,13 @@ pub fn counter_id(group: &str, given: &str) -> String {
     builtin::group(group).and_then(|group| group.id_of(given)).unwrap_or_else(|| given.to_owned())
 }
 
-pub fn warn_of_missing_group(counters: &Counters, id: &str) {
+pub fn warn_of_missing_group(counters: &Counters, id: &str, notices: &Notices) {
     if counters.iter().all(|(group, ..)| group != id) {
         let groups =
             counters.iter().map(|(group, ..)| builtin::group_display(group).trim_end().to_owned());
         if let Some(near) = near_miss(id, groups) {
-            console::notice(
-                id,
+            notices.warn(
+                Topic::UnknownGroup(id.into()),
                 format!("there is no counter group {id:?}; did you mean {near:?}?"),
             );
         }

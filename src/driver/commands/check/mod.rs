@@ -11,6 +11,7 @@ use anyhow::Result;
 use self::compare::{Difference, compare};
 use self::variations::{Cause, NO_COMBINER, Variation};
 use crate::driver::base::console::print;
+use crate::driver::base::notices::Notices;
 use crate::driver::base::{console, secrets};
 use crate::driver::commands::trial::{Bench, Outcome};
 use crate::driver::job::Resources;
@@ -23,7 +24,7 @@ use crate::quote;
 const SHOWN: usize = 3;
 
 /// Gives the job with more options and an `-output`.
-pub type SpecFor<'a> = &'a dyn Fn(&str, String) -> Result<JobSpec>;
+type SpecFor<'a> = &'a dyn Fn(&str, String) -> Result<JobSpec>;
 
 struct Check<'a> {
     bench: &'a Bench<'a>,
@@ -38,11 +39,16 @@ struct Check<'a> {
 }
 
 /// Prints the verdict. Returns the job as given, and whether it passed.
-pub fn run(spec_for: SpecFor, resources: &Resources) -> Result<(JobStats, bool)> {
+pub fn run(
+    make_spec: &dyn Fn(&str, String, &Notices) -> Result<JobSpec>,
+    resources: &Resources,
+    notices: &Notices,
+) -> Result<(JobStats, bool)> {
     let bench = &Bench::new(resources)?;
-    let spec = &spec_for("", bench.output())?;
+    let spec = &make_spec("", bench.output(), notices)?;
     let mut base = bench.run(spec, Style::Trial)?;
-    console::end_notices();
+    // The user did not set up the variations, so their notices would only mislead.
+    let spec_for: SpecFor = &|options, output| make_spec(options, output, &Notices::silent());
     let mut passed = false;
     if base.succeeded() {
         let plans = HashSet::from([plan(spec)]);

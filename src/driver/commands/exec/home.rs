@@ -108,7 +108,7 @@ fn refuse_unfit_root(root: &Path) -> Result<()> {
     ensure!(!text.contains(':'), "its path has a colon, which PATH cannot hold");
     if text.contains(char::is_whitespace) {
         let cure = "if the script does not quote it, give --dfs-root a path without one";
-        console::notice("root", format!("HADOOP_HOME has a space in it; {cure}"));
+        console::warn(format!("HADOOP_HOME has a space in it; {cure}"));
     }
     Ok(())
 }

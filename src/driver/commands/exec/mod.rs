@@ -21,6 +21,7 @@ use super::options::{Options, extract_own_options};
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Notices;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
 use crate::driver::storage::paths::DFS_ROOT;
@@ -98,7 +99,7 @@ fn start(matches: &ArgMatches) -> Result<u8> {
     // A mistake in them shows now, and not halfway through the script.
     let (parsed, _) = extract_own_options::<Options>(options.clone())?;
     parsed.validate(&[])?;
-    Conf::of_site(&parsed.site)?;
+    Conf::of_site(&parsed.site, &Notices::default())?;
     // The script may end before it runs any job.
     parsed.counter_options.supersede(None)?;
 

@@ -6,6 +6,7 @@ use super::yarn;
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Notices;
 use crate::driver::commands;
 use crate::driver::commands::options::{Options, extract_own_options};
 use crate::driver::commands::{fs, job, with_generic};
@@ -34,7 +35,10 @@ pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<
         // The other options are about a job that runs.
         _ => options.retain(|option| option.starts_with("--site=")),
     }
-    let site = Conf::of_site(&extract_own_options::<Options>(options.clone())?.0.site)?;
+    let site = Conf::of_site(
+        &extract_own_options::<Options>(options.clone())?.0.site,
+        &Notices::default(),
+    )?;
     match (program, command.as_str()) {
         ("hadoop", "fs" | "dfs") | ("hdfs", "dfs") => {
             let (conf, rest) = with_generic(rest, &site)?;

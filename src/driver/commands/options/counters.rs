@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Notices;
 use crate::driver::hadoop::counters::builtin;
 use crate::driver::job::stats::{State, Totals};
 use crate::driver::view::counter_names::{group_id, warn_of_missing_group};
@@ -51,18 +52,18 @@ impl CounterOptions {
     }
 
     /// A check that cannot be made does not pass.
-    pub fn passes(&self, totals: &Totals) -> bool {
+    pub fn passes(&self, totals: &Totals, notices: &Notices) -> bool {
         let totals = with_built_ins(totals);
-        self.fail_if.iter().all(|check| check.failure(&totals.total).is_none())
+        self.fail_if.iter().all(|check| check.failure(&totals.total, notices).is_none())
     }
 
     /// Returns the exit code. A failed job's comes first, and its partial counters are not checked.
     /// Output that cannot be written stops nothing else: `report` is how the report fared.
-    pub fn apply(&self, totals: &Totals, report: Result<()>) -> u8 {
+    pub fn apply(&self, totals: &Totals, report: Result<()>, notices: &Notices) -> u8 {
         let totals = &with_built_ins(totals);
         let tables = self.print_counters.iter().try_for_each(|group| {
             let id = group_id(&totals.total, group);
-            warn_of_missing_group(&totals.total, &id);
+            warn_of_missing_group(&totals.total, &id, notices);
             print(&table(group, &id, &totals.total))
         });
         let json = self.counters_json.as_ref().map_or(Ok(()), |path| json::write(path, totals));
@@ -74,7 +75,8 @@ impl CounterOptions {
         if totals.state.is_some_and(|state| state != State::Succeeded) {
             return 1;
         }
-        for failure in self.fail_if.iter().filter_map(|check| check.failure(&totals.total)) {
+        for failure in self.fail_if.iter().filter_map(|check| check.failure(&totals.total, notices))
+        {
             console::line("ERROR", "streamrun", failure);
             code = FAILED_CHECK;
         }

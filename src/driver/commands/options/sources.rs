@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Notices;
 use crate::driver::format::input::{INPUTS, RECURSIVE, is_hidden};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -49,7 +50,7 @@ impl Search {
     /// Says what the file is to the command, if the command reads it.
     fn in_command(&mut self, site: &[String], words: &[String]) -> Option<&'static str> {
         let arguments = Arguments::parse_leniently(words);
-        let site_conf = Conf::of_site(site).unwrap_or_default();
+        let site_conf = Conf::of_site(site, &Notices::silent()).unwrap_or_default();
         let mut conf = settings::generic(&arguments, &site_conf).unwrap_or(site_conf);
         for (name, value) in arguments.all("jobconf").filter_map(|setting| setting.split_once('='))
         {

@@ -9,6 +9,7 @@ use super::{Ended, Marker, Submission};
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::notices::Notices;
 use crate::driver::commands::options::{FAILED_CHECK, Options, extract_own_options};
 use crate::driver::job::stats::State;
 use crate::driver::view::counters::mention_no_marker;
@@ -73,12 +74,14 @@ pub fn run(words: Vec<String>) -> Result<u8> {
     refuse_local_options(&options)?;
     options.validate(&words)?;
     let (tasks, jar) = (own.tasks.as_deref(), own.streaming_jar.as_deref());
-    let mut submission = Submission::new(&words, tasks, jar, options.counter_options.has_checks())?;
+    let notices = &Notices::default();
+    let mut submission =
+        Submission::new(&words, tasks, jar, options.counter_options.has_checks(), notices)?;
     let marker = submission.marker.take();
     if own.dry_run {
         if let Some(line) = marker.map(|marker| marker.shell_line()) {
             let message = "this command writes no _SUCCESS; once the checks pass, submit would run";
-            console::notice("marker", format!("{message}\n  {line}"));
+            console::warn(format!("{message}\n  {line}"));
         }
         let line = submission.shell_line();
         print(&format!("{line}\n"))?;
@@ -86,7 +89,7 @@ pub fn run(words: Vec<String>) -> Result<u8> {
         return Ok(0);
     }
     options.counter_options.supersede(Some(State::Running))?;
-    counter_options(submission.run(options.quiet)?, marker, &options)
+    counter_options(submission.run(options.quiet, notices)?, marker, &options, notices)
 }
 
 fn refuse_local_options(options: &Options) -> Result<()> {
@@ -129,7 +132,12 @@ fn refuse_local_options(options: &Options) -> Result<()> {
 }
 
 /// Hadoop's exit status comes first.
-fn counter_options(ended: Ended, marker: Option<Marker>, options: &Options) -> Result<u8> {
+fn counter_options(
+    ended: Ended,
+    marker: Option<Marker>,
+    options: &Options,
+    notices: &Notices,
+) -> Result<u8> {
     let Ended { status, job, totals } = ended;
     let report = job.as_ref().map_or(Ok(()), |job| options.write_report(job));
     let totals = match totals {
@@ -152,12 +160,13 @@ fn counter_options(ended: Ended, marker: Option<Marker>, options: &Options) -> R
             );
         }
     };
-    let code = options.counter_options.apply(&totals, report);
+    let code = options.counter_options.apply(&totals, report, notices);
     if let (Some(marker), Some(job), 0) = (marker, job, status) {
-        if job.summary.state == State::Succeeded && options.counter_options.passes(&totals) {
+        if job.summary.state == State::Succeeded && options.counter_options.passes(&totals, notices)
+        {
             marker.write()?;
         } else {
-            mention_no_marker(&job.summary.output);
+            mention_no_marker(&job.summary.output, notices);
         }
     }
     Ok(if status == 0 { code } else { status })

@@ -18,6 +18,7 @@ use self::hadoop::Call;
 pub use self::marker::Marker;
 use self::transcript::Transcript;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Notices;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets, shell};
 use crate::driver::format::output::OUTPUT;
@@ -51,8 +52,10 @@ impl Submission {
         tasks: Option<&Path>,
         jar: Option<&Path>,
         has_checks: bool,
+        notices: &Notices,
     ) -> Result<Self> {
         let arguments = Arguments::parse(words)?;
+        arguments.warn_of_repeats(notices);
         if let Some(name) = ["background", "help", "info"].iter().find(|name| arguments.has(name)) {
             bail!(
                 diagnostic!("submit follows a job to its end, so it does not take -{name}").hint(
@@ -61,10 +64,11 @@ impl Submission {
             );
         }
         // Hadoop is the judge of a -conf file, and reads some that the driver refuses.
-        let mut conf = settings::generic(&arguments, &Conf::default()).unwrap_or_default();
+        let site = Conf::new(notices);
+        let mut conf = settings::generic(&arguments, &site).unwrap_or(site);
         settings::streaming(&arguments, &mut conf)?;
-        lint::point_out_glibc(&arguments);
-        lint::point_out_packages(&arguments);
+        lint::point_out_glibc(&arguments, notices);
+        lint::point_out_packages(&arguments, notices);
         let mut job = shipping::with_bundled_tasks(words, &arguments, &conf, tasks)?;
         let marker =
             if has_checks { Marker::take_over(&mut job, &arguments, &conf)? } else { None };
@@ -76,7 +80,7 @@ impl Submission {
         self.client.shell_line()
     }
 
-    pub fn run(self, quiet: bool) -> Result<Ended> {
+    pub fn run(self, quiet: bool, notices: &Notices) -> Result<Ended> {
         let Self { client, mut summary, .. } = self;
         let supervisor = Supervisor::start()?;
         let is_interrupted = || supervisor.signal().is_some();
@@ -85,7 +89,7 @@ impl Submission {
             transcript.pass_on(line);
             if let (Some(id), None) = (&transcript.id, &entry) {
                 (summary.id, summary.maps) = (id.clone(), transcript.splits);
-                entry = Some(history::Entry::start(&mut summary));
+                entry = Some(history::Entry::start(&mut summary, notices));
             }
         })?;
         let signal = supervisor.signal().filter(|_| status != 0);
@@ -107,9 +111,9 @@ impl Submission {
         summary.cluster = Some(ClusterStats { counters });
         let job = entry.map(|entry| {
             let mut job = JobStats { summary, tasks: Vec::new() };
-            bad_records::mention(&job, &job.totals().total);
-            job.summary.notices = console::notices();
-            entry.finish(&job);
+            bad_records::mention(&job, &job.totals().total, notices);
+            job.summary.notices = notices.messages();
+            entry.finish(&job, notices);
             job
         });
         Ok(Ended { status: signal.map_or(status, |signal| 128 + signal), job, totals })

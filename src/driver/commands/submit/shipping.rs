@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::elf;
 use super::elf::Linking;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -24,16 +24,18 @@ pub fn with_bundled_tasks(
     conf: &Conf,
     tasks: Option<&Path>,
 ) -> Result<Vec<String>> {
+    let notices = conf.notices();
     let words = arguments::after_tool_name(words);
     let streaming = Arguments::default().read_generic(words)?;
     let generic = &words[..words.len() - streaming.len()];
 
-    let mut files =
-        Vec::from_iter(arguments.first("files").map(|list| resolve(list, tasks)).transpose()?);
+    let mut files = Vec::from_iter(
+        arguments.first("files").map(|list| resolve(list, tasks, notices)).transpose()?,
+    );
     let shipped = shipped_names(arguments, conf);
     for task in BUNDLED {
         if is_named(task, arguments) && !shipped.contains(&task) {
-            files.push(locate(task, tasks)?);
+            files.push(locate(task, tasks, notices)?);
         }
     }
     let mut job = Vec::new();
@@ -46,7 +48,7 @@ pub fn with_bundled_tasks(
         if arguments::takes_value(word) {
             option = word.trim_start_matches('-');
         }
-        job.push(if option == "file" { resolve(word, tasks)? } else { word.clone() });
+        job.push(if option == "file" { resolve(word, tasks, notices)? } else { word.clone() });
     }
     Ok(job)
 }
@@ -74,12 +76,12 @@ fn without_files(generic: &[String]) -> Vec<String> {
 }
 
 /// As in a local run, an entry that is no file here may be the bare name of a bundled task.
-fn resolve(list: &str, tasks: Option<&Path>) -> Result<String> {
+fn resolve(list: &str, tasks: Option<&Path>, notices: &Notices) -> Result<String> {
     let resolve_entry = |entry: &str| {
         let (path, alias) = entry.split_at(entry.find('#').unwrap_or(entry.len()));
         let task = path.trim_start_matches("./");
         if BUNDLED.contains(&task) && !Path::new(path).exists() {
-            Ok(locate(task, tasks)? + alias)
+            Ok(locate(task, tasks, notices)? + alias)
         } else {
             Ok(entry.to_owned())
         }
@@ -88,7 +90,7 @@ fn resolve(list: &str, tasks: Option<&Path>) -> Result<String> {
 }
 
 /// The path of a task that can run on a cluster, as an entry of `-files`.
-fn locate(task: &str, tasks: Option<&Path>) -> Result<String> {
+fn locate(task: &str, tasks: Option<&Path>, notices: &Notices) -> Result<String> {
     let path = match tasks {
         Some(folder) => paths::absolute(folder.join(task))?,
         None => bundled_task(task)
@@ -101,8 +103,8 @@ fn locate(task: &str, tasks: Option<&Path>) -> Result<String> {
     let linking = elf::linking(&program)
         .with_context(|| diagnostic!("{shown} is not a Linux executable").hint(OTHER_BUILD))?;
     if linking == Linking::Dynamic {
-        console::notice(
-            task,
+        notices.warn(
+            Topic::DynamicTask(task.into()),
             format!(
                 "{shown} is not static, so it fails on a node with an older C library; build it \
                  with RUSTFLAGS='-C target-feature=+crt-static' and --target"

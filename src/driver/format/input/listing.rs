@@ -7,8 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Version;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
 use crate::driver::storage::{glob, paths};
@@ -31,6 +31,7 @@ pub fn list(conf: &Conf) -> Result<(Vec<InputFile>, String)> {
         ignore_folders: conf.flag(IGNORE_FOLDERS, false)?,
         files: Vec::new(),
         ancestors: Vec::new(),
+        notices: conf.notices().clone(),
     };
     let (inputs, mut uris) = (conf.text(INPUTS)?, Vec::new());
     let default = FileSystem::by_default(&conf.text(DEFAULT_FS)?);
@@ -47,8 +48,8 @@ pub fn list(conf: &Conf) -> Result<(Vec<InputFile>, String)> {
     let mut seen = HashSet::new();
     if let Some(twice) = listing.files.iter().find(|file| !seen.insert(&file.path)) {
         let path = twice.path.display();
-        console::notice(
-            "input twice",
+        conf.notices().warn(
+            Topic::InputTwice,
             format!(
                 "{path} is named more than once and is read each time, as by Hadoop; make the \
                  -input paths disjoint"
@@ -64,6 +65,7 @@ struct Listing {
     files: Vec<InputFile>,
     /// The device and inode of each folder being listed.
     ancestors: Vec<(u64, u64)>,
+    notices: Notices,
 }
 
 impl Listing {
@@ -91,7 +93,7 @@ impl Listing {
     fn add_all(&mut self, system: FileSystem, paths: Vec<PathBuf>) -> Result<()> {
         for path in paths {
             if is_hidden(&path) {
-                note_hidden(&path);
+                note_hidden(&path, &self.notices);
                 continue;
             }
             system.check(&path)?;
@@ -128,12 +130,12 @@ pub fn is_hidden(path: &Path) -> bool {
     matches!(path.file_name().map(|name| name.as_encoded_bytes()), Some([b'_' | b'.', ..]))
 }
 
-fn note_hidden(path: &Path) {
+fn note_hidden(path: &Path, notices: &Notices) {
     let holds_data = path.metadata().is_ok_and(|facts| facts.is_file() && facts.len() > 0);
     if holds_data && path.extension().is_none_or(|suffix| suffix != "crc") {
         let path = path.display();
-        console::notice(
-            "hidden",
+        notices.warn(
+            Topic::HiddenInput,
             format!(
                 "{path} is skipped, as Hadoop skips names that start with _ or .; rename it if it \
                  is data"

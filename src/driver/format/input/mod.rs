@@ -21,8 +21,8 @@ pub use self::plan::{Piece, Split, plan};
 pub use self::version::Version;
 use super::record::{BareLines, Sink, Types, count_lines};
 use super::sequence;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::hadoop::conf::Conf;
 use crate::protocol::{BOM, LineEnds};
 
@@ -50,6 +50,7 @@ pub struct Input {
     max_length: Option<usize>,
     /// For `KeyValue`.
     separator: u8,
+    notices: Notices,
 }
 
 impl Format {
@@ -98,6 +99,7 @@ impl Input {
             conf.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")?;
         Ok(Self {
             format,
+            notices: conf.notices().clone(),
             delimiter: has_delimiter.then(|| conf.separator(DELIMITER)).transpose()?,
             max_length: conf.raw(MAX_LENGTH).map(|_| conf.count(MAX_LENGTH)).transpose()?,
             separator: String::from_utf8_lossy(&separator)
@@ -214,8 +216,8 @@ impl Input {
         if size == 0 {
             return Ok(false);
         } else if self.max_length.is_some_and(|limit| size >= limit) {
-            console::notice(
-                MAX_LENGTH,
+            self.notices.warn(
+                Topic::Property(MAX_LENGTH.into()),
                 format!(
                     "lines are dropped whole and uncounted by {MAX_LENGTH}, as by Hadoop; raise \
                      it to keep them"

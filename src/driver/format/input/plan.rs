@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use super::Format;
 use super::lines::{Lines, each_line};
 use super::listing::InputFile;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::codec::Codec;
 use crate::driver::format::sequence;
 use crate::driver::hadoop::conf::{Conf, parse_size};
@@ -61,8 +61,8 @@ pub fn plan(format: &Format, files: &[InputFile], conf: &Conf, site: &Conf) -> R
         pack(pieces.0, size)
     } else {
         if conf.raw(MAX_SIZE).is_some() {
-            console::notice(
-                MAX_SIZE,
+            conf.notices().warn(
+                Topic::Property(MAX_SIZE.into()),
                 format!(
                     "{MAX_SIZE} counts only with CombineTextInputFormat; for more maps, raise \
                      mapreduce.job.maps"

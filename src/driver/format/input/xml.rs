@@ -4,14 +4,15 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::plan::Piece;
 use super::stream::Stream;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::format::codec::Codec;
 use crate::driver::hadoop::conf::Conf;
 
 pub struct Marks {
     begin: Vec<u8>,
     end: Vec<u8>,
+    notices: Notices,
 }
 
 impl Marks {
@@ -31,7 +32,7 @@ impl Marks {
                 .map(String::into_bytes)
                 .with_context(|| format!("StreamXmlRecordReader needs {name}=MARK"))
         };
-        Ok(Self { begin: mark("begin")?, end: mark("end")? })
+        Ok(Self { begin: mark("begin")?, end: mark("end")?, notices: conf.notices().clone() })
     }
 
     /// Calls `visit` with the offset and the bytes of each record that begins within `piece`.
@@ -50,8 +51,8 @@ impl Marks {
         let mut stream = Stream::open(piece)?;
         while self.skip_to_begin(&mut stream)? {
             let Some(length) = self.record_length(&mut stream)? else {
-                console::notice(
-                    "xml",
+                self.notices.warn(
+                    Topic::UnendedXmlRecord,
                     format!(
                         "the record at byte {} of {path} has no end mark and is dropped, as by \
                          Hadoop",

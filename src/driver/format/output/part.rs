@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::PartFile;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::codec::{Codec, Encoder};
 use crate::driver::format::record::{
     BareLines, Discard, FLUSH_SIZE, LineSplit, Reject, Sink, Types, Writable, count_lines,
@@ -37,7 +37,10 @@ impl OutputFormat {
             if conf.flag(COMPRESS, false)? {
                 return Ok(Some(Codec::of_class(&conf.class(CODEC)?.unwrap_or_default())?));
             } else if conf.raw(CODEC) != Conf::default().raw(CODEC) {
-                console::notice(CODEC, format!("{CODEC} does nothing without -D {COMPRESS}=true"));
+                conf.notices().warn(
+                    Topic::Property(CODEC.into()),
+                    format!("{CODEC} does nothing without -D {COMPRESS}=true"),
+                );
             }
             Ok(None)
         };

@@ -11,8 +11,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use self::expand::{Environment, Scope, user_name};
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::secrets::SENSITIVE_KEYS;
-use crate::driver::base::{console, java, secrets};
+use crate::driver::base::{java, secrets};
 use crate::old_names::current_name;
 
 /// Properties by their current names. Values are stored as given, and expanded when read.
@@ -23,12 +24,23 @@ pub struct Conf {
     site: BTreeMap<String, String>,
     /// The names that a file has marked `<final>`.
     finals: BTreeSet<String>,
+    notices: Notices,
 }
 
 impl Conf {
+    /// Hadoop's defaults, for the job that owns `notices`.
+    pub fn new(notices: &Notices) -> Self {
+        Self { notices: notices.clone(), ..Self::default() }
+    }
+
+    /// The notices of the job that these properties belong to.
+    pub fn notices(&self) -> &Notices {
+        &self.notices
+    }
+
     /// The settings of the imitated cluster, each `NAME=VALUE` or an XML file.
-    pub fn of_site(settings: &[String]) -> Result<Self> {
-        let mut conf = Self::default();
+    pub fn of_site(settings: &[String], notices: &Notices) -> Result<Self> {
+        let mut conf = Self::new(notices);
         for setting in settings {
             match setting.split_once('=') {
                 Some((name, value)) if !Path::new(setting).is_file() => conf.set(name, value)?,
@@ -37,7 +49,7 @@ impl Conf {
                     .context("--site takes NAME=VALUE or an XML file")?,
             }
         }
-        Ok(Self { values: BTreeMap::new(), site: conf.values, finals: conf.finals })
+        Ok(Self { values: BTreeMap::new(), site: conf.values, ..conf })
     }
 
     /// An empty value does not survive the trip to a task, which sees the default again.
@@ -83,7 +95,7 @@ impl Conf {
                      with -D",
                     path.display()
                 );
-                console::notice(&format!("final {name}"), message);
+                self.notices.warn(Topic::FinalProperty(name.into()), message);
             }
             self.finals.extend(is_final.then(|| name.to_owned()));
         }
@@ -145,8 +157,8 @@ impl Conf {
         let separator = separator.unwrap_or_else(|| "\t".to_owned());
         if [r"\t", r"\n", r"\r"].iter().any(|escape| separator.contains(escape)) {
             let hint = format!("for the control character, write $'{separator}' in bash");
-            console::notice(
-                name,
+            self.notices.warn(
+                Topic::Property(name.into()),
                 format!("{name} has no escapes: {separator} is a backslash and a letter; {hint}"),
             );
         }
@@ -156,8 +168,8 @@ impl Conf {
     pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
         let Some(value) = self.get(name)? else { return Ok(default) };
         Ok(java::trim(&value).to_ascii_lowercase().parse().unwrap_or_else(|_| {
-            console::notice(
-                name,
+            self.notices.warn(
+                Topic::Property(name.into()),
                 format!("{name}={value:?} is ignored, as by Hadoop; write true or false"),
             );
             default

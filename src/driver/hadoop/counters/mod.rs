@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 pub use self::task_stderr::{ReportRules, TaskStderr};
 use super::conf::Conf;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::{console, java};
+use crate::driver::base::java;
+use crate::driver::base::notices::{Notices, Topic};
 
 /// From this share of a limit on, a job gets a notice.
 const NEAR_PERCENT: usize = 85;
@@ -32,20 +33,23 @@ impl Counters {
             Some(peak) if group == builtin::TASK && name.ends_with("_MAX") => {
                 *peak = amount.max(*peak)
             }
-            Some(total) => {
-                if total.checked_add(amount).is_none() {
-                    let message = format!(
-                        "the counter {name:?} passed 64 bits and wrapped round, as on Hadoop; \
-                         count in larger units"
-                    );
-                    console::notice("wrapped counter", message);
-                }
-                *total = total.wrapping_add(amount)
-            }
+            Some(total) => *total = total.wrapping_add(amount),
             None => {
                 self.0.entry(group.to_owned()).or_default().insert(name.to_owned(), amount);
             }
         }
+    }
+
+    /// Adds an amount that a task reported, and warns if the counter wraps.
+    pub fn add_reported(&mut self, group: &str, name: &str, amount: i64, notices: &Notices) {
+        if self.get(group, name).is_some_and(|total| total.checked_add(amount).is_none()) {
+            let message = format!(
+                "the counter {name:?} passed 64 bits and wrapped round, as on Hadoop; count in \
+                 larger units"
+            );
+            notices.warn(Topic::WrappedCounter, message);
+        }
+        self.add(group, name, amount);
     }
 
     pub fn add_all(&mut self, other: &Self) {
@@ -103,7 +107,7 @@ impl Counters {
         users.max_by_key(|&(_, size)| size).unwrap_or_default()
     }
 
-    pub fn mention_near_limit(&self, limits: &Limits) {
+    pub fn mention_near_limit(&self, limits: &Limits, notices: &Notices) {
         let (counters, groups) =
             (self.limited().map(|(_, size)| size).sum(), self.limited().count());
         let (group, size) = self.largest_group();
@@ -115,7 +119,7 @@ impl Counters {
                     "the job has {count} {what} of the {limit} that a cluster allows, {size} \
                      counters in {group:?}, so more data may fail it; {CURE}"
                 );
-                console::notice("counter limit", message);
+                notices.warn(Topic::CounterLimit, message);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use bstr::ByteSlice;
 
-use crate::driver::base::console;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::protocol::TAKEN_COUNTER_NAME;
 use crate::quote;
 
@@ -17,21 +17,21 @@ pub struct Names(Mutex<HashMap<(String, String), Vec<u8>>>);
 
 impl Names {
     /// `line` gave the group and name `given`, and is counted as `filed`.
-    pub fn inspect(&self, line: &[u8], given: Name, filed: Name) {
+    pub fn inspect(&self, line: &[u8], given: Name, filed: Name, notices: &Notices) {
         let parts = [given.0, given.1];
         if given.1 == TAKEN_COUNTER_NAME {
             let message = format!(
                 "Hadoop adds any counter called {TAKEN_COUNTER_NAME} to its own Bytes Read; give \
                  yours another name"
             );
-            return console::notice(TAKEN_COUNTER_NAME, message);
+            return notices.warn(Topic::ReservedCounterName, message);
         } else if parts.iter().any(|part| part.starts_with(' ') || part.ends_with(' ')) {
             let message = format!(
                 "in {}, a space beside a comma is part of the counter's name, as on Hadoop; leave \
                  it out",
                 quote(line)
             );
-            console::notice("space in a counter", message);
+            notices.warn(Topic::SpaceInCounterName, message);
         }
         if given != filed || parts.iter().any(|part| part.contains(char::REPLACEMENT_CHARACTER)) {
             let label = line.trim_ascii_end().rsplit_once_str(",").map_or(line, |(label, _)| label);
@@ -46,7 +46,7 @@ impl Names {
                      short and valid",
                     filed.1
                 );
-                console::notice("merged counters", message);
+                notices.warn(Topic::MergedCounters, message);
             }
         }
     }

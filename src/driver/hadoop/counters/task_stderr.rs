@@ -10,6 +10,7 @@ use super::names::Names;
 use super::task_log::TaskLog;
 use super::{Counters, Limits, builtin};
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::{console, java, secrets};
 use crate::driver::hadoop::conf::Conf;
 use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY, TAKEN_COUNTER_NAME};
@@ -26,6 +27,7 @@ pub struct ReportRules {
     pub limits: Limits,
     status_length: usize,
     names: Names,
+    pub notices: Notices,
 }
 
 impl ReportRules {
@@ -37,6 +39,7 @@ impl ReportRules {
             prefix,
             limits,
             names: Names::default(),
+            notices: conf.notices().clone(),
             status_length: conf.integer::<u32>("mapreduce.task.max.status.length")?.unwrap_or(512)
                 as usize,
         })
@@ -83,15 +86,15 @@ impl<'a> TaskStderr<'a> {
 
     pub fn counters(&mut self) -> &mut Counters {
         for (group, name, amount) in self.pending.iter_mut().filter(|(.., amount)| *amount != 0) {
-            self.counters.add(group, name, std::mem::take(amount));
+            self.counters.add_reported(group, name, std::mem::take(amount), &self.rules.notices);
         }
         &mut self.counters
     }
 
     pub fn mention_dropped_line(&self) {
         if let Some(line) = &self.dropped {
-            console::notice(
-                "dropped counter",
+            self.rules.notices.warn(
+                Topic::DroppedCounter,
                 format!("a counter line is dropped, as by Hadoop: {line}"),
             );
         }
@@ -184,7 +187,7 @@ impl<'a> TaskStderr<'a> {
             diagnostic!("Hadoop's group {group} has no counter {name:?}")
                 .hint("use a group of your own")
         );
-        self.rules.names.inspect(line, given, (&group, &name));
+        self.rules.names.inspect(line, given, (&group, &name), &self.rules.notices);
         let is_summed = builtin::framework_rank(&group).is_none();
         if let Some((label, _)) =
             split_plain_amount(line).filter(|_| is_summed && self.pending.len() < MOST_SHORT_CUTS)
@@ -193,7 +196,7 @@ impl<'a> TaskStderr<'a> {
             self.pending.push((group.clone(), name.clone(), 0));
         }
         let is_new = self.counters.get(&group, &name).is_none();
-        self.counters.add(&group, &name, amount);
+        self.counters.add_reported(&group, &name, amount, &self.rules.notices);
         if is_new { self.counters.check(&self.rules.limits) } else { Ok(()) }
     }
 }

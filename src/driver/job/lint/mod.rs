@@ -12,7 +12,7 @@ use anyhow::Result;
 
 pub use self::nodes::{point_out_glibc, point_out_packages};
 use super::spec::JobSpec;
-use crate::driver::base::console;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::input::Format;
 use crate::driver::hadoop::arguments::Arguments;
 
@@ -24,7 +24,7 @@ pub fn warn(arguments: &Arguments, spec: &JobSpec) -> Result<()> {
     spelling::warn(arguments, &spec.conf);
     programs::warn(spec);
     let found = properties::traps(arguments, spec)?.into_iter().chain(in_input(arguments, spec));
-    found.for_each(|message| console::notice(&message, &message));
+    found.for_each(|message| spec.notices.warn(Topic::Lint(message.clone()), &message));
     Ok(())
 }
 

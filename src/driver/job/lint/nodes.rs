@@ -3,7 +3,7 @@
 
 use bstr::ByteSlice;
 
-use crate::driver::base::console;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::task::process::{Shipped, head, names_file, own_packages};
 
@@ -25,14 +25,14 @@ fn programs(arguments: &Arguments) -> Vec<(String, Vec<u8>)> {
         .collect()
 }
 
-pub fn point_out_glibc(arguments: &Arguments) {
+pub fn point_out_glibc(arguments: &Arguments, notices: &Notices) {
     for (name, head) in programs(arguments) {
         if let Some(needed) = needed_glibc(&head).filter(|&needed| needed > COMMON_GLIBC) {
             let message = format!(
                 "{name} needs glibc 2.{needed}, and will not start on older nodes (RHEL 8 has \
                  2.{COMMON_GLIBC}); link it statically"
             );
-            console::notice("glibc", message);
+            notices.warn(Topic::GlibcVersion, message);
         }
     }
 }
@@ -48,7 +48,7 @@ fn needed_glibc(head: &[u8]) -> Option<u32> {
 }
 
 /// A job that ships an archive, or a folder for `PYTHONPATH`, is taken to bring its own packages.
-pub fn point_out_packages(arguments: &Arguments) {
+pub fn point_out_packages(arguments: &Arguments, notices: &Notices) {
     let runs_python = commands(arguments).any(|command| command.contains("python"))
         || programs(arguments)
             .iter()
@@ -62,6 +62,6 @@ pub fn point_out_packages(arguments: &Arguments) {
             "the cluster's nodes will not have {packages}; to see whether the job needs anything \
              from there, run it on a sample with streamrun check"
         );
-        console::notice("own packages", message);
+        notices.warn(Topic::UserPackages, message);
     }
 }

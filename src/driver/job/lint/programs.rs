@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::driver::base::console;
+use crate::driver::base::notices::Topic;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::task::cache::Shipment;
 use crate::driver::task::process::{BUNDLED, Command, has_word, head, shell_mistake};
@@ -23,7 +23,8 @@ pub fn warn(spec: &JobSpec) {
         ];
         let found = found.into_iter().chain([old_variable(command.text.as_bytes(), spec)]);
         found.flatten().for_each(|message| {
-            console::notice(&message, format!("{:?}: {message}", command.text))
+            spec.notices
+                .warn(Topic::Lint(message.clone()), format!("{:?}: {message}", command.text))
         });
     }
     let is_run = |shipment: &&Shipment| {
@@ -33,7 +34,8 @@ pub fn warn(spec: &JobSpec) {
         let head = head(&shipment.source, HEAD);
         let inside = old_variable(&head, spec).filter(|_| !head.starts_with(b"\x7fELF"));
         for message in [inside, hides_program(&shipment.name, spec)].into_iter().flatten() {
-            console::notice(&message, format!("{}: {message}", shipment.name));
+            spec.notices
+                .warn(Topic::Lint(message.clone()), format!("{}: {message}", shipment.name));
         }
     }
 }

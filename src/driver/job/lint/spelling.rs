@@ -1,6 +1,6 @@
 //! Properties that are given and never read.
 
-use crate::driver::base::console;
+use crate::driver::base::notices::Topic;
 use crate::driver::base::wording::near_miss;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -25,16 +25,16 @@ pub fn warn(arguments: &Arguments, conf: &Conf) {
     for &(name, value) in &settings {
         let new = current_name(name);
         if value.is_empty() {
-            console::notice(
-                name,
+            conf.notices().warn(
+                Topic::Property(name.into()),
                 format!(
                     "-D {name}= leaves the property unset, as on Hadoop; is a shell variable \
                      empty?"
                 ),
             );
         } else if new != name && settings.iter().any(|&other| other.0 == new && other.1 != value) {
-            console::notice(
-                name,
+            conf.notices().warn(
+                Topic::Property(name.into()),
                 format!(
                     "-D {name} loses to -D {new}, its new name, as on Hadoop; give one of them"
                 ),
@@ -52,8 +52,8 @@ pub fn warn(arguments: &Arguments, conf: &Conf) {
     let known: Vec<_> = listed.map(str::to_owned).chain(others).collect();
     for name in given.filter(|name| !is_ours(name) && !known.iter().any(|known| known == name)) {
         if let Some(meant) = meant(name, &known) {
-            console::notice(
-                name,
+            conf.notices().warn(
+                Topic::Property(name.into()),
                 format!(
                     "Hadoop has no property {name}, so it does nothing; did you mean {}?",
                     current_name(&meant)

@@ -16,6 +16,7 @@ use self::settings::REDUCES;
 pub use self::stages::{Stage, Stages};
 use super::stats::Phase;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Notices;
 use crate::driver::format::input;
 use crate::driver::format::input::{Format, Input, Split, Version};
 use crate::driver::format::output::{OUTPUT, Output};
@@ -35,6 +36,7 @@ const USUAL_CONTAINER_MB: usize = 1024;
 pub struct JobSpec {
     /// As tasks see it.
     pub conf: Conf,
+    pub notices: Notices,
     pub name: String,
     pub input: Input,
     /// Each input file's version when the splits were planned.
@@ -116,6 +118,7 @@ impl JobSpec {
             ],
             versions: files.into_iter().map(|file| (file.path, file.version)).collect(),
             run_options,
+            notices: conf.notices().clone(),
             conf,
             name,
             input,

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
-use crate::driver::base::{console, java, secrets};
+use crate::driver::base::notices::Topic;
+use crate::driver::base::{java, secrets};
 use crate::driver::format::input::INPUTS;
 use crate::driver::format::output::OUTPUT;
 use crate::driver::hadoop::arguments::Arguments;
@@ -28,8 +29,8 @@ pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
         if path.exists() {
             conf.load(path)?;
         } else {
-            console::notice(
-                file,
+            conf.notices().warn(
+                Topic::ConfFile(file.into()),
                 format!(
                     "-conf {file} does not exist and is passed over, as by Hadoop; check the path"
                 ),
@@ -43,8 +44,8 @@ pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
     for setting in arguments.all("D") {
         match setting.split_once('=') {
             Some((name, value)) => settings.push((java::trim(name), value)),
-            None => console::notice(
-                setting,
+            None => conf.notices().warn(
+                Topic::IgnoredSetting(setting.into()),
                 format!("-D {setting} is ignored, as by Hadoop; write NAME=VALUE"),
             ),
         }
@@ -128,8 +129,8 @@ fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
         arguments.all("cmdenv").find(|setting| setting.split(' ').any(|piece| !piece.contains('=')))
     {
         let name = cut.split(['=', ' ']).next().unwrap_or_default();
-        console::notice(
-            "cmdenv",
+        conf.notices().warn(
+            Topic::TaskEnvironment,
             format!(
                 "-cmdenv {name} is cut at spaces, and a piece with no = is dropped, as by Hadoop; \
                  to keep the spaces, give the same NAME=VALUE to -D instead"
@@ -220,8 +221,8 @@ pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool
         }
     }
     if let Some(jars) = arguments.first("libjars") {
-        console::notice(
-            "libjars",
+        conf.notices().warn(
+            Topic::LibJars,
             format!(
                 "-libjars {jars} is not used: streamrun runs no Java classes, and refuses any \
                  that the job names"

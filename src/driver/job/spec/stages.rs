@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 
-use crate::driver::base::console;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::record::{Types, Writable};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -76,8 +76,8 @@ impl Stages {
                 } else {
                     "to run it, replace that setting with -numReduceTasks 1"
                 };
-                console::notice(
-                    "map-only",
+                conf.notices().warn(
+                    Topic::MapOnlyJob,
                     format!("{unused:?} is not run, because the job asks for no reducers; {cure}"),
                 );
             }

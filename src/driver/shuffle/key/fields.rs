@@ -8,7 +8,7 @@ use nom::character::complete::{char, u32 as number};
 use nom::combinator::{all_consuming, opt};
 use nom::sequence::preceded;
 
-use crate::driver::base::console;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::hadoop::conf::Conf;
 use crate::scan::{Lanes, bits, short_mask};
 
@@ -37,7 +37,8 @@ impl KeyFields {
         if options.is_empty() {
             return Ok(None);
         }
-        let specs = parse(options).with_context(|| format!("key field options {options:?}"))?;
+        let specs = parse(options, conf.notices())
+            .with_context(|| format!("key field options {options:?}"))?;
         let separator = conf.separator("mapreduce.map.output.key.field.separator")?;
         let fields =
             specs.iter().map(|spec| spec.start_field.max(spec.end_field)).max().unwrap_or(1);
@@ -46,8 +47,8 @@ impl KeyFields {
             && separator == conf.separator("stream.map.output.field.separator")?
         {
             let cure = format!("add -D stream.num.map.output.key.fields={fields}");
-            console::notice(
-                "key fields",
+            conf.notices().warn(
+                Topic::KeyFieldCount,
                 format!(
                     "{options:?} reaches field {fields}, but the key ends at field {key_fields}; \
                      {cure}"
@@ -102,7 +103,7 @@ impl KeyFields {
     }
 }
 
-fn parse(options: &str) -> Result<Vec<Spec>> {
+fn parse(options: &str, notices: &Notices) -> Result<Vec<Spec>> {
     let mut global = Spec { start_field: 1, start_byte: 1, ..Spec::default() };
     let mut specs = Vec::new();
     let mut words = options.split_ascii_whitespace();
@@ -114,8 +115,8 @@ fn parse(options: &str) -> Result<Vec<Spec>> {
             }
             ("-k", _) => specs.extend(words.next().map(parse_spec).transpose()?),
             (_, Some(spec)) => specs.push(parse_spec(spec)?),
-            _ => console::notice(
-                word,
+            _ => notices.warn(
+                Topic::KeyFieldOption(word.into()),
                 format!(
                     "{word:?} in key field options is ignored, as by Hadoop; it knows -k, -n, -r \
                      and -nr"

@@ -5,8 +5,8 @@ use bstr::ByteSlice;
 
 use super::fields::KeyFields;
 use super::numeric;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::record::Writable;
 use crate::driver::hadoop::conf::Conf;
 use crate::scan::{Lanes, short_mask};
@@ -43,8 +43,8 @@ impl Order {
         if class.is_none() && conf.raw(OPTIONS).is_some() {
             let cure =
                 format!("add -D {SORT_CLASS}=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator");
-            console::notice(
-                OPTIONS,
+            conf.notices().warn(
+                Topic::Property(OPTIONS.into()),
                 format!("{OPTIONS} does nothing without its comparator; {cure}"),
             );
         }

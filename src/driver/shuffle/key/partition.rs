@@ -4,7 +4,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::fields::KeyFields;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::{console, java};
+use crate::driver::base::java;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::record::Writable;
 use crate::driver::hadoop::conf::Conf;
 use crate::quote;
@@ -41,8 +42,8 @@ impl Partitioner {
                 if let Some(unused) =
                     [OPTIONS, FIELD_COUNT].iter().find(|name| conf.raw(name).is_some())
                 {
-                    console::notice(
-                        OPTIONS,
+                    conf.notices().warn(
+                        Topic::Property(OPTIONS.into()),
                         format!("{unused} does nothing without -partitioner {KEY_FIELD_BASED}"),
                     );
                 }

@@ -17,8 +17,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::process::{BUNDLED, Command, bundled_task};
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
@@ -50,7 +50,11 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
             .chain(arguments.all(streaming))
             .flat_map(|list| list.split(','))
         {
-            stage(Shipment::new(entry, FileSystem::Local, is_archive, 1)?, &mut staged)?;
+            stage(
+                Shipment::new(entry, FileSystem::Local, is_archive, 1)?,
+                &mut staged,
+                conf.notices(),
+            )?;
         }
         all.append(&mut staged);
         for entry in arguments.all(cached).flat_map(|list| list.split(',')) {
@@ -89,7 +93,7 @@ pub fn shipments(arguments: &Arguments, conf: &Conf) -> Result<Vec<Shipment>> {
 }
 
 /// Hadoop stages entries by their last names, whatever their aliases. Those on HDFS stay there.
-fn stage(shipment: Shipment, staged: &mut Vec<Shipment>) -> Result<()> {
+fn stage(shipment: Shipment, staged: &mut Vec<Shipment>, notices: &Notices) -> Result<()> {
     let shown = shipment.source.display();
     let clashes = |other: &&Shipment| match (other.system, shipment.system) {
         (FileSystem::Local, FileSystem::Local) => {
@@ -109,8 +113,8 @@ fn stage(shipment: Shipment, staged: &mut Vec<Shipment>) -> Result<()> {
             );
         }
         Some(other) if other.name != shipment.name => {
-            console::notice(
-                "aliases",
+            notices.warn(
+                Topic::ShippedTwice,
                 format!(
                     "{shown} is linked only as {}, as by Hadoop; ship a copy to have {} too",
                     other.name, shipment.name

@@ -6,7 +6,7 @@ mod write;
 use anyhow::Result;
 
 pub use self::read::ReportReader;
-use crate::driver::base::console;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::record::{Types, Writable};
 use crate::driver::hadoop::conf::Conf;
 use crate::protocol::KeySplit;
@@ -28,8 +28,8 @@ impl Protocol {
             "typedbytes" => Self::Typed,
             "text" | "" => Self::Text,
             other => {
-                console::notice(
-                    other,
+                conf.notices().warn(
+                    Topic::PipeProtocol(other.into()),
                     format!(
                         "{other:?} is taken as text, as by Hadoop; the others are keyonlytext, \
                          rawbytes and typedbytes"

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 
 use super::{Pipes, Protocol};
 use crate::buffer::ReadBuffer;
-use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Topic;
 use crate::driver::format::record::{FLUSH_SIZE, LineSplit, LineStream, Sink, typedbytes};
 use crate::driver::hadoop::counters::{ReportRules, TaskStderr};
 use crate::driver::task::process::{Drain, Drained};
@@ -137,8 +137,8 @@ impl Read for Sampled<'_> {
             rules.marker.find_iter(sample).find(|&at| at == 0 || sample[at - 1] == b'\n')
         {
             let line = quote(sample[at..].lines().next().unwrap_or_default());
-            console::notice(
-                "counter on stdout",
+            rules.notices.warn(
+                Topic::CounterOnStdout,
                 format!(
                     "{line} is on standard output, so it is a record and not a count; print it on \
                      standard error"
@@ -148,8 +148,8 @@ impl Read for Sampled<'_> {
         if memchr::memchr_iter(b'\r', sample)
             .any(|at| sample.get(at + 1).is_some_and(|&next| next != b'\n'))
         {
-            console::notice(
-                "lone CR",
+            rules.notices.warn(
+                Topic::CarriageReturn,
                 "a command printed a CR inside a line, which cuts the record in two, as on \
                  Hadoop; remove or escape it",
             );

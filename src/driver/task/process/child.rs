@@ -26,8 +26,9 @@ use super::monitor::{HADOOP_BUFFER, Launch, Monitor, TICK};
 use super::stdin::{Feeding, Stdin};
 use super::{command, diagnosis, noexec};
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::Topic;
 use crate::driver::base::supervisor::Stopped;
-use crate::driver::base::{console, os, threads};
+use crate::driver::base::{os, threads};
 
 /// A program may leave Hadoop's buffer and a 64 KiB pipe unread.
 const MOST_UNREAD: u64 = HADOOP_BUFFER + (64 << 10);
@@ -148,7 +149,7 @@ impl Launch<'_> {
                  partial output; leave that setting out",
                 self.command.text
             );
-            console::notice("hidden kill", message);
+            self.notices.warn(Topic::IgnoredSignal, message);
         }
         Ok(())
     }
@@ -159,8 +160,8 @@ impl Launch<'_> {
         match bytes {
             _ if self.may_leave_input => {}
             0..NOTABLE_UNREAD => {}
-            NOTABLE_UNREAD..=MOST_UNREAD => console::notice(
-                "unread input",
+            NOTABLE_UNREAD..=MOST_UNREAD => self.notices.warn(
+                Topic::UnreadInput,
                 format!(
                     "{command:?} left {bytes} bytes unread, and on a larger input would fail with \
                      Broken pipe; {CURE}"

@@ -12,8 +12,9 @@ use super::command::Command;
 use super::environment::TaskEnv;
 use super::stdin::Feeding;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::notices::{Notices, Topic};
+use crate::driver::base::os;
 use crate::driver::base::supervisor::{Supervisor, kill_tasks, task_processes};
-use crate::driver::base::{console, os};
 
 /// Hadoop hands input over through a buffer of this size.
 pub const HADOOP_BUFFER: u64 = 128 << 10;
@@ -33,6 +34,7 @@ pub struct Launch<'a> {
     pub exit_code_counts: bool,
     pub may_leave_input: bool,
     pub pipe_size: usize,
+    pub notices: &'a Notices,
 }
 
 /// The memory that a cluster gives a task and Hadoop's Java process together.
@@ -164,7 +166,7 @@ impl Drop for Monitor<'_> {
                 bytes >> 20,
                 ((self.peak_memory >> 20) + 512).next_multiple_of(512)
             );
-            console::notice(property, message);
+            self.launch.notices.warn(Topic::Property(property.into()), message);
         }
     }
 }

@@ -25,6 +25,7 @@ use nom::{IResult, Parser};
 
 use self::term::{Counter, existing};
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::wording::with_commas;
 use crate::driver::base::{console, shell};
 use crate::driver::hadoop::counters::Counters;
@@ -72,9 +73,9 @@ impl Check {
     }
 
     /// Says what failed, if the comparison holds or cannot be made.
-    pub fn failure(&self, counters: &Counters) -> Option<String> {
+    pub fn failure(&self, counters: &Counters, notices: &Notices) -> Option<String> {
         let text = console::printable(&self.text);
-        match self.values(counters) {
+        match self.values(counters, notices) {
             Ok([left, right]) => self
                 .fails_on
                 .contains(&left.cmp(&right))
@@ -85,8 +86,9 @@ impl Check {
         }
     }
 
-    fn values(&self, counters: &Counters) -> Result<[i128; 2]> {
-        let values = [self.terms[0].value(counters)?, self.terms[1].value(counters)?];
+    fn values(&self, counters: &Counters, notices: &Notices) -> Result<[i128; 2]> {
+        let values =
+            [self.terms[0].value(counters, notices)?, self.terms[1].value(counters, notices)?];
         if let [Some(left), Some(right)] = values {
             return Ok([left, right]);
         }
@@ -112,13 +114,14 @@ impl Check {
 
 impl Term {
     /// The value is missing if the term names nothing, and has no `?`.
-    fn value(&self, counters: &Counters) -> Result<Option<i128>> {
+    fn value(&self, counters: &Counters, notices: &Notices) -> Result<Option<i128>> {
         let Some(counter) = &self.counter else { return Ok(Some(self.factor)) };
         let Some(count) = counter.value(counters)? else {
             if let Some(near) = counter.near_miss(counters).filter(|_| self.may_be_absent) {
                 let message =
                     format!("{} names no counter, so it is 0 (did you mean {near}?)", self.text);
-                console::notice(&self.text, console::printable(&message));
+                notices
+                    .warn(Topic::UnknownCounter(self.text.clone()), console::printable(&message));
             }
             return Ok(self.may_be_absent.then_some(0));
         };
@@ -226,7 +229,9 @@ mod tests {
             counters.add(group, name, value);
         }
         let check = Check::parse(text).map_err(anyhow::Error::msg)?;
-        check.values(&counters).map(|_| check.failure(&counters).is_some())
+        check
+            .values(&counters, &Notices::silent())
+            .map(|_| check.failure(&counters, &Notices::silent()).is_some())
     }
 
     #[test]
