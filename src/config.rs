@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use crate::error::{Result, parse};
-use crate::old_names::{current_name, old_name};
+use crate::properties::{current_name, old_name};
 use crate::protocol::variable_name;
 
 /// A snapshot of the job's properties. In a shell pipe, `my_limit=3 mapper` sets `my.limit`.

@@ -32,7 +32,7 @@ pub mod scan;
 
 mod buffer;
 
-mod old_names;
+mod properties;
 
 mod protocol;
 

@@ -8,10 +8,9 @@ use anyhow::Result;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::removal::remove;
 use crate::driver::base::supervisor::Supervisor;
-use crate::driver::format::input::{Input, Piece, Split};
+use crate::driver::format::input::{Format, Input, Piece, Split};
 use crate::driver::format::output::OutputFormat;
 use crate::driver::format::record::Sink;
-use crate::driver::hadoop::conf::Conf;
 use crate::driver::job;
 use crate::driver::job::Resources;
 use crate::driver::job::spec::JobSpec;
@@ -78,8 +77,9 @@ impl Outcome<'_> {
 
     /// Visits each record of each part, as a line of text.
     pub fn each_record(&self, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let format = self.is_sequence.then_some("SequenceFileAsTextInputFormat");
-        let input = Input::new(format, &Conf::default())?;
+        let format =
+            if self.is_sequence { Format::Sequence { as_text: true } } else { Format::Text };
+        let input = Input::new(format);
         let mut parts =
             self.folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         parts.retain(|path| is_part(path));

@@ -12,17 +12,18 @@ use anyhow::{Result, bail};
 
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Notices;
-use crate::driver::format::input::{INPUTS, RECURSIVE, is_hidden};
+use crate::driver::format::input::is_hidden;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::job::spec::settings;
 use crate::driver::storage::glob;
 use crate::driver::storage::paths::{DEFAULT_FS, FileSystem, identity};
+use crate::properties::{CACHE_ARCHIVES, CACHE_FILES, INPUT_DIR, INPUT_RECURSIVE};
 
 /// The options that name local files, and those that name files on the cluster.
 const LOCAL: [&str; 6] = ["conf", "additionalconfspec", "files", "file", "archives", "libjars"];
 const CACHED: [&str; 2] = ["cacheFile", "cacheArchive"];
-const CACHED_PROPERTIES: [&str; 2] = ["mapreduce.job.cache.files", "mapreduce.job.cache.archives"];
+const CACHED_PROPERTIES: [&str; 2] = [CACHE_FILES, CACHE_ARCHIVES];
 
 /// Fails if the file that `option` would write is one that the command reads. `site` holds the
 /// values of `--site`, and `words` is the command less the driver's own options.
@@ -85,13 +86,13 @@ impl Search {
     }
 
     fn is_input(&mut self, arguments: &Arguments, conf: &Conf, default: FileSystem) -> bool {
-        let depth = if conf.flag(RECURSIVE, false).unwrap_or(false) { usize::MAX } else { 1 };
+        let depth = if conf.flag(INPUT_RECURSIVE).unwrap_or(false) { usize::MAX } else { 1 };
         let expanded = |list: &str| {
             let mut conf = conf.clone();
-            conf.set(INPUTS, list).and_then(|()| conf.text(INPUTS)).unwrap_or_default()
+            conf.set(INPUT_DIR, list).and_then(|()| conf.text(INPUT_DIR)).unwrap_or_default()
         };
         let lists = Vec::from_iter(
-            conf.raw(INPUTS).into_iter().chain(arguments.all("input")).map(expanded),
+            conf.raw(INPUT_DIR).into_iter().chain(arguments.all("input")).map(expanded),
         );
         let matches = |text| {
             let (system, pattern) = default.split(text).ok()?;

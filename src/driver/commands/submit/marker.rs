@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use super::hadoop::Call;
 use crate::driver::base::console;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::format::output::{MARKS_SUCCESS, OUTPUT};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
+use crate::properties::{MARK_SUCCESS, OUTPUT_DIR};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -24,18 +24,18 @@ impl Marker {
         given: &Arguments,
         conf: &Conf,
     ) -> Result<Option<Self>> {
-        if !conf.flag(MARKS_SUCCESS, true)? {
+        if !conf.flag(MARK_SUCCESS)? {
             return Ok(None);
         }
         // The last -D of a name wins, and any -jobconf wins over that.
-        let off = format!("{MARKS_SUCCESS}=false");
-        if given.all("jobconf").any(|setting| setting.starts_with(MARKS_SUCCESS)) {
+        let off = format!("{MARK_SUCCESS}=false");
+        if given.all("jobconf").any(|setting| setting.starts_with(MARK_SUCCESS)) {
             job.extend(["-jobconf".to_owned(), off.clone()]);
         }
         let at = job.len() - Arguments::default().read_generic(job)?.len();
         job.splice(at..at, ["-D".to_owned(), off]);
 
-        let output = conf.text(OUTPUT)?;
+        let output = conf.text(OUTPUT_DIR)?;
         let path = format!("{}/_SUCCESS", without_globs(output.trim_end_matches('/')));
         let words = ["fs"].into_iter().chain(file_system_options(given));
         Ok(Some(Self(Call::new("hadoop", words.chain(["-touchz", "--", &path])))))

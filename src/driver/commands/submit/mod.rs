@@ -21,12 +21,12 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Notices;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets, shell};
-use crate::driver::format::output::OUTPUT;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::job::spec::settings;
 use crate::driver::job::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
 use crate::driver::job::{bad_records, history, lint};
+use crate::properties::{JOB_NAME, OUTPUT_DIR, REDUCES};
 
 const PATIENCE_FOR_A_KILL: Duration = Duration::from_secs(90);
 
@@ -124,11 +124,11 @@ fn new_summary(conf: &Conf) -> JobSummary {
     let text = |name| conf.get(name).ok().flatten().as_deref().map(secrets::mask);
     JobSummary {
         id: String::new(),
-        name: text("mapreduce.job.name").unwrap_or_else(|| "streamjob.jar".to_owned()),
+        name: text(JOB_NAME).unwrap_or_else(|| "streamjob.jar".to_owned()),
         user: user_name(),
-        output: text(OUTPUT).unwrap_or_default(),
+        output: text(OUTPUT_DIR).unwrap_or_default(),
         maps: 0,
-        reduces: conf.count(settings::REDUCES).unwrap_or(1),
+        reduces: conf.count(REDUCES).unwrap_or(1),
         state: State::Running,
         start: now(),
         finish: 0,

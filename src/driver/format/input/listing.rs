@@ -9,14 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Version;
 use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::notices::{Notices, Topic};
-use crate::driver::hadoop::conf::Conf;
-use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
+use crate::driver::storage::paths::FileSystem;
 use crate::driver::storage::{glob, paths};
-
-pub const INPUTS: &str = "mapreduce.input.fileinputformat.inputdir";
-pub const RECURSIVE: &str = "mapreduce.input.fileinputformat.input.dir.recursive";
-const IGNORE_FOLDERS: &str =
-    "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs";
+use crate::properties::INPUT_RECURSIVE;
 
 pub struct InputFile {
     pub path: Arc<Path>,
@@ -24,19 +19,29 @@ pub struct InputFile {
     pub version: Version,
 }
 
+/// Which files a job reads.
+pub struct ListOptions {
+    /// Paths and globs, separated by commas.
+    pub patterns: String,
+    /// Where a pattern without a scheme points.
+    pub default_system: FileSystem,
+    pub recursive: bool,
+    /// Without `recursive`, a folder inside an input folder is skipped instead of refused.
+    pub ignore_folders: bool,
+}
+
 /// The job's files, and its list of inputs as tasks see it.
-pub fn list(conf: &Conf) -> Result<(Vec<InputFile>, String)> {
+pub fn list(options: &ListOptions, notices: &Notices) -> Result<(Vec<InputFile>, String)> {
     let mut listing = Listing {
-        recursive: conf.flag(RECURSIVE, false)?,
-        ignore_folders: conf.flag(IGNORE_FOLDERS, false)?,
+        recursive: options.recursive,
+        ignore_folders: options.ignore_folders,
         files: Vec::new(),
         ancestors: Vec::new(),
-        notices: conf.notices().clone(),
+        notices: notices.clone(),
     };
-    let (inputs, mut uris) = (conf.text(INPUTS)?, Vec::new());
-    let default = FileSystem::by_default(&conf.text(DEFAULT_FS)?);
-    for piece in glob::split_commas(&inputs) {
-        let (system, pattern) = default.split(piece).context("-input")?;
+    let mut uris = Vec::new();
+    for piece in glob::split_commas(&options.patterns) {
+        let (system, pattern) = options.default_system.split(piece).context("-input")?;
         let added = listing.add_pattern(system, pattern);
         added.map_err(|error| {
             Diagnostic::of(&error)
@@ -48,7 +53,7 @@ pub fn list(conf: &Conf) -> Result<(Vec<InputFile>, String)> {
     let mut seen = HashSet::new();
     if let Some(twice) = listing.files.iter().find(|file| !seen.insert(&file.path)) {
         let path = twice.path.display();
-        conf.notices().warn(
+        notices.warn(
             Topic::InputTwice,
             format!(
                 "{path} is named more than once and is read each time, as by Hadoop; make the \
@@ -116,10 +121,9 @@ impl Listing {
                 self.add_all(system, system.children(&path)?)?;
                 self.ancestors.pop();
             } else if !self.ignore_folders {
-                bail!(
-                    diagnostic!("Not a file: {shown}")
-                        .hint(format!("to read folders within folders, add -D {RECURSIVE}=true"))
-                );
+                bail!(diagnostic!("Not a file: {shown}").hint(format!(
+                    "to read folders within folders, add -D {INPUT_RECURSIVE}=true"
+                )));
             }
         }
         Ok(())

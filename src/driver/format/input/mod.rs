@@ -13,20 +13,19 @@ mod xml;
 
 use std::cell::Cell;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
 use self::lines::{Lines, each_line};
-pub use self::listing::{INPUTS, RECURSIVE, is_hidden, list};
-pub use self::plan::{Piece, Split, plan};
+pub use self::listing::{ListOptions, is_hidden, list};
+pub use self::plan::{Piece, Split, SplitSizes, plan};
 pub use self::version::Version;
+pub use self::xml::Marks;
 use super::record::{BareLines, Sink, Types, count_lines};
 use super::sequence;
-use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
-use crate::driver::hadoop::conf::Conf;
+use crate::properties::MAX_LINE_LENGTH;
 use crate::protocol::{BOM, LineEnds};
 
-const MAX_LENGTH: &str = "mapreduce.input.linerecordreader.line.maxlength";
 /// A slow reader reports progress, and can be stopped, this many records apart.
 const REPORT_EVERY: u64 = 1024;
 
@@ -40,73 +39,29 @@ pub enum Format {
     Sequence {
         as_text: bool,
     },
-    Xml(xml::Marks),
+    Xml(Marks),
 }
 
 pub struct Input {
     pub format: Format,
-    delimiter: Option<Vec<u8>>,
+    pub delimiter: Option<Vec<u8>>,
     /// A line this long with its ending is dropped.
-    max_length: Option<usize>,
+    pub max_length: Option<usize>,
     /// For `KeyValue`.
-    separator: u8,
-    notices: Notices,
-}
-
-impl Format {
-    fn new(class: Option<&str>, conf: &Conf) -> Result<Self> {
-        let reader = conf.class("stream.recordreader.class")?;
-        let class =
-            class.unwrap_or(if reader.is_some() { "StreamInputFormat" } else { "TextInputFormat" });
-        let plain =
-            class.strip_prefix("org.apache.hadoop.mapred.").filter(|name| name.ends_with("Format"));
-        let streaming = class.strip_prefix("org.apache.hadoop.streaming.").unwrap_or(class);
-        let format = match (plain.unwrap_or(class), streaming) {
-            ("TextInputFormat", _) => Self::Text,
-            ("KeyValueTextInputFormat", _) | (_, "StreamInputFormat") => Self::KeyValue,
-            ("SequenceFileInputFormat", _) => Self::Sequence { as_text: false },
-            ("SequenceFileAsTextInputFormat", _) => Self::Sequence { as_text: true },
-            ("lib.NLineInputFormat", _) if plain.is_some() => {
-                return Ok(Self::NLine(conf.count("mapreduce.input.lineinputformat.linespermap")?));
-            }
-            ("lib.CombineTextInputFormat", _) if plain.is_some() => return Ok(Self::Combine),
-            (_, "AutoInputFormat") => return Ok(Self::Auto),
-            _ => bail!(diagnostic!("streamrun does not have the input format {class:?}").hint(
-                "most need their full name in the old API, such as \
-                 org.apache.hadoop.mapred.lib.NLineInputFormat"
-            )),
-        };
-        let Some(reader) = reader else { return Ok(format) };
-        let is_xml =
-            reader.trim_start_matches("org.apache.hadoop.streaming.") == "StreamXmlRecordReader";
-        ensure!(
-            is_xml,
-            diagnostic!("streamrun does not have the record reader {reader:?}")
-                .hint("it has StreamXmlRecordReader")
-        );
-        Ok(Self::Xml(xml::Marks::new(conf)?))
-    }
+    pub separator: u8,
+    pub notices: Notices,
 }
 
 impl Input {
-    /// `class` is the value of `-inputformat`.
-    pub fn new(class: Option<&str>, conf: &Conf) -> Result<Self> {
-        const DELIMITER: &str = "textinputformat.record.delimiter";
-        let format = Format::new(class, conf)?;
-        let has_delimiter = conf.raw(DELIMITER).is_some()
-            && matches!(format, Format::Text | Format::Combine | Format::Auto);
-        let separator =
-            conf.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")?;
-        Ok(Self {
+    /// The format with Hadoop's default settings, and no notices.
+    pub fn new(format: Format) -> Self {
+        Self {
             format,
-            notices: conf.notices().clone(),
-            delimiter: has_delimiter.then(|| conf.separator(DELIMITER)).transpose()?,
-            max_length: conf.raw(MAX_LENGTH).map(|_| conf.count(MAX_LENGTH)).transpose()?,
-            separator: String::from_utf8_lossy(&separator)
-                .encode_utf16()
-                .next()
-                .map_or(b'\t', |unit| unit as u8),
-        })
+            delimiter: None,
+            max_length: None,
+            separator: b'\t',
+            notices: Notices::silent(),
+        }
     }
 
     fn is_sequence(&self, piece: &Piece) -> bool {
@@ -217,10 +172,10 @@ impl Input {
             return Ok(false);
         } else if self.max_length.is_some_and(|limit| size >= limit) {
             self.notices.warn(
-                Topic::Property(MAX_LENGTH.into()),
+                Topic::Property(MAX_LINE_LENGTH.into()),
                 format!(
-                    "lines are dropped whole and uncounted by {MAX_LENGTH}, as by Hadoop; raise \
-                     it to keep them"
+                    "lines are dropped whole and uncounted by {MAX_LINE_LENGTH}, as by Hadoop; \
+                     raise it to keep them"
                 ),
             );
             return Ok(false);

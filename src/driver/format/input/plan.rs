@@ -4,18 +4,15 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Format;
 use super::lines::{Lines, each_line};
 use super::listing::InputFile;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::notices::Topic;
 use crate::driver::format::codec::Codec;
 use crate::driver::format::sequence;
-use crate::driver::hadoop::conf::{Conf, parse_size};
 
-const MAX_SIZE: &str = "mapreduce.input.fileinputformat.split.maxsize";
 /// A cluster refuses a job whose table of splits passes 10 MB, at about half of this.
 const MOST_SPLITS: usize = 1_000_000;
 /// A tail of up to a tenth of the size joins the last split.
@@ -48,28 +45,25 @@ impl Split {
     }
 }
 
-/// The splits by task number: longest first. `site` gives the block size.
-pub fn plan(format: &Format, files: &[InputFile], conf: &Conf, site: &Conf) -> Result<Vec<Split>> {
-    let block = parse_size(&site.text("dfs.blocksize")?).context("dfs.blocksize")?;
+/// The settings that decide how long a split is.
+pub struct SplitSizes {
+    pub block: u64,
+    /// The number of maps to aim for, at least 1.
+    pub maps: u64,
+    /// At least 1.
+    pub min: u64,
+    /// Only the Combine format has an upper limit.
+    pub max: u64,
+}
+
+/// The splits by task number: longest first.
+pub fn plan(format: &Format, files: &[InputFile], sizes: &SplitSizes) -> Result<Vec<Split>> {
     let mut pieces = Pieces(Vec::new());
     let groups: Vec<Vec<Piece>> = if matches!(format, Format::Combine) {
-        let size = conf
-            .integer::<i64>(MAX_SIZE)?
-            .filter(|&size| size > 0)
-            .map_or(u64::MAX, |size| size as u64);
-        files.iter().try_for_each(|file| pieces.add_blocks(file, block, size))?;
-        pack(pieces.0, size)
+        files.iter().try_for_each(|file| pieces.add_blocks(file, sizes.block, sizes.max))?;
+        pack(pieces.0, sizes.max)
     } else {
-        if conf.raw(MAX_SIZE).is_some() {
-            conf.notices().warn(
-                Topic::Property(MAX_SIZE.into()),
-                format!(
-                    "{MAX_SIZE} counts only with CombineTextInputFormat; for more maps, raise \
-                     mapreduce.job.maps"
-                ),
-            );
-        }
-        let size = split_size(format, files, conf, block)?;
+        let size = split_size(format, files, sizes);
         for file in files {
             match format {
                 Format::NLine(lines) => pieces.add_lines(file, *lines)?,
@@ -87,14 +81,10 @@ pub fn plan(format: &Format, files: &[InputFile], conf: &Conf, site: &Conf) -> R
     Ok(splits)
 }
 
-fn split_size(format: &Format, files: &[InputFile], conf: &Conf, block: u64) -> Result<u64> {
-    let goal = files.iter().map(|file| file.length).sum::<u64>()
-        / conf.count("mapreduce.job.maps")?.max(1) as u64;
-    let least =
-        conf.integer::<i64>("mapreduce.input.fileinputformat.split.minsize")?.unwrap_or(0).max(1)
-            as u64;
+fn split_size(format: &Format, files: &[InputFile], sizes: &SplitSizes) -> u64 {
+    let goal = files.iter().map(|file| file.length).sum::<u64>() / sizes.maps;
     let floor = if matches!(format, Format::Sequence { .. }) { sequence::SYNC_INTERVAL } else { 1 };
-    Ok(goal.min(block).max(least).max(floor))
+    goal.min(sizes.block).max(sizes.min).max(floor)
 }
 
 fn is_splittable(file: &InputFile) -> bool {

@@ -32,7 +32,7 @@ impl BareLines for Mapper {
 }
 
 fn read_in_pieces(
-    conf: &Conf,
+    delimiter: Option<&str>,
     name: &str,
     stored: &[u8],
     size: usize,
@@ -48,7 +48,8 @@ fn read_in_pieces(
     };
     let split = Split { pieces: (0..stored.len()).step_by(size).map(piece).collect(), order: 0 };
     let mut mapper = Mapper { stdin: Vec::new(), takes_blocks };
-    let records = Input::new(None, conf)?.read(&split, &mut mapper, &|_| Ok(()))?;
+    let input = Input { delimiter: delimiter.map(Vec::from), ..Input::new(Format::Text) };
+    let records = input.read(&split, &mut mapper, &|_| Ok(()))?;
     assert_eq!(records, count_lines(&mapper.stdin));
     Ok(mapper.stdin)
 }
@@ -76,7 +77,7 @@ fn any_split_size_gives_every_line_once() -> Result<()> {
         let body = text(&mut random, length, b"aaab\r\n");
         let stored = [if random.bool() { BOM } else { b"" }, &body].concat();
         for takes_blocks in [true, false] {
-            let got = read_in_pieces(&Conf::default(), "in", &stored, size, takes_blocks)?;
+            let got = read_in_pieces(None, "in", &stored, size, takes_blocks)?;
             assert_eq!(got.as_bstr(), as_lines(&body, "\r\n").as_bstr(), "split size {size}");
         }
     }
@@ -87,10 +88,9 @@ fn any_split_size_gives_every_line_once() -> Result<()> {
 fn a_delimiter_gives_every_record_once_or_a_refusal() -> Result<()> {
     let (mut random, mut refusals) = (fastrand::Rng::with_seed(12), 0);
     for round in 0..900 {
-        let (delimiter, mut conf) = (["++", "+a+", "+a"][round % 3], Conf::default());
-        conf.set("textinputformat.record.delimiter", delimiter)?;
+        let delimiter = ["++", "+a+", "+a"][round % 3];
         let body = text(&mut random, round % 31, b"ab++");
-        match read_in_pieces(&conf, "in", &body, random.usize(1..12), true) {
+        match read_in_pieces(Some(delimiter), "in", &body, random.usize(1..12), true) {
             Ok(got) => assert_eq!(got.as_bstr(), as_lines(&body, delimiter).as_bstr()),
             Err(error) => {
                 assert!(
@@ -113,14 +113,11 @@ fn bzip2_splits_give_every_line_once_and_never_pass_over_damage() -> Result<()> 
         parts.iter().map(|part| compressor.compress(part)).collect::<Result<Vec<_>, _>>()?.concat();
     let want = as_lines(&parts.concat(), "\r\n");
     for size in [3, 50, 333, 1000, 10_000] {
-        assert!(
-            read_in_pieces(&Conf::default(), "in.bz2", &stored, size, true)? == want,
-            "split size {size}"
-        );
+        assert!(read_in_pieces(None, "in.bz2", &stored, size, true)? == want, "split size {size}");
         for _ in 0..10 {
             let mut damaged = stored.clone();
             damaged[random.usize(..stored.len())] ^= 0x10;
-            let read = read_in_pieces(&Conf::default(), "in.bz2", &damaged, size, true);
+            let read = read_in_pieces(None, "in.bz2", &damaged, size, true);
             assert!(read.is_err() || read? == want, "split size {size}");
         }
     }

@@ -1,40 +1,20 @@
 //! `StreamXmlRecordReader`: each stretch from a begin mark through the next end mark.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::plan::Piece;
 use super::stream::Stream;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::format::codec::Codec;
-use crate::driver::hadoop::conf::Conf;
 
 pub struct Marks {
-    begin: Vec<u8>,
-    end: Vec<u8>,
-    notices: Notices,
+    pub begin: Vec<u8>,
+    pub end: Vec<u8>,
+    pub notices: Notices,
 }
 
 impl Marks {
-    pub fn new(conf: &Conf) -> Result<Self> {
-        ensure!(
-            !conf.flag("stream.recordreader.slowmatch", false)?,
-            diagnostic!(
-                "streamrun does not have slowmatch=true, with which Hadoop loses the records \
-                 before a CDATA section"
-            )
-            .hint("give plain marks, such as 'begin=<row ,end=</row>'")
-        );
-        let mark = |name| {
-            let given =
-                conf.get(&format!("stream.recordreader.{name}"))?.filter(|mark| !mark.is_empty());
-            given
-                .map(String::into_bytes)
-                .with_context(|| format!("StreamXmlRecordReader needs {name}=MARK"))
-        };
-        Ok(Self { begin: mark("begin")?, end: mark("end")?, notices: conf.notices().clone() })
-    }
-
     /// Calls `visit` with the offset and the bytes of each record that begins within `piece`.
     pub fn read(
         &self,

@@ -9,13 +9,9 @@ use rustix::io::Errno;
 use super::OutputFormat;
 use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
 use crate::driver::format::codec::Codec;
-use crate::driver::format::record::Types;
 use crate::driver::hadoop::arguments::Arguments;
-use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
 
-pub const OUTPUT: &str = "mapreduce.output.fileoutputformat.outputdir";
-pub const MARKS_SUCCESS: &str = "mapreduce.fileoutputcommitter.marksuccessfuljobs";
 const ANOTHER_PATH: &str = "give -output another path, or remove it yourself";
 
 pub struct Output {
@@ -28,17 +24,15 @@ pub struct Output {
 }
 
 impl Output {
-    /// `types` gives those of the last stage's records.
+    /// `given` is the output path as the user wrote it.
     pub fn new(
         arguments: &Arguments,
-        conf: &Conf,
-        types: impl FnOnce() -> Result<Types>,
+        given: String,
+        format: OutputFormat,
+        marks_success: bool,
         overwrites: bool,
     ) -> Result<Self> {
-        let format = OutputFormat::new(arguments.first("outputformat"), conf, types)?;
-        let given = conf.text(OUTPUT)?;
         let folder = paths::local(&given).context("-output")?;
-        let marks_success = conf.flag(MARKS_SUCCESS, true)?;
         let output =
             Self { given, folder, format, is_lazy: arguments.has("lazyOutput"), marks_success };
         if output.exists() && !overwrites {

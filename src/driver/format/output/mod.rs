@@ -6,6 +6,6 @@ mod part;
 mod staging;
 
 pub use self::durable::PartFile;
-pub use self::folder::{MARKS_SUCCESS, OUTPUT, Output};
+pub use self::folder::Output;
 pub use self::part::OutputFormat;
 pub use self::staging::Staging;

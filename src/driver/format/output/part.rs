@@ -7,18 +7,12 @@ use anyhow::{Context, Result, bail};
 
 use super::PartFile;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::notices::Topic;
 use crate::driver::format::codec::{Codec, Encoder};
 use crate::driver::format::record::{
     BareLines, Discard, FLUSH_SIZE, LineSplit, Reject, Sink, Types, Writable, count_lines,
 };
 use crate::driver::format::sequence;
 use crate::driver::format::sequence::Compression;
-use crate::driver::hadoop::conf::Conf;
-
-const COMPRESS: &str = "mapreduce.output.fileoutputformat.compress";
-const CODEC: &str = "mapreduce.output.fileoutputformat.compress.codec";
-const COMPRESSION_TYPE: &str = "mapreduce.output.fileoutputformat.compress.type";
 
 pub enum OutputFormat {
     Text { separator: Vec<u8>, codec: Option<Codec> },
@@ -27,54 +21,6 @@ pub enum OutputFormat {
 }
 
 impl OutputFormat {
-    /// `class` is the value of `-outputformat`, and `types` gives the job's output classes.
-    pub fn new(
-        class: Option<&str>,
-        conf: &Conf,
-        types: impl FnOnce() -> Result<Types>,
-    ) -> Result<Self> {
-        let codec = || -> Result<Option<Codec>> {
-            if conf.flag(COMPRESS, false)? {
-                return Ok(Some(Codec::of_class(&conf.class(CODEC)?.unwrap_or_default())?));
-            } else if conf.raw(CODEC) != Conf::default().raw(CODEC) {
-                conf.notices().warn(
-                    Topic::Property(CODEC.into()),
-                    format!("{CODEC} does nothing without -D {COMPRESS}=true"),
-                );
-            }
-            Ok(None)
-        };
-        Ok(match class {
-            None | Some("org.apache.hadoop.mapred.TextOutputFormat") => Self::Text {
-                separator: conf.separator("mapreduce.output.textoutputformat.separator")?,
-                codec: codec()?,
-            },
-            Some("org.apache.hadoop.mapred.SequenceFileOutputFormat") => {
-                let compression = match (codec()?, &*conf.text(COMPRESSION_TYPE)?) {
-                    (None, _) | (_, "NONE") => Compression::None,
-                    (Some(codec), "RECORD") => Compression::Record(codec),
-                    (Some(codec), "BLOCK") => Compression::Block(codec),
-                    (_, other) => bail!(
-                        diagnostic!("{COMPRESSION_TYPE} is {other:?}")
-                            .hint("write NONE, RECORD or BLOCK, in capitals")
-                    ),
-                };
-                Self::Sequence {
-                    types: types()?,
-                    compression,
-                    block_size: conf.count("io.seqfile.compress.blocksize")?,
-                }
-            }
-            Some("org.apache.hadoop.mapred.lib.NullOutputFormat") => Self::Null,
-            Some(other) => {
-                bail!(diagnostic!("streamrun does not have the output format {other:?}").hint(
-                    "it has org.apache.hadoop.mapred.TextOutputFormat, .SequenceFileOutputFormat \
-                     and .lib.NullOutputFormat"
-                ))
-            }
-        })
-    }
-
     /// The part file of a task, if the format writes any.
     pub fn part(&self, folder: &Path, task: usize) -> Option<PathBuf> {
         let suffix = match self {

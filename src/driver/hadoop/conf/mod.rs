@@ -1,6 +1,5 @@
 //! A job's properties: Hadoop's defaults, the site's settings and the job's own.
 
-mod defaults;
 mod expand;
 mod xml;
 
@@ -14,7 +13,7 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::secrets::SENSITIVE_KEYS;
 use crate::driver::base::{java, secrets};
-use crate::old_names::current_name;
+use crate::properties::{self, PROPERTIES, current_name};
 
 /// Properties by their current names. Values are stored as given, and expanded when read.
 #[derive(Clone, Default)]
@@ -122,7 +121,7 @@ impl Conf {
     pub fn raw(&self, name: &str) -> Option<&str> {
         let name = current_name(name);
         let given = self.values.get(name).or_else(|| self.site.get(name));
-        given.map(String::as_str).or_else(|| defaults::get(name))
+        given.map(String::as_str).or_else(|| properties::find(name)?.default)
     }
 
     /// The site's and the job's properties, unexpanded.
@@ -132,7 +131,8 @@ impl Conf {
 
     /// Every property, unexpanded. A later entry overrides an earlier one of its name.
     pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
-        defaults::DEFAULTS.iter().copied().chain(self.given())
+        let defaults = PROPERTIES.iter().filter_map(|each| Some((each.name, each.default?)));
+        defaults.chain(self.given())
     }
 
     /// The value with `${name}` expanded, as the client sees it.
@@ -141,9 +141,14 @@ impl Conf {
         expanded.transpose().with_context(|| format!("property {name}"))
     }
 
-    /// The value, or an empty string.
+    /// The expanded value, or else the one that Hadoop's code falls back on.
+    fn effective(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.get(name)?.or_else(|| fallback(name).map(str::to_owned)))
+    }
+
+    /// The effective value, or an empty string.
     pub fn text(&self, name: &str) -> Result<String> {
-        Ok(self.get(name)?.unwrap_or_default())
+        Ok(self.effective(name)?.unwrap_or_default())
     }
 
     /// A class name, which Hadoop trims.
@@ -165,7 +170,14 @@ impl Conf {
         Ok(separator.into_bytes())
     }
 
-    pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
+    /// A boolean. As in Hadoop, any word but `true` and `false` leaves it at its default.
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        let default = properties::find(name).and_then(|each| each.default.or(each.fallback));
+        self.flag_or(name, default == Some("true"))
+    }
+
+    /// A boolean whose default depends on the job.
+    pub fn flag_or(&self, name: &str, default: bool) -> Result<bool> {
         let Some(value) = self.get(name)? else { return Ok(default) };
         Ok(java::trim(&value).to_ascii_lowercase().parse().unwrap_or_else(|_| {
             self.notices.warn(
@@ -178,7 +190,7 @@ impl Conf {
 
     /// An integer, decimal or `0x` hexadecimal, of Java's `int` or `long`.
     pub fn integer<T: TryFrom<i64>>(&self, name: &str) -> Result<Option<T>> {
-        let Some(value) = self.get(name)? else { return Ok(None) };
+        let Some(value) = self.effective(name)? else { return Ok(None) };
         let text = java::trim(&value).to_ascii_lowercase();
         let number = match text.split_once("0x") {
             Some((sign @ ("" | "-"), digits)) => {
@@ -196,6 +208,10 @@ impl Conf {
     pub fn count(&self, name: &str) -> Result<usize> {
         Ok(self.integer::<i32>(name)?.unwrap_or(0).max(0) as usize)
     }
+}
+
+fn fallback(name: &str) -> Option<&'static str> {
+    properties::find(name)?.fallback
 }
 
 /// Reads a size such as `512M`, in powers of 1024.

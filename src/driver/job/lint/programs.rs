@@ -8,7 +8,7 @@ use crate::driver::base::notices::Topic;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::task::cache::Shipment;
 use crate::driver::task::process::{BUNDLED, Command, has_word, head, shell_mistake};
-use crate::old_names::RENAMED;
+use crate::properties::PROPERTIES;
 use crate::protocol::variable_name;
 
 /// A script is read this far.
@@ -73,8 +73,9 @@ fn on_this_machine(command: &Command, spec: &JobSpec) -> Option<String> {
 
 /// A job's properties reach a task under their new names only.
 fn old_variable(text: &[u8], spec: &JobSpec) -> Option<String> {
-    let names = RENAMED
+    let names = PROPERTIES
         .iter()
+        .filter_map(|property| Some((property.old_name?, property.name)))
         .filter(|(old, new)| old.starts_with("mapred.") && spec.conf.raw(new).is_some());
     text.find("mapred_")?;
     let (old, new) = names

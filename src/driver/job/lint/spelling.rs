@@ -4,20 +4,7 @@ use crate::driver::base::notices::Topic;
 use crate::driver::base::wording::near_miss;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
-use crate::old_names::{RENAMED, current_name};
-
-/// Hadoop's, besides those that have a default here or an old name. Some are listed only because
-/// they resemble another. A `*` stands for both `map` and `reduce`.
-const OTHERS: &str = "aggregate.max.num.unique.values mapred.child.env mapred.child.java.opts \
-     mapred.combiner.class mapred.job.tags mapred.mapper.class mapred.partitioner.class \
-     mapred.reducer.class mapreduce.*.cpu.vcores mapreduce.*.log.level \
-     mapreduce.fileoutputcommitter.marksuccessfuljobs \
-     mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs mapreduce.job.dir \
-     mapreduce.job.jar mapreduce.job.max.map mapreduce.job.tags mapreduce.job.user.name \
-     mapreduce.task.max.status.length num.key.fields.for.partition stream.*.input \
-     stream.*.input.field.separator stream.*.output stream.*.output.field.separator \
-     stream.jobconf.truncate.limit stream.map.input.ignoreKey stream.non.zero.exit.is.failure \
-     stream.num.*.output.key.fields stream.stderr.reporter.prefix textinputformat.record.delimiter";
+use crate::properties::{Handling, MAP_ENV, PROPERTIES, REDUCE_ENV, current_name, find};
 
 pub fn warn(arguments: &Arguments, conf: &Conf) {
     let settings: Vec<_> =
@@ -41,17 +28,8 @@ pub fn warn(arguments: &Arguments, conf: &Conf) {
             );
         }
     }
-    let defaults = Conf::default();
-    let given = conf.given().map(|(name, _)| name);
-    let others =
-        OTHERS.split(' ').flat_map(|name| ["map", "reduce"].map(|side| name.replace('*', side)));
-    let listed = defaults
-        .all()
-        .map(|(name, _)| name)
-        .chain(RENAMED.iter().flat_map(|&(old, new)| [old, new]));
-    let known: Vec<_> = listed.map(str::to_owned).chain(others).collect();
-    for name in given.filter(|name| !is_ours(name) && !known.iter().any(|known| known == name)) {
-        if let Some(meant) = meant(name, &known) {
+    for (name, _) in conf.given().filter(|(name, _)| !is_known(name)) {
+        if let Some(meant) = meant(name) {
             conf.notices().warn(
                 Topic::Property(name.into()),
                 format!(
@@ -63,18 +41,24 @@ pub fn warn(arguments: &Arguments, conf: &Conf) {
     }
 }
 
-/// Set by the driver itself.
-fn is_ours(name: &str) -> bool {
-    matches!(name, "stream.addenvironment" | "mapreduce.job.working.dir")
+/// Whether Hadoop has this property. `mapreduce.map.env.NAME` sets one variable.
+fn is_known(name: &str) -> bool {
+    let sets_variable = |list| name.strip_prefix(list).is_some_and(|rest| rest.starts_with('.'));
+    find(name).is_some() || [MAP_ENV, REDUCE_ENV].into_iter().any(sets_variable)
 }
 
-/// A slip of a letter or two, or one generation's prefix on the other's name.
-fn meant(name: &str, known: &[String]) -> Option<String> {
+/// The known name that differs from `name` by a letter or two, or only by having `mapred` in
+/// place of `mapreduce` or the reverse. A property that would be refused is never suggested.
+fn meant(name: &str) -> Option<String> {
+    let usable = PROPERTIES.iter().filter(|property| property.handling != Handling::Refused);
+    let mut known =
+        usable.flat_map(|property| property.old_name.into_iter().chain([property.name]));
     let swapped = match name.split_once('.')? {
         ("mapred", rest) => format!("mapreduce.{rest}"),
         ("mapreduce", rest) => format!("mapred.{rest}"),
         _ => String::new(),
     };
-    let similar = known.iter().filter(|known| known.len().abs_diff(name.len()) <= 2).cloned();
-    near_miss(name, similar).or_else(|| known.iter().find(|known| **known == swapped).cloned())
+    let similar = known.clone().filter(|known| known.len().abs_diff(name.len()) <= 2);
+    near_miss(name, similar.map(str::to_owned))
+        .or_else(|| known.any(|known| known == swapped).then_some(swapped))
 }

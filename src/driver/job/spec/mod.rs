@@ -1,5 +1,7 @@
 //! The job, validated once before any work and not changed after.
 
+mod input;
+mod output;
 mod run_options;
 pub mod settings;
 mod stages;
@@ -12,14 +14,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 pub use self::run_options::{RunOptions, TaskName};
-use self::settings::REDUCES;
 pub use self::stages::{Stage, Stages};
 use super::stats::Phase;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Notices;
-use crate::driver::format::input;
-use crate::driver::format::input::{Format, Input, Split, Version};
-use crate::driver::format::output::{OUTPUT, Output};
+use crate::driver::format::input::{Format, Input, Split, Version, list, plan};
+use crate::driver::format::output::Output;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::hadoop::counters::{Limits, ReportRules};
@@ -29,6 +29,10 @@ use crate::driver::storage::paths;
 use crate::driver::task::cache;
 use crate::driver::task::cache::Shipment;
 use crate::driver::task::process::{Client, Container, EnvRules, Shipped};
+use crate::properties::{
+    FRAMEWORK, INPUT_DIR, JOB_NAME, MAPS, MIN_RECORDS_TO_SKIP, NONZERO_EXIT_FAILS, OUTPUT_DIR,
+    REDUCES, TASK_TIMEOUT, USER_NAME, WORKING_DIR,
+};
 
 const MOST_REDUCERS: i32 = 100_000;
 const USUAL_CONTAINER_MB: usize = 1024;
@@ -77,38 +81,38 @@ impl JobSpec {
         let reducers = reducers(&conf)?;
         settings::refuse_unsupported(arguments, &conf, reducers > 0)?;
         let shipments = cache::shipments(arguments, &conf)?;
-        let input = Input::new(arguments.first("inputformat"), &conf)?;
+        let input = input::read(arguments.first("inputformat"), &conf)?;
         let mut stages =
             Stages::new(arguments, &conf, matches!(input.format, Format::Text), reducers > 0)?;
         stages.call_shipped_files_by_name(arguments)?;
         let keys = (reducers > 0).then(|| keys(&stages, &conf, reducers)).transpose()?;
         let output =
-            Output::new(arguments, &conf, || stages.output_types(&conf), run_options.overwrites)?;
-        let (files, uris) = input::list(&conf)?;
-        let splits = input::plan(&input.format, &files, &conf, site)?;
+            output::read(arguments, &conf, || stages.output_types(&conf), run_options.overwrites)?;
+        let (files, uris) = list(&input::list_options(&conf)?, conf.notices())?;
+        let splits = plan(&input.format, &files, &input::split_sizes(&input.format, &conf, site)?)?;
         run_options.validate([splits.len(), reducers])?;
         if run_options.overwrites {
             let sources = shipments.iter().map(|shipment| &*shipment.source);
             output.check_replaceable(files.iter().map(|file| &*file.path).chain(sources))?;
         }
 
-        let is_local = arguments.has("jt") || conf.text("mapreduce.framework.name")? == "local";
-        let name = conf.get("mapreduce.job.name")?.unwrap_or_else(|| "streamjob.jar".to_owned());
+        let is_local = arguments.has("jt") || conf.text(FRAMEWORK)? == "local";
+        let name = conf.get(JOB_NAME)?.unwrap_or_else(|| "streamjob.jar".to_owned());
         for (property, value) in [
-            (input::INPUTS, uris),
-            (OUTPUT, paths::uri(&output.folder)),
-            ("mapreduce.job.maps", splits.len().to_string()),
-            ("mapreduce.job.name", name.clone()),
-            ("mapreduce.job.user.name", user_name()),
-            ("mapreduce.job.working.dir", paths::uri(&std::env::current_dir()?)),
+            (INPUT_DIR, uris),
+            (OUTPUT_DIR, paths::uri(&output.folder)),
+            (MAPS, splits.len().to_string()),
+            (JOB_NAME, name.clone()),
+            (USER_NAME, user_name()),
+            (WORKING_DIR, paths::uri(&std::env::current_dir()?)),
         ] {
             conf.set(property, &value)?;
         }
         let shipped = Arc::new(Shipped::new(arguments));
         let client = Client { is_local, hides_packages: run_options.hides_packages, shipped };
-        let timeout = conf.integer::<i64>("mapreduce.task.timeout")?.filter(|&timeout| timeout > 0);
+        let timeout = conf.integer::<i64>(TASK_TIMEOUT)?.filter(|&timeout| timeout > 0);
         Ok(Self {
-            exit_code_counts: conf.flag("stream.non.zero.exit.is.failure", true)?,
+            exit_code_counts: conf.flag(NONZERO_EXIT_FAILS)?,
             timeout: timeout.map(|timeout| Duration::from_millis(timeout as u64)),
             report_rules: ReportRules::new(&conf, Limits::new(&[&conf, site])?)?,
             site_limits: Limits::new(&[site])?,
@@ -164,11 +168,11 @@ fn keys(stages: &Stages, conf: &Conf, reducers: usize) -> Result<Keys> {
 
 impl PhaseRules {
     fn new(phase: Phase, conf: &Conf, client: &Client) -> Result<Self> {
-        const SKIP: &str = "stream.minRecWrittenToEnableSkip_";
-        let skip_after = conf.integer::<i64>(SKIP)?.filter(|&records| records != i64::MAX);
+        let skip_after =
+            conf.integer::<i64>(MIN_RECORDS_TO_SKIP)?.filter(|&records| records != i64::MAX);
         ensure!(
             skip_after.is_none_or(|records| records <= 0),
-            diagnostic!("with {SKIP} above 0, Hadoop's result depends on timing")
+            diagnostic!("with {MIN_RECORDS_TO_SKIP} above 0, Hadoop's result depends on timing")
                 .hint("set it to 0")
         );
         let side = phase.name();

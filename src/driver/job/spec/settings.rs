@@ -7,15 +7,15 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::notices::Topic;
 use crate::driver::base::{java, secrets};
-use crate::driver::format::input::INPUTS;
-use crate::driver::format::output::OUTPUT;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
-use crate::driver::storage::paths::{DEFAULT_FS, FileSystem, NAME_NODE};
-use crate::old_names::current_name;
-
-pub const REDUCES: &str = "mapreduce.job.reduces";
+use crate::driver::storage::paths::{FileSystem, NAME_NODE};
+use crate::properties::{
+    ADDED_ENVIRONMENT, DEFAULT_FS, IDENTIFIER_RESOLVER, INPUT_DIR, MAP_SKIP_RECORDS,
+    OLD_API_PATH_FILTER, OUTPUT_COMMITTER, OUTPUT_DIR, PARTITIONER_CLASS, PATH_FILTER,
+    RECORD_READER, REDUCE_SKIP_GROUPS, REDUCES, current_name,
+};
 
 /// The site's settings, then `-conf` and `-D`.
 pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
@@ -72,9 +72,9 @@ pub fn streaming(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
         );
     }
     let inputs =
-        Vec::from_iter(conf.raw(INPUTS).into_iter().chain(arguments.all("input"))).join(",");
-    conf.set(INPUTS, &inputs)?;
-    for (option, name) in [("output", OUTPUT), ("partitioner", "mapred.partitioner.class")] {
+        Vec::from_iter(conf.raw(INPUT_DIR).into_iter().chain(arguments.all("input"))).join(",");
+    conf.set(INPUT_DIR, &inputs)?;
+    for (option, name) in [("output", OUTPUT_DIR), ("partitioner", PARTITIONER_CLASS)] {
         arguments.first(option).map_or(Ok(()), |value| conf.set(name, value))?;
     }
     if let Some(count) = arguments.first("numReduceTasks") {
@@ -110,14 +110,14 @@ fn qualify_local_output(conf: &mut Conf) -> Result<()> {
     if FileSystem::dfs().is_none_or(|dfs| dfs == default) {
         return Ok(());
     }
-    let (_, folder) = default.resolve(&conf.text(OUTPUT)?).context("-output")?;
-    conf.set(OUTPUT, &paths::uri(&folder))
+    let (_, folder) = default.resolve(&conf.text(OUTPUT_DIR)?).context("-output")?;
+    conf.set(OUTPUT_DIR, &paths::uri(&folder))
 }
 
 fn set_record_reader(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
     let Some(reader) = arguments.first("inputreader") else { return Ok(()) };
     let mut parts = reader.split(',');
-    conf.set("stream.recordreader.class", parts.next().unwrap_or_default())?;
+    conf.set(RECORD_READER, parts.next().unwrap_or_default())?;
     for (name, value) in parts.map(|part| part.split_once('=').unwrap_or((part, ""))) {
         conf.set(&format!("stream.recordreader.{name}"), value)?;
     }
@@ -139,7 +139,7 @@ fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
     }
     let settings =
         Vec::from_iter(["HADOOP_ROOT_LOGGER="].into_iter().chain(arguments.all("cmdenv")));
-    conf.set("stream.addenvironment", &settings.join(" "))
+    conf.set(ADDED_ENVIRONMENT, &settings.join(" "))
 }
 
 /// Outside `exec` only `-fs` is judged, so that a cluster's `core-site.xml` can be given as it is.
@@ -158,23 +158,19 @@ fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
 
 /// Refuses a class that would change the result. The class that Hadoop uses anyway does not.
 fn refuse_java_classes(conf: &Conf) -> Result<()> {
-    const COMMITTER: &str = "mapred.output.committer.class";
     for (name, default) in [
-        (
-            "stream.io.identifier.resolver.class",
-            "org.apache.hadoop.streaming.io.IdentifierResolver",
-        ),
-        (COMMITTER, "org.apache.hadoop.mapred.FileOutputCommitter"),
-        ("mapreduce.input.pathFilter.class", ""),
-        ("mapred.input.pathFilter.class", ""),
+        (IDENTIFIER_RESOLVER, "org.apache.hadoop.streaming.io.IdentifierResolver"),
+        (OUTPUT_COMMITTER, "org.apache.hadoop.mapred.FileOutputCommitter"),
+        (PATH_FILTER, ""),
+        (OLD_API_PATH_FILTER, ""),
     ] {
         // A cluster's committer decides how the parts reach its storage, and not what they hold.
-        let is_harmless = name == COMMITTER && !conf.differs_from_site(name);
+        let is_harmless = name == OUTPUT_COMMITTER && !conf.differs_from_site(name);
         ensure!(
             is_harmless || conf.class(name)?.is_none_or(|class| class == default),
             diagnostic!("streamrun cannot run the Java class that {name} names").hint(format!(
                 "leave that setting out{}",
-                if name == COMMITTER {
+                if name == OUTPUT_COMMITTER {
                     ", or give it with --site if it is the cluster's own"
                 } else {
                     ""
@@ -200,7 +196,7 @@ pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool
         );
     }
     refuse_other_file_system(arguments, conf)?;
-    for name in ["mapreduce.map.skip.maxrecords", "mapreduce.reduce.skip.maxgroups"] {
+    for name in [MAP_SKIP_RECORDS, REDUCE_SKIP_GROUPS] {
         ensure!(
             conf.integer::<i64>(name)?.unwrap_or(0) <= 0,
             "streamrun does not have record skipping ({name})"

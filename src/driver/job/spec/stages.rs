@@ -33,7 +33,7 @@ impl Stage {
         }
         let pipes = match role {
             Role::Mapper { on_text } => {
-                Pipes::new("map", conf.flag("stream.map.input.ignoreKey", on_text)?, conf)?
+                Pipes::new("map", conf.flag_or("stream.map.input.ignoreKey", on_text)?, conf)?
             }
             Role::Reducer => Pipes::new("reduce", false, conf)?,
         };

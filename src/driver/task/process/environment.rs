@@ -10,7 +10,7 @@ use super::packages::path_without_environments;
 use super::shipped::Shipped;
 use crate::driver::base::{java, secrets};
 use crate::driver::hadoop::conf::{Conf, Environment, Scope, user_name};
-use crate::old_names::old_name;
+use crate::properties::old_name;
 use crate::protocol::variable_name;
 
 /// What YARN passes on to a container, and `HOME`, which interpreters installed for one user need.
