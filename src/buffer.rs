@@ -1,5 +1,6 @@
 //! The read buffer under every stream of records, in tasks and in the driver.
 
+use std::fmt;
 use std::io::{self, Read};
 
 /// The longest record that is read. Hadoop's default task heap gives out well before.
@@ -8,6 +9,25 @@ pub(crate) const MAX_RECORD: usize = 1 << 30;
 const FIRST_SIZE: usize = 16 << 10;
 /// A stream that keeps filling the buffer grows it to this, which still fits in L2 cache.
 const STREAMING_SIZE: usize = 256 << 10;
+
+/// The cause inside the [`io::Error`] for a record that reaches [`MAX_RECORD`].
+#[derive(Debug)]
+pub(crate) struct RecordTooLong;
+
+impl RecordTooLong {
+    /// The suggested fix, if this is the cause of `error`.
+    pub(crate) fn hint_for(error: &io::Error) -> Option<&'static str> {
+        error.get_ref()?.is::<Self>().then_some("check that the data has line breaks")
+    }
+}
+
+impl fmt::Display for RecordTooLong {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a record is longer than 1 GiB")
+    }
+}
+
+impl std::error::Error for RecordTooLong {}
 
 /// Bytes read and not yet consumed. It grows only for a busy stream or a long record.
 #[derive(Default)]
@@ -59,10 +79,7 @@ impl ReadBuffer {
             self.start = 0;
         }
         if self.end >= MAX_RECORD {
-            return Err(io::Error::new(
-                io::ErrorKind::InvalidData,
-                "a record is longer than 1 GiB\nhint: check that the data has line breaks",
-            ));
+            return Err(io::Error::new(io::ErrorKind::InvalidData, RecordTooLong));
         }
         let size = if was_full && self.bytes.len() < STREAMING_SIZE {
             (self.bytes.len() * 4).max(FIRST_SIZE)

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use memchr::{memchr, memrchr};
 
-use crate::buffer::ReadBuffer;
+use crate::buffer::{ReadBuffer, RecordTooLong};
 use crate::config::Config;
+use crate::hint::Hinted;
 use crate::protocol::{BOM, KeySplit, LineEnds};
 use crate::reporter::Reporter;
 use crate::scan::Lanes;
@@ -191,14 +192,22 @@ impl Input {
     }
 
     fn read_once(&mut self) -> io::Result<()> {
-        let explain =
-            |e: io::Error| io::Error::new(e.kind(), format!("cannot read the input: {e}"));
-        let count = self.buffer.fill(&mut self.stdin).map_err(explain)?;
+        let count = self.buffer.fill(&mut self.stdin).map_err(read_error)?;
         self.ended = count == 0;
         if let Some(line_ends) = &mut self.line_ends {
             self.buffer.edit_last(count, |piece| line_ends.normalize(piece));
         }
         Ok(())
+    }
+}
+
+fn read_error(error: io::Error) -> io::Error {
+    const CONTEXT: &str = "cannot read the input";
+    match RecordTooLong::hint_for(&error) {
+        Some(hint) => {
+            io::Error::new(error.kind(), Hinted::new(error.to_string(), hint).context(CONTEXT))
+        }
+        None => io::Error::new(error.kind(), format!("{CONTEXT}: {error}")),
     }
 }
 

@@ -38,6 +38,8 @@ mod protocol;
 
 mod error;
 
+mod hint;
+
 mod config;
 
 mod reporter;

@@ -1,6 +1,7 @@
 //! `accesslog-map`: counts the requests of an access log by status.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow::Continue;
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -63,7 +64,7 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
     log::read(&mut task.input, &split, |entry, line| {
         let Some(entry) = entry else {
             requests.add(Requests::MissingFields, 1);
-            return bad.reject(log::Fault::NotARequest, line);
+            return bad.reject(log::Fault::NotARequest, line).map(Continue);
         };
         bad.accept();
         by_status[usize::from(entry.status)] += 1;
@@ -75,7 +76,7 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
         for finder in finders.iter().filter(|finder| finder.find(entry.request).is_some()) {
             keywords.add(finder.needle(), 1)?;
         }
-        Ok(())
+        Ok(Continue(()))
     })?;
     for (status, count) in by_status.iter().enumerate().filter(|&(_, &count)| count > 0) {
         task.output.emit(format!("{status:03}"), count)?;

@@ -1,5 +1,6 @@
 //! `badges-map`: counts the rows of a Stack Exchange `Badges.xml` by class.
 
+use std::ops::ControlFlow::Continue;
 use std::process::ExitCode;
 
 use crate::jobs::common::program;
@@ -41,7 +42,7 @@ pub(super) fn map(task: &mut Task) -> Result {
             _ => Badge::Unknown,
         };
         badges.add(badge, 1);
-        Ok(())
+        Ok(Continue(()))
     })
 }
 

@@ -9,6 +9,7 @@ use num_bigint::BigInt;
 use num_rational::Ratio;
 use num_traits::ToPrimitive;
 
+use crate::hint::Hinted;
 use crate::jobs::common::program;
 use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line, is_combiner};
 use crate::jobs::value::decimal::{Decimal, Fault};
@@ -37,7 +38,9 @@ pub fn main() -> ExitCode {
 
 fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
     if is_combiner(&task.config) {
-        return Err("means of parts cannot be combined\nhint: use it as the reducer only".into());
+        return Err(
+            Hinted::new("means of parts cannot be combined", "use it as the reducer only").into()
+        );
     }
     let mut groups = task.input.groups_by_fields(arguments.key.count(&task.config)?);
     while let Some((key, mut values)) = groups.next_group()? {
@@ -47,9 +50,9 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
                 Ok(number) => stats.add(number),
                 Err(Fault::NotANumber) if is_blank_line(key, value) => {}
                 Err(fault) => {
-                    let (record, cause) =
-                        (quote(&[key, value].join(&b'\t')), explain(&fault, value));
-                    return Err(format!("cannot read the record {record}: {cause}").into());
+                    let record = quote(&[key, value].join(&b'\t'));
+                    let context = format!("cannot read the record {record}");
+                    return Err(explain(&fault, value).context(context).into());
                 }
             }
         }

@@ -8,6 +8,8 @@ use std::{fmt, io};
 
 use rustix::io::Errno;
 
+use crate::buffer::RecordTooLong;
+
 /// Hadoop's exit code when a path is missing at submission, or the output exists.
 pub const IO_AT_SUBMISSION: u8 = 5;
 
@@ -49,14 +51,13 @@ impl Diagnostic {
 
     /// Joins the messages of an error's chain, and takes the rest from its outermost diagnostic.
     pub fn of(error: &anyhow::Error) -> Self {
-        let in_io_error = || {
-            let io_error = error.chain().find_map(|cause| cause.downcast_ref::<io::Error>())?;
-            io_error.get_ref()?.downcast_ref::<Self>()
-        };
+        let io_error = error.chain().find_map(|cause| cause.downcast_ref::<io::Error>());
+        let in_io_error = || io_error?.get_ref()?.downcast_ref::<Self>();
         let message = format!("{error:#}");
         match error.downcast_ref::<Self>().or_else(in_io_error) {
             Some(found) => Self { message, ..found.clone() },
-            None => Self::new(message),
+            None => Self::new(message)
+                .maybe_hint(io_error.and_then(RecordTooLong::hint_for).map(str::to_owned)),
         }
     }
 

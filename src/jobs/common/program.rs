@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::hint::Hinted;
 use crate::{Config, Result, Task};
 
 /// Reads the arguments, exiting 2 on wrong ones, and runs `task` with them.
@@ -26,11 +27,8 @@ pub fn main<A: clap::Parser>(task: impl FnOnce(&mut Task, &A) -> Result) -> Exit
 /// The framework cuts UTF-16 into lines and splits as if it were UTF-8, past repair.
 pub fn refuse_utf16(head: &[u8], file: &str) -> Result {
     if matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
-        return Err(format!(
-            "{file} is in UTF-16, which Hadoop cannot cut into lines\n\
-             hint: convert it first: iconv -f UTF-16 -t UTF-8"
-        )
-        .into());
+        let problem = format!("{file} is in UTF-16, which Hadoop cannot cut into lines");
+        return Err(Hinted::new(problem, "convert it first: iconv -f UTF-16 -t UTF-8").into());
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use crate::hint::Hinted;
 use crate::jobs::value::decimal::Fault;
 use crate::{Config, Result, quote};
 
@@ -37,7 +38,7 @@ pub fn is_blank_line(key: &[u8], value: &[u8]) -> bool {
 }
 
 #[cold]
-pub fn explain(fault: &Fault, text: &[u8]) -> String {
+pub fn explain(fault: &Fault, text: &[u8]) -> Hinted {
     let (problem, hint) = match fault {
         Fault::Overflow => (
             "overflow: an exact number needs more than 38 digits".to_owned(),
@@ -52,5 +53,5 @@ pub fn explain(fault: &Fault, text: &[u8]) -> String {
             "write numbers like 1234.5; if the key has several fields, give --key-fields",
         ),
     };
-    format!("{problem}\nhint: {hint}")
+    Hinted::new(problem, hint)
 }

@@ -1,8 +1,6 @@
 //! The command line.
 
-use super::log_fields::LogField;
-use super::query::{Filter, Query, Term};
-use crate::jobs::read::json::MOST_FIELDS;
+use super::terms::{Filter, Term, field_name};
 use crate::jobs::value::number::DecimalMark;
 use crate::jobs::value::time::DateFormat;
 
@@ -35,7 +33,7 @@ pub struct Arguments {
     pub by: Vec<Term>,
 
     /// Add these up exactly, each in a column of its own, in place of the count
-    #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = name)]
+    #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = field_name)]
     pub sum: Vec<String>,
 
     /// Write the count too, before the sums
@@ -43,7 +41,7 @@ pub struct Arguments {
     pub count: bool,
 
     /// Write this number for each record, for stats-reduce
-    #[arg(long, value_name = "FIELD", value_parser = name)]
+    #[arg(long, value_name = "FIELD", value_parser = field_name)]
     #[arg(conflicts_with_all = ["sum", "count", "counters"])]
     pub values: Option<String>,
 
@@ -52,7 +50,7 @@ pub struct Arguments {
     pub filters: Vec<Filter>,
 
     /// Count the records in which FIELD is absent or empty, in "Missing fields/FIELD"
-    #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = name)]
+    #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = field_name)]
     pub require: Vec<String>,
 
     /// Report through counters instead of records; a job has room for about 100 keys
@@ -132,32 +130,6 @@ impl Format {
             Self::Xml => "XML with records in attributes (see --element)",
             Self::AccessLog => "an access log",
         }
-    }
-}
-
-impl Arguments {
-    /// Finds the mistakes that take more than one option to make.
-    pub fn check(&self) -> Result<(), String> {
-        let TableOptions { separator, header, no_header, no_quotes, .. } = self.table;
-        let fields = Query::new(self).fields;
-        if self.format != Format::Csv && (separator.is_some() || header || no_header || no_quotes) {
-            Err("--separator, --header, --no-header and --no-quotes are for --format csv".into())
-        } else if self.format != Format::Xml && self.element.is_some() {
-            Err("--element is for --format xml".into())
-        } else if fields.len() > MOST_FIELDS {
-            Err(format!("at most {MOST_FIELDS} different fields can be used"))
-        } else if self.format == Format::AccessLog {
-            fields.iter().try_for_each(|name| LogField::named(name).map(drop))
-        } else {
-            Ok(())
-        }
-    }
-}
-
-pub fn name(text: &str) -> Result<String, String> {
-    match text.trim() {
-        "" => Err("a field needs a name or a number".into()),
-        name => Ok(name.to_owned()),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::query::Function;
+use super::terms::Function;
 use crate::jobs::read::{Field, ShapeMemo};
 use crate::jobs::value::decimal::Decimal;
 use crate::jobs::value::number::{self, DecimalMark, Evidence};

@@ -1,14 +1,17 @@
 //! Takes each record through the filters, and then into the table or straight out.
 
+use std::ops::ControlFlow::{self, Continue};
+
 use bstr::ByteSlice;
 
 use super::arguments::Arguments;
 use super::convert::{Functions, Notation, Snag};
 use super::packed;
-use super::query::{Filter, Query, Test};
+use super::query::Query;
 use super::report::Report;
-use super::source::Sink;
+use super::sink::Sink;
 use super::table::Table;
+use super::terms::{Filter, Test};
 use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, QUOTED, Split};
 use crate::jobs::value::decimal::Decimal;
 use crate::{CounterGroup, Output, Progress, Result, Task, quote};
@@ -288,10 +291,13 @@ impl Sink for Counting<'_> {
         field: impl Fn(usize) -> Field<'a>,
         source: &Excerpt,
         output: &mut Output,
-    ) -> Result {
+    ) -> Result<ControlFlow<()>> {
         if self.add_simply(&field).is_none() {
             self.take_any(&field, source, output)?;
         }
-        if self.table.is_due() { self.settle(output) } else { Ok(()) }
+        if self.table.is_due() {
+            self.settle(output)?;
+        }
+        Ok(Continue(()))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::ControlFlow::{Break, Continue};
 
 use bstr::{BString, ByteSlice};
 
@@ -167,7 +168,7 @@ impl Sample {
                     let (number, width) = (row.source.line(), row.width());
                     lines.push(Line { number, cells, width, follows_blank });
                 }
-                if lines.len() < SAMPLE { Ok(0) } else { Err("enough".into()) }
+                Ok(if lines.len() < SAMPLE { Continue(0) } else { Break(()) })
             })
         });
         let (width, count) = commonest(lines.iter().map(|line| line.width));

@@ -20,9 +20,11 @@ mod pages;
 mod query;
 mod report;
 mod rows;
+mod sink;
 mod source;
 mod survey;
 mod table;
+mod terms;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +33,7 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
+use crate::hint::Hinted;
 use crate::jobs::common::program;
 use crate::jobs::read::{Head, Split};
 use crate::{Result, Task};
@@ -44,7 +47,7 @@ const TITLES_END: u64 = 4096;
 
 pub fn main() -> ExitCode {
     program::main(|task, arguments: &Arguments| {
-        if let Err(problem) = arguments.check() {
+        if let Err(problem) = query::check_arguments(arguments) {
             Arguments::command().error(ErrorKind::ArgumentConflict, problem).exit();
         }
         map(task, arguments)
@@ -78,13 +81,12 @@ fn head(
     }
     match Head::read(task, split)? {
         Ok(head) => Ok(Some(head)),
-        Err(cause) if lacks_layout => Err(format!(
-            "cannot read the header of {}: {cause}\n\
-             hint: give --columns NAME,NAME,... and --separator, or {}",
-            split.file,
-            Split::how_to_keep_whole(),
-        )
-        .into()),
+        Err(cause) if lacks_layout => {
+            let problem = format!("cannot read the header of {}: {cause}", split.file);
+            let keep_whole = Split::how_to_keep_whole();
+            let hint = format!("give --columns NAME,NAME,... and --separator, or {keep_whole}");
+            Err(Hinted::new(problem, hint).into())
+        }
         Err(_) => Ok(None),
     }
 }

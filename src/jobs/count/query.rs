@@ -1,122 +1,9 @@
 //! What is asked of each record. A field is known by its slot: its place in [`Query::fields`].
 
-use std::cmp::Ordering;
-
-use super::arguments::{self, Arguments};
-use crate::jobs::value::decimal::Decimal;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Function {
-    Hour,
-    Day,
-    Month,
-    Lower,
-}
-
-/// A field, or a function of one.
-#[derive(Clone)]
-pub struct Term {
-    /// As the user wrote it.
-    pub text: String,
-    field: String,
-    pub function: Option<Function>,
-}
-
-impl Term {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        let call = text.strip_suffix(')').and_then(|call| call.split_once('('));
-        let (function, field) = match call {
-            Some(("hour", field)) => (Some(Function::Hour), field),
-            Some(("day", field)) => (Some(Function::Day), field),
-            Some(("month", field)) => (Some(Function::Month), field),
-            Some(("lower", field)) => (Some(Function::Lower), field),
-            _ => (None, text),
-        };
-        Ok(Self { text: text.to_owned(), field: arguments::name(field)?, function })
-    }
-}
-
-/// Which results of a comparison pass: less, equal, greater.
-#[derive(Clone, Copy)]
-pub struct Passing([bool; 3]);
-
-impl Passing {
-    fn of(operator: &str) -> Option<Self> {
-        let is_known = ["=", "==", "!=", "<>", "<", "<=", ">", ">="].contains(&operator);
-        let operator = if operator == "!=" { "<>" } else { operator };
-        is_known.then(|| Self(['<', '=', '>'].map(|sign| operator.contains(sign))))
-    }
-
-    #[inline]
-    pub fn has(self, ordering: Ordering) -> bool {
-        self.0[(ordering as i8 + 1) as usize]
-    }
-
-    /// `<` and its kin, as opposed to `=` and `!=`.
-    pub fn is_order(self) -> bool {
-        self.0[0] != self.0[2]
-    }
-}
-
-#[derive(Clone)]
-pub enum Test {
-    Text(Passing, Vec<u8>),
-    Number(Passing, Decimal),
-    Contains(bool, Vec<u8>),
-}
-
-#[derive(Clone)]
-pub struct Filter {
-    pub term: Term,
-    pub test: Test,
-}
-
-impl Filter {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let usage = "write TERM OP VALUE, such as 'status >= 400'; OP is = != < <= > >= ~ or !~";
-        let is_sign = |c| "=!<>~".contains(c);
-        let (term, rest) = text.split_at(text.find(is_sign).ok_or(usage)?);
-        let (operator, value) = rest.split_at(rest.find(|c| !is_sign(c)).unwrap_or(rest.len()));
-        let (term, value) = (Term::parse(term)?, value.trim());
-        let unquoted = ['"', '\''].iter().find_map(|&q| value.strip_prefix(q)?.strip_suffix(q));
-        if unquoted.is_none() && has_second_test(value) {
-            return Err("give each test a --where of its own, or quote the value".into());
-        }
-        let bytes = Vec::from(unquoted.unwrap_or(value));
-        if let "~" | "!~" = operator {
-            return Ok(Self { term, test: Test::Contains(operator == "~", bytes) });
-        }
-        let passing = Passing::of(operator).ok_or(usage)?;
-        // 01234 is a code, which 1234 must not equal.
-        let is_code = matches!(bytes[..], [b'0', b'0'..=b'9', ..]) && !passing.is_order();
-        let number = Decimal::parse(value.as_bytes()).ok().filter(|_| !is_code);
-        let is_like = |shape: &[u8]| {
-            bytes.iter().map(|&c| if c.is_ascii_digit() { b'0' } else { c }).eq(shape.to_vec())
-        };
-        let test = match (term.function, number) {
-            (Some(Function::Day), _) if !is_like(b"0000-00-00") && !bytes.is_empty() => {
-                return Err("write a day as 2025-01-06".into());
-            }
-            (Some(Function::Month), _) if !is_like(b"0000-00") && !bytes.is_empty() => {
-                return Err("write a month as 2025-01".into());
-            }
-            (Some(Function::Day | Function::Month), _) => Test::Text(passing, bytes),
-            (None | Some(Function::Hour), Some(number)) => Test::Number(passing, number),
-            _ if passing.is_order() => {
-                return Err("only a number such as 1234.5, day() and month() have an order".into());
-            }
-            _ => Test::Text(passing, bytes),
-        };
-        Ok(Self { term, test })
-    }
-}
-
-/// `a = 1 and b = 2` would otherwise be a test for the text `1 and b = 2`, which nothing passes.
-fn has_second_test(value: &str) -> bool {
-    let is_joint = |word: &str| ["and", "or", "&&", "||"].contains(&&*word.to_lowercase());
-    value.split(' ').any(is_joint) && value.contains(['=', '<', '>', '~'])
-}
+use super::arguments::{Arguments, Format, TableOptions};
+use super::log_fields::LogField;
+use super::terms::{Filter, Function, Test};
+use crate::jobs::read::json::MOST_FIELDS;
 
 pub struct Query<'a> {
     /// Each field that is used, once.
@@ -150,5 +37,23 @@ impl<'a> Query<'a> {
         });
         let numeric = amounts.iter().copied().chain(compared.map(|&(slot, _)| slot)).collect();
         Self { fields, keys, amounts, filters, required, numeric }
+    }
+}
+
+/// Refuses options that are valid one by one, but not together.
+pub fn check_arguments(arguments: &Arguments) -> Result<(), String> {
+    let TableOptions { separator, header, no_header, no_quotes, .. } = arguments.table;
+    let fields = Query::new(arguments).fields;
+    if arguments.format != Format::Csv && (separator.is_some() || header || no_header || no_quotes)
+    {
+        Err("--separator, --header, --no-header and --no-quotes are for --format csv".into())
+    } else if arguments.format != Format::Xml && arguments.element.is_some() {
+        Err("--element is for --format xml".into())
+    } else if fields.len() > MOST_FIELDS {
+        Err(format!("at most {MOST_FIELDS} different fields can be used"))
+    } else if arguments.format == Format::AccessLog {
+        fields.iter().try_for_each(|name| LogField::named(name).map(drop))
+    } else {
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use super::arguments::Arguments;
 use super::table::Table;
+use crate::hint::Hinted;
 use crate::jobs::common::counter_names;
 use crate::{CounterGroup, Field, Output, Result, Task, quote};
 
@@ -22,7 +23,10 @@ impl Report {
             // Only a tab is escaped in a key, so any other separator could cut one short.
             return match task.config.get(SEPARATOR) {
                 None | Some("\t") => Ok(Self::Records),
-                Some(_) => Err(format!("the job sets {SEPARATOR}\nhint: leave it at a tab").into()),
+                Some(_) => {
+                    Err(Hinted::new(format!("the job sets {SEPARATOR}"), "leave it at a tab")
+                        .into())
+                }
             };
         }
         let by = Vec::from_iter(arguments.by.iter().map(|term| &*term.text)).join("|");
@@ -41,11 +45,9 @@ impl Report {
             Self::Counters { groups, limit: Some(limit) }
                 if table.keys() * groups.len() > *limit =>
             {
-                Err(format!(
-                    "the keys need more than the job's {limit} counters\nhint: leave out \
-                     --counters, and use -reducer 'sum-reduce --counters GROUP --top 100'"
-                )
-                .into())
+                let problem = format!("the keys need more than the job's {limit} counters");
+                let hint = "leave out --counters, and use -reducer 'sum-reduce --counters GROUP --top 100'";
+                Err(Hinted::new(problem, hint).into())
             }
             _ => Ok(()),
         }
@@ -62,7 +64,10 @@ impl Report {
             for (group, sum) in groups.iter().zip(sums.iter()) {
                 let sum = sum.rounded().0.try_into().map_err(|_| {
                     let hint = "leave out --counters, and use -reducer sum-reduce";
-                    format!("the sum of {} is too large for a counter\nhint: {hint}", quote(&text))
+                    Hinted::new(
+                        format!("the sum of {} is too large for a counter", quote(&text)),
+                        hint,
+                    )
                 })?;
                 group.add(&name, sum)?;
             }

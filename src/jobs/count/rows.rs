@@ -3,10 +3,12 @@
 //! Each is known by what it holds and not by where it is, so it does not matter which split it
 //! falls in, and files that were joined end to end may repeat their header.
 
+use std::ops::ControlFlow::Continue;
+
 use bstr::ByteSlice;
 
 use super::layout::{Layout, is_spelling_of};
-use super::source::Sink;
+use super::sink::Sink;
 use crate::jobs::read::csv::{self, Dialect, Row};
 use crate::jobs::read::{BadRecords, Cause, Field, Split};
 use crate::{Result, Task, quote};
@@ -92,15 +94,16 @@ impl Rows {
             let first = field(row, 0).bytes();
             let lengths = self.suspects[usize::from(first.first().copied().unwrap_or_default())];
             let is_plain = row.width() == width && lengths >> first.len().min(63) & 1 == 0;
-            if is_plain || self.is_record(row, split, &mut bad)? {
-                sink.take(
-                    #[inline(always)]
-                    |slot| field(row, self.columns[slot]),
-                    &row.source,
-                    &mut task.output,
-                )?;
+            if !is_plain && !self.is_record(row, split, &mut bad)? {
+                return Ok(Continue(width.min(2)));
             }
-            Ok(width.min(2))
+            let flow = sink.take(
+                #[inline(always)]
+                |slot| field(row, self.columns[slot]),
+                &row.source,
+                &mut task.output,
+            )?;
+            Ok(flow.map_continue(|()| width.min(2)))
         })
     }
 

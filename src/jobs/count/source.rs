@@ -1,24 +1,16 @@
 //! The four formats behind one interface.
 
+use std::ops::ControlFlow::{self, Continue};
+
 use super::arguments::{Arguments, Format};
 use super::layout::Layout;
 use super::log_fields::LogField;
 use super::query::Query;
 use super::rows::Rows;
+use super::sink::Sink;
 use crate::jobs::read::csv::{self, Dialect};
-use crate::jobs::read::{BadRecords, Excerpt, Field, Head, Record, Split, json, log, xml};
+use crate::jobs::read::{BadRecords, Head, Record, Split, json, log, xml};
 use crate::{Output, Result, Task};
-
-/// Where records go.
-pub trait Sink {
-    /// `field` gives the record's field for a slot of the query.
-    fn take<'a>(
-        &mut self,
-        field: impl Fn(usize) -> Field<'a>,
-        source: &Excerpt,
-        output: &mut Output,
-    ) -> Result;
-}
 
 pub enum Source<'a> {
     /// A table with no rows in its head, and so with no columns.
@@ -80,7 +72,7 @@ impl<'a> Source<'a> {
                 let mut bad = BadRecords::new(task, split);
                 log::read(&mut task.input, split, |entry, line| {
                     let Some(entry) = entry else {
-                        return bad.reject(log::Fault::NotARequest, line);
+                        return bad.reject(log::Fault::NotARequest, line).map(Continue);
                     };
                     bad.accept();
                     sink.take(|slot| line.field(fields[slot].of(&entry)), &line, &mut task.output)
@@ -101,7 +93,10 @@ impl<'a> Source<'a> {
     }
 }
 
-fn forward(sink: &mut impl Sink, output: &mut Output) -> impl FnMut(&Record) -> Result {
+fn forward(
+    sink: &mut impl Sink,
+    output: &mut Output,
+) -> impl FnMut(&Record) -> Result<ControlFlow<()>> {
     |record| {
         sink.take(
             #[inline(always)]
@@ -115,7 +110,7 @@ fn forward(sink: &mut impl Sink, output: &mut Output) -> impl FnMut(&Record) -> 
 /// Whatever kept the header from being found, such as an open quote, must not pass for no data.
 fn read_blank(task: &mut Task, split: &Split) -> Result {
     csv::read(&mut task.input, split, Dialect::USUAL, 0, |row| match row.filled_width() {
-        0 => Ok(0),
+        0 => Ok(Continue(0)),
         _ => Err(split.head_error("its first MiB holds no header", "check that the file is CSV")),
     })
 }

@@ -1,12 +1,14 @@
 //! Learns from the first records of the file which fields exist, and how each writes its numbers.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::arguments::{Arguments, Format};
 use super::convert::{Notation, undress};
 use super::layout::{is_spelling_of, listing};
 use super::query::Query;
-use super::source::{Sink, Source};
+use super::sink::Sink;
+use super::source::Source;
 use crate::jobs::read::{Excerpt, Field, Head, Split};
 use crate::jobs::value::number::{self, DecimalMark, Evidence};
 use crate::{Output, Result, quote};
@@ -145,7 +147,7 @@ impl Sink for Survey<'_> {
         field: impl Fn(usize) -> Field<'a>,
         source: &Excerpt,
         _: &mut Output,
-    ) -> Result {
+    ) -> Result<ControlFlow<()>> {
         for (slot, column) in self.columns.iter_mut().enumerate() {
             let field = field(slot);
             column.is_present |= !field.is_absent();
@@ -165,6 +167,6 @@ impl Sink for Survey<'_> {
             self.unmatched.push(source.text().to_vec());
         }
         self.records += 1;
-        if self.records < RECORDS { Ok(()) } else { Err("enough".into()) }
+        Ok(if self.records < RECORDS { Continue(()) } else { Break(()) })
     }
 }

@@ -4,7 +4,7 @@
 
 use bstr::ByteSlice;
 
-use super::reader::Fault;
+use super::fault::Fault;
 use crate::jobs::value::decimal::Decimal;
 use crate::jobs::value::number::{self, DecimalMark, Evidence};
 

@@ -2,6 +2,7 @@
 
 mod amount;
 mod columns;
+mod fault;
 mod reader;
 #[cfg(test)]
 mod tests;

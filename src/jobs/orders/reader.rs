@@ -1,38 +1,19 @@
 //! Tells orders from headers, titles, blank rows and bad records.
 
+use std::ops::ControlFlow::Continue;
+
 use super::amount::{self, Notation};
 use super::columns::Columns;
+use super::fault::Fault;
 use super::titles::Titles;
 use crate::jobs::read::csv::{self, Dialect, Row};
-use crate::jobs::read::{BadRecords, Cause, Field, Memo, ShapeMemo, Split};
+use crate::jobs::read::{BadRecords, Field, Memo, ShapeMemo, Split};
 use crate::jobs::value::number::DecimalMark;
 use crate::jobs::value::time::{Clock, Hour};
 use crate::{Progress, Result, Task, quote};
 
 /// Hadoop cuts a counter's name well before this, so the rest would only take memory.
 const LONGEST_STUDENT: usize = 256;
-
-crate::counters!(pub enum Fault in "Bad records" {
-    ShortRow = "short row",
-    LongRow = "too many fields",
-    Time = "unreadable time",
-    Amount = "unreadable amount",
-    AmbiguousAmount = "ambiguous amount",
-    FractionOfPaisa = "fraction of a paisa",
-});
-
-impl Cause for Fault {
-    fn hint(self) -> &'static str {
-        match self {
-            Self::ShortRow => "a row is order_id,student_id,time,item,amount",
-            Self::LongRow => "quote a field that holds the delimiter, or name all with --columns",
-            Self::Time => "write a time of day, such as 2025-01-06 20:15 or 8:15 PM",
-            Self::Amount => "write a number of rupees, such as 45.50 or Rs 1200",
-            Self::AmbiguousAmount => "say what marks decimals: --decimal point or --decimal comma",
-            Self::FractionOfPaisa => "round the amount to two decimals",
-        }
-    }
-}
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -84,7 +65,7 @@ pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> R
             }
             Err(fault) => reader.other_row(row, fault)?,
         }
-        Ok(reader.columns.width)
+        Ok(Continue(reader.columns.width))
     })?;
     reader.titles.end_of_split(&mut reader.bad)
 }

@@ -4,7 +4,7 @@
 //! row. A task that cannot tell has to fail, but only one that starts in the head of the file:
 //! some such task sees the second line of a title, or sees that it may lie past the head.
 
-use super::reader::Fault;
+use super::fault::Fault;
 use crate::jobs::read::csv::Row;
 use crate::jobs::read::{BadRecords, Split};
 use crate::{Error, Progress, Result, quote};

@@ -1,6 +1,7 @@
 //! Counts and quotes the records that a task cannot read, and refuses a file of the wrong kind.
 
 use super::{Excerpt, Split};
+use crate::hint::Hinted;
 use crate::{Counter, Counters, Progress, Result, Task, quote};
 
 /// How many records are quoted for each cause.
@@ -81,8 +82,8 @@ impl<C: Cause> BadRecords<C> {
         if self.quoted[cause.index()] < QUOTED {
             self.quoted[cause.index()] += 1;
             let (place, name) = (self.split.place(line), C::NAMES[cause.index()]);
-            let (text, hint) = (quote(text), cause.hint());
-            self.progress.log(&format!("{place}: bad record ({name}): {text}\nhint: {hint}"))?;
+            let problem = format!("{place}: bad record ({name}): {}", quote(text));
+            self.progress.log(&Hinted::new(problem, cause.hint()).to_string())?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! A row like the one before it is cut by bit masks, and any other byte by byte.
 
 use std::cmp::Reverse;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use memchr::{memchr, memchr2};
 use wide::u8x16;
@@ -67,7 +68,7 @@ pub fn read(
     split: &Split,
     dialect: Dialect,
     mut width: usize,
-    mut each: impl FnMut(&Row) -> Result<usize>,
+    mut each: impl FnMut(&Row) -> Result<ControlFlow<(), usize>>,
 ) -> Result {
     let mut cutter = Cutter { ignores_quotes: !dialect.has_quotes, ..Cutter::default() };
     let quote_mask = if dialect.has_quotes { u64::MAX } else { 0 };
@@ -86,7 +87,7 @@ pub fn read(
                     None => {
                         let cut = cutter.cut_by_best(rest, dialect.delimiters, width);
                         let Some(length) = cut.length else {
-                            return Ok(Stop { at, inside: "quote" });
+                            return Ok(Continue(Stop { at, inside: "quote" }));
                         };
                         if cut.has_swallowed_lines {
                             return Err(runaway_quote(split, window.excerpt(at..at + length)));
@@ -98,10 +99,12 @@ pub fn read(
                         (&cutter.decoded[..], &cutter.spans[..], cut.delimiter, length)
                     }
                 };
-            width = each(&Row { text, spans, delimiter, source: window.excerpt(at..at + length) })?;
+            let row = Row { text, spans, delimiter, source: window.excerpt(at..at + length) };
+            let Continue(next_width) = each(&row)? else { return Ok(Break(())) };
+            width = next_width;
             at += length;
         }
-        Ok(Stop { at, inside: "line" })
+        Ok(Continue(Stop { at, inside: "line" }))
     })
 }
 
@@ -297,7 +300,7 @@ mod tests {
             let split = Split::new(&task.config, "a table");
             read(&mut task.input, &split, Dialect::USUAL, 3, |row| {
                 found += &format!("{}/", Vec::from_iter(row.cells()).join(&b'|').as_bstr());
-                Ok(3)
+                Ok(Continue(3))
             })
         })?;
         Ok(found)

@@ -4,13 +4,14 @@
 //! those that have escapes. Bytes that are not UTF-8 are let through, and so are the `NaN` and
 //! `Infinity` that Python writes.
 
+use std::ops::ControlFlow::{self, Continue};
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 use serde_json::Value;
 use wide::u8x16;
 
-use super::field::Values;
+use super::record::Values;
 use super::{BadRecords, Cause, Field, Record, Split, window};
 use crate::scan::{bits, sixteen};
 use crate::{Input, Result};
@@ -34,7 +35,7 @@ pub fn read(
     split: &Split,
     bad: &mut BadRecords<Fault>,
     paths: &[&str],
-    mut each: impl FnMut(&Record) -> Result,
+    mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
 ) -> Result {
     let (wanted, mut values) = (Wanted::new(paths), Values::new(paths.len()));
     window::slide(input, split, |window| {
@@ -42,7 +43,7 @@ pub fn read(
             let (text, source) = (window.text, window.excerpt(line.clone()));
             let mut walk = Walk { text, wanted: &wanted, ranges: &mut values.ranges };
             if walk.line(line).is_none() || values.decode(text, is_plain, decode).is_err() {
-                return bad.reject(Fault::NotAnObject, source);
+                return bad.reject(Fault::NotAnObject, source).map(Continue);
             }
             bad.accept();
             each(&Record { text, values: &values, source })

@@ -4,6 +4,8 @@
 //! [virtual host] host identity user [time] "request" status size ["referrer" "agent" ...]
 //! ```
 
+use std::ops::ControlFlow;
+
 use bstr::ByteSlice;
 use memchr::{memchr, memchr2};
 use nom::branch::alt;
@@ -72,7 +74,7 @@ impl<'a> Entry<'a> {
 pub fn read(
     input: &mut Input,
     split: &Split,
-    mut each: impl FnMut(Option<Entry>, Excerpt) -> Result,
+    mut each: impl FnMut(Option<Entry>, Excerpt) -> Result<ControlFlow<()>>,
 ) -> Result {
     window::slide(input, split, |window| {
         window

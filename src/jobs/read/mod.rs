@@ -7,6 +7,7 @@ mod bad_records;
 mod field;
 mod head;
 mod memo;
+mod record;
 mod split;
 mod window;
 mod xml_template;
@@ -17,8 +18,9 @@ pub mod log;
 pub mod xml;
 
 pub use bad_records::{BadRecords, Cause, QUOTED};
-pub use field::{Field, KEPT, Record};
+pub use field::{Field, KEPT};
 pub use head::Head;
 pub use memo::{Memo, ShapeMemo};
+pub use record::Record;
 pub use split::Split;
 pub use window::Excerpt;

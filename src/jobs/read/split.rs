@@ -1,5 +1,6 @@
 //! What a mapper can know of where its input lies, and the messages that say so.
 
+use crate::hint::Hinted;
 use crate::{Config, Error};
 
 /// Hadoop never cuts a file with one of these suffixes.
@@ -44,12 +45,12 @@ impl Split {
     }
 
     pub fn error(&self, line: u64, problem: &str, hint: &str) -> Error {
-        format!("{}: {problem}\nhint: {hint}", self.place(line)).into()
+        Hinted::new(problem, hint).context(self.place(line)).into()
     }
 
     /// An error about the head of the file, which reads alike from every split.
     pub fn head_error(&self, problem: &str, hint: &str) -> Error {
-        format!("{}: {problem}\nhint: {hint}", self.file).into()
+        Hinted::new(problem, hint).context(&self.file).into()
     }
 
     /// The cure for whatever a cut between two splits breaks.

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io::BufRead;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 
 use memchr::{memchr_iter, memrchr};
@@ -39,16 +40,20 @@ impl<'a> Window<'a> {
 
     /// Calls `each` for every whole line that is not blank, with where it lies less its padding.
     #[inline(always)]
-    pub fn each_line(&self, mut each: impl FnMut(Range<usize>) -> Result) -> Result<Stop> {
+    pub fn each_line(
+        &self,
+        mut each: impl FnMut(Range<usize>) -> Result<ControlFlow<()>>,
+    ) -> Result<ControlFlow<(), Stop>> {
         let (lines, mut start) = (self.whole_lines(), 0);
         for end in memchr_iter(b'\n', lines).chain([lines.len()]) {
             let line = lines[start..end].trim_ascii_start();
-            if !line.is_empty() {
-                each(end - line.len()..end - line.len() + line.trim_ascii_end().len())?;
+            let from = end - line.len();
+            if !line.is_empty() && each(from..from + line.trim_ascii_end().len())?.is_break() {
+                return Ok(Break(()));
             }
             start = end + 1;
         }
-        Ok(Stop { at: lines.len(), inside: "line" })
+        Ok(Continue(Stop { at: lines.len(), inside: "line" }))
     }
 
     fn line_at(&self, offset: usize) -> u64 {
@@ -101,7 +106,7 @@ pub struct Stop {
 pub fn slide(
     input: &mut Input,
     split: &Split,
-    mut reader: impl FnMut(&Window) -> Result<Stop>,
+    mut reader: impl FnMut(&Window) -> Result<ControlFlow<(), Stop>>,
 ) -> Result {
     let (mut wanted, mut first_line) = (1, 1);
     loop {
@@ -109,7 +114,7 @@ pub fn slide(
         let text = &buffered[..buffered.len().min(LONGEST_RECORD)];
         let is_last = buffered.len() < wanted;
         let window = Window { text, is_last, first_line, counted: Cell::default() };
-        let stop = reader(&window)?;
+        let Continue(stop) = reader(&window)? else { return Ok(()) };
         first_line = window.line_at(stop.at);
         match &text[stop.at..] {
             [] if is_last => return Ok(()),

@@ -3,6 +3,8 @@
 //! A split is no document, so nesting is not checked. quick-xml reads each piece of markup,
 //! except for a row that has the template of one that it has read.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use bstr::ByteSlice;
 use memchr::{memchr, memchr2};
 use quick_xml::errors::SyntaxError;
@@ -12,7 +14,7 @@ use quick_xml::name::QName;
 use quick_xml::parser::{ElementParser, Parser as _};
 use quick_xml::{Error, Reader, XmlVersion};
 
-use super::field::Values;
+use super::record::Values;
 use super::window::{self, Stop, Window};
 use super::xml_template::Template;
 use super::{BadRecords, Cause, Field, Record, Split};
@@ -63,7 +65,7 @@ pub fn read(
     split: &Split,
     bad: &mut BadRecords<Fault>,
     (element, attributes): (&str, &[&str]),
-    mut each: impl FnMut(&Record) -> Result,
+    mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
 ) -> Result {
     let mut parser = Parser::new(element, attributes);
     window::slide(input, split, |window| {
@@ -76,14 +78,18 @@ pub fn read(
             };
             let source = window.excerpt(at..end);
             match piece {
-                Piece::Open(inside) => return Ok(Stop { at, inside }),
+                Piece::Open(inside) => return Ok(Continue(Stop { at, inside })),
                 Piece::Remark => {}
                 Piece::Structure => bad.pass_over(source)?,
                 Piece::Bad(fault) => bad.reject(fault, source)?,
                 Piece::Row => {
                     bad.accept();
                     match parser.values.decode(text, is_plain, decode) {
-                        Ok(()) => each(&Record { text, values: &parser.values, source })?,
+                        Ok(()) => {
+                            if each(&Record { text, values: &parser.values, source })?.is_break() {
+                                return Ok(Break(()));
+                            }
+                        }
                         Err(fault) => bad.reject(fault, source)?,
                     }
                 }

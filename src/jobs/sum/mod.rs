@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 
+use crate::hint::Hinted;
 use crate::jobs::common::program;
 use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line};
 use crate::jobs::value::decimal::Decimal;
@@ -55,8 +56,9 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
         while let Some(value) = values.next_value()? {
             if !is_blank_line(key, value) {
                 let record = || quote(&[key, value].join(&b'\t'));
-                sums.add(value)
-                    .map_err(|cause| format!("cannot add the record {}: {cause}", record()))?;
+                sums.add(value).map_err(|cause| {
+                    cause.context(format!("cannot add the record {}", record()))
+                })?;
             }
         }
         if let Some(&first) = sums.0.first() {
@@ -73,7 +75,7 @@ struct Sums(Vec<Decimal>);
 
 impl Sums {
     #[inline(always)]
-    fn add(&mut self, value: &[u8]) -> std::result::Result<(), String> {
+    fn add(&mut self, value: &[u8]) -> std::result::Result<(), Hinted> {
         match (&mut self.0[..], Decimal::plain(value, value.len(), b'.')) {
             ([], Some(number)) => self.0.push(number),
             ([sum], Some(number)) if let Ok(total) = sum.add(number) => *sum = total,
@@ -82,7 +84,7 @@ impl Sums {
         Ok(())
     }
 
-    fn add_columns(&mut self, value: &[u8]) -> std::result::Result<(), String> {
+    fn add_columns(&mut self, value: &[u8]) -> std::result::Result<(), Hinted> {
         let known = self.0.len();
         let mut columns = 0;
         for text in value.trim_ascii_end().split(|&byte| byte == b'\t') {
@@ -94,9 +96,11 @@ impl Sums {
             columns += 1;
         }
         if known != 0 && columns != known {
-            return Err(format!(
-                "it has {columns} value columns, and the key's earlier records have {known}\n\
-                 hint: have the mapper write 0 for a value that is absent"
+            return Err(Hinted::new(
+                format!(
+                    "it has {columns} value columns, and the key's earlier records have {known}"
+                ),
+                "have the mapper write 0 for a value that is absent",
             ));
         }
         Ok(())

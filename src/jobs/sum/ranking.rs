@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::num::NonZeroUsize;
 
+use crate::hint::Hinted;
 use crate::jobs::common::counter_names::{self, OTHER};
 use crate::jobs::common::reducing::{explain, is_combiner};
 use crate::jobs::value::decimal::Decimal;
@@ -30,13 +31,15 @@ impl Ranking {
         let (config, top) = (&task.config, top.map(NonZeroUsize::get));
         let reducers = config.parse("mapreduce.job.reduces")?.unwrap_or(1_u32);
         if is_combiner(config) {
-            return Err(
-                "--counters is for a reducer\nhint: use plain sum-reduce as the combiner".into()
-            );
+            return Err(Hinted::new(
+                "--counters is for a reducer",
+                "use plain sum-reduce as the combiner",
+            )
+            .into());
         }
         if top.is_some() && reducers > 1 {
             let problem = format!("--top needs every key, and the job has {reducers} reducers");
-            return Err(format!("{problem}\nhint: give -numReduceTasks 1").into());
+            return Err(Hinted::new(problem, "give -numReduceTasks 1").into());
         }
         Ok(Self {
             group: task.counter_group(group),
@@ -96,16 +99,18 @@ impl Ranking {
 
     fn report(&mut self, name: &[u8], sum: Decimal) -> Result {
         if let Some(room) = &mut self.room {
-            *room = room.checked_sub(1).ok_or(
-                "the keys need more counters than the job may have\n\
-                 hint: give --top 100, or less if the job has other counters",
-            )?;
+            *room = room.checked_sub(1).ok_or_else(|| {
+                Hinted::new(
+                    "the keys need more counters than the job may have",
+                    "give --top 100, or less if the job has other counters",
+                )
+            })?;
         }
         let (whole, is_exact) = sum.rounded();
         self.has_rounded |= !is_exact;
         let whole = whole.try_into().map_err(|_| {
             let hint = "use a larger unit, or leave out --counters";
-            format!("the sum of {} is too large for a counter\nhint: {hint}", quote(name))
+            Hinted::new(format!("the sum of {} is too large for a counter", quote(name)), hint)
         })?;
         Ok(self.group.add(name, whole)?)
     }

@@ -1,0 +1,16 @@
+//! The interface between the readers and the code that uses their records.
+
+use std::ops::ControlFlow;
+
+use crate::jobs::read::{Excerpt, Field};
+use crate::{Output, Result};
+
+pub trait Sink {
+    /// `field` gives the record's field for a slot of the query. `Break` ends the reading.
+    fn take<'a>(
+        &mut self,
+        field: impl Fn(usize) -> Field<'a>,
+        source: &Excerpt,
+        output: &mut Output,
+    ) -> Result<ControlFlow<()>>;
+}
