@@ -12,7 +12,7 @@ use num_traits::ToPrimitive;
 use crate::hint::Hinted;
 use crate::jobs::common::program;
 use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line, is_combiner};
-use crate::jobs::value::decimal::{Decimal, Fault};
+use crate::jobs::value::decimal::{Decimal, DecimalError};
 use crate::{Result, Task, quote};
 
 const EXAMPLES: &str = "\
@@ -48,11 +48,11 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
         while let Some(value) = values.next_value()? {
             match Decimal::parse(value.trim_ascii()) {
                 Ok(number) => stats.add(number),
-                Err(Fault::NotANumber) if is_blank_line(key, value) => {}
-                Err(fault) => {
+                Err(DecimalError::NotANumber) if is_blank_line(key, value) => {}
+                Err(error) => {
                     let record = quote(&[key, value].join(&b'\t'));
                     let context = format!("cannot read the record {record}");
-                    return Err(explain(&fault, value).context(context).into());
+                    return Err(explain(&error, value).context(context).into());
                 }
             }
         }

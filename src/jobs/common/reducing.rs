@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use crate::hint::Hinted;
-use crate::jobs::value::decimal::Fault;
+use crate::jobs::value::decimal::DecimalError;
 use crate::{Config, Result, quote};
 
 #[derive(clap::Args)]
@@ -38,17 +38,17 @@ pub fn is_blank_line(key: &[u8], value: &[u8]) -> bool {
 }
 
 #[cold]
-pub fn explain(fault: &Fault, text: &[u8]) -> Hinted {
-    let (problem, hint) = match fault {
-        Fault::Overflow => (
+pub fn explain(error: &DecimalError, text: &[u8]) -> Hinted {
+    let (problem, hint) = match error {
+        DecimalError::Overflow => (
             "overflow: an exact number needs more than 38 digits".to_owned(),
             "round the values, or use a larger unit",
         ),
-        Fault::NotANumber if text.trim_ascii().is_empty() => (
+        DecimalError::NotANumber if text.trim_ascii().is_empty() => (
             "an empty value is not a number".to_owned(),
             "each line must be a key, a tab and a number",
         ),
-        Fault::NotANumber => (
+        DecimalError::NotANumber => (
             format!("{} is not a number", quote(text)),
             "write numbers like 1234.5; if the key has several fields, give --key-fields",
         ),

@@ -53,7 +53,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = field_name)]
     pub require: Vec<String>,
 
-    /// Report through counters instead of records; a job has room for about 100 keys
+    /// Emitter through counters instead of records; a job has room for about 100 keys
     #[arg(long)]
     pub counters: bool,
 

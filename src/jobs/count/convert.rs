@@ -7,39 +7,39 @@ use crate::jobs::read::{Field, ShapeMemo};
 use crate::jobs::value::decimal::Decimal;
 use crate::jobs::value::number::{self, DecimalMark, Evidence};
 use crate::jobs::value::time::{
-    Calendar, Clock, Date, DateFault, DateFormat, Hour, unix_time, zone,
+    Date, DateError, DateFormat, DateLayout, Hour, TimeLayout, unix_time, zone,
 };
 
 const CURRENCIES: [&str; 5] = ["$", "€", "£", "₹", "¥"];
 
 /// Why a field cannot be used. The first two cost the record, and the others stop the task.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Snag {
+pub enum FieldError {
     Number,
     Time,
-    OpenMark,
-    OpenDate,
+    AmbiguousMark,
+    AmbiguousDate,
     UnixTime,
     NoZone,
     SecondCurrency,
     Fraction,
 }
 
-pub struct Parts<'a> {
+pub struct NumberParts<'a> {
     is_negative: bool,
     pub currency: Option<&'static str>,
     pub digits: &'a str,
 }
 
-pub fn undress(text: &[u8]) -> Option<Parts<'_>> {
+pub fn strip_sign_and_currency(text: &[u8]) -> Option<NumberParts<'_>> {
     let text = text.to_str().ok()?;
     let is_bare = text.bytes().all(|byte| byte.is_ascii() && byte != b'$');
     let currency =
         if is_bare { None } else { CURRENCIES.into_iter().find(|sign| text.contains(sign)) };
-    let (is_negative, digits) = number::undress(text, currency.as_slice());
+    let (is_negative, digits) = number::strip_sign_and_currency(text, currency.as_slice());
     // Accounting systems write the minus sign last.
     let bare = digits.strip_suffix('-').filter(|_| !is_negative);
-    Some(Parts {
+    Some(NumberParts {
         is_negative: is_negative || bare.is_some(),
         currency,
         digits: bare.unwrap_or(digits),
@@ -65,7 +65,7 @@ impl Notation {
 
     /// None for an empty field.
     #[inline(always)]
-    pub fn read(&mut self, field: Field) -> Result<Option<Decimal>, Snag> {
+    pub fn read(&mut self, field: Field) -> Result<Option<Decimal>, FieldError> {
         match self.plain(field) {
             Some(number) => Ok(Some(number)),
             None => self.read_any(field.bytes(), self.mark_of(field)),
@@ -91,23 +91,25 @@ impl Notation {
         &mut self,
         text: &[u8],
         mark: Option<DecimalMark>,
-    ) -> Result<Option<Decimal>, Snag> {
+    ) -> Result<Option<Decimal>, FieldError> {
         if text.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let Parts { is_negative, currency, digits } = undress(text).ok_or(Snag::Number)?;
+        let NumberParts { is_negative, currency, digits } =
+            strip_sign_and_currency(text).ok_or(FieldError::Number)?;
         let number = match mark.ok_or_else(|| number::evidence(digits)) {
             Ok(mark) => number::unsigned(digits, mark),
             Err(Evidence::None | Evidence::For(DecimalMark::Point)) => {
                 number::unsigned(digits, DecimalMark::Point)
             }
             Err(Evidence::For(mark) | Evidence::Ambiguous(mark)) => {
-                return Err(number::unsigned(digits, mark).map_or(Snag::Number, |_| Snag::OpenMark));
+                return Err(number::unsigned(digits, mark)
+                    .map_or(FieldError::Number, |_| FieldError::AmbiguousMark));
             }
         };
-        let Decimal { units, scale } = number.ok_or(Snag::Number)?;
+        let Decimal { units, scale } = number.ok_or(FieldError::Number)?;
         if currency.is_some_and(|sign| *self.currency.get_or_insert(sign) != sign) {
-            return Err(Snag::SecondCurrency);
+            return Err(FieldError::SecondCurrency);
         }
         Ok(Some(Decimal { units: if is_negative { -units } else { units }, scale }))
     }
@@ -120,15 +122,22 @@ pub struct Functions {
     /// A time with an offset from UTC that was taken as written.
     pub zoned: Option<Vec<u8>>,
     /// Made when first needed.
-    clocks: Option<ShapeMemo<Option<Clock>, 3>>,
-    calendars: Option<ShapeMemo<Option<Calendar>, 3>>,
+    time_layouts: Option<ShapeMemo<Option<TimeLayout>, 3>>,
+    date_layouts: Option<ShapeMemo<Option<DateLayout>, 3>>,
     /// The last result, and room for a vector that is loaded from it.
     result: Vec<u8>,
 }
 
 impl Functions {
     pub fn new(format: Option<DateFormat>, in_utc: bool) -> Self {
-        Self { format, in_utc, zoned: None, clocks: None, calendars: None, result: Vec::new() }
+        Self {
+            format,
+            in_utc,
+            zoned: None,
+            time_layouts: None,
+            date_layouts: None,
+            result: Vec::new(),
+        }
     }
 
     /// Any function of an empty field is empty.
@@ -137,7 +146,7 @@ impl Functions {
         &'a mut self,
         function: Option<Function>,
         field: Field<'a>,
-    ) -> Result<Field<'a>, Snag> {
+    ) -> Result<Field<'a>, FieldError> {
         let Some(function) = function.filter(|_| field.length > 0) else { return Ok(field) };
         let length = self.call(function, field.onward, field.length)?;
         Ok(Field { onward: &self.result, length })
@@ -145,7 +154,12 @@ impl Functions {
 
     /// Takes the field in two parts, which stay in registers, and returns the result's length.
     #[inline(never)]
-    fn call(&mut self, function: Function, onward: &[u8], length: usize) -> Result<usize, Snag> {
+    fn call(
+        &mut self,
+        function: Function,
+        onward: &[u8],
+        length: usize,
+    ) -> Result<usize, FieldError> {
         let field = Field { onward, length };
         let two = |number: u8| [b'0' + number / 10, b'0' + number % 10];
         let mut text = *b"0000-00-00\0\0\0\0\0\0";
@@ -166,7 +180,7 @@ impl Functions {
             Function::Day | Function::Month => {
                 let Date { year, month, day } =
                     if self.in_utc { self.utc(field)?.0 } else { self.date(field)? };
-                let day = if function == Function::Day { day.ok_or(Snag::Time)? } else { 0 };
+                let day = if function == Function::Day { day.ok_or(FieldError::Time)? } else { 0 };
                 for (at, number) in
                     [(0, (year / 100) as u8), (2, (year % 100) as u8), (5, month), (8, day)]
                 {
@@ -180,45 +194,45 @@ impl Functions {
     }
 
     #[inline]
-    fn clock(&mut self, field: Field) -> Option<Clock> {
-        self.clocks.get_or_insert_default().get(field, |text| {
+    fn time_layout(&mut self, field: Field) -> Option<TimeLayout> {
+        self.time_layouts.get_or_insert_default().get(field, |text| {
             note_zone(&mut self.zoned, text);
-            Clock::find(text)
+            TimeLayout::find(text)
         })
     }
 
     #[inline]
-    fn hour(&mut self, field: Field) -> Result<Hour, Snag> {
-        match self.clock(field).and_then(|clock| clock.hour(field.bytes())) {
+    fn hour(&mut self, field: Field) -> Result<Hour, FieldError> {
+        match self.time_layout(field).and_then(|layout| layout.hour(field.bytes())) {
             Some(hour) => Ok(hour),
             None => Ok(self.unix(field)?.1),
         }
     }
 
     #[inline]
-    fn date(&mut self, field: Field) -> Result<Date, Snag> {
-        let calendars = self.calendars.get_or_insert_default();
-        let calendar = calendars.get(field, |text| {
+    fn date(&mut self, field: Field) -> Result<Date, FieldError> {
+        let date_layouts = self.date_layouts.get_or_insert_default();
+        let layout = date_layouts.get(field, |text| {
             note_zone(&mut self.zoned, text);
-            Calendar::find(text, self.format)
+            DateLayout::find(text, self.format)
         });
-        match calendar.map(|calendar| calendar.date(field.bytes())) {
+        match layout.map(|layout| layout.date(field.bytes())) {
             Some(Ok(date)) => Ok(date),
-            Some(Err(DateFault::Ambiguous)) => Err(Snag::OpenDate),
-            Some(Err(DateFault::Unreadable)) | None => Ok(self.unix(field)?.0),
+            Some(Err(DateError::Ambiguous)) => Err(FieldError::AmbiguousDate),
+            Some(Err(DateError::Unreadable)) | None => Ok(self.unix(field)?.0),
         }
     }
 
-    fn utc(&mut self, field: Field) -> Result<(Date, Hour), Snag> {
-        let Some(clock) = self.clock(field) else { return self.unix(field) };
+    fn utc(&mut self, field: Field) -> Result<(Date, Hour), FieldError> {
+        let Some(layout) = self.time_layout(field) else { return self.unix(field) };
         let (text, date, hour) = (field.bytes(), self.date(field)?, self.hour(field)?);
-        let offset = zone::offset(text).ok_or(Snag::NoZone)?;
-        zone::in_utc(date, hour, clock.minute(text), offset).ok_or(Snag::Time)
+        let offset = zone::offset(text).ok_or(FieldError::NoZone)?;
+        zone::in_utc(date, hour, layout.minute(text), offset).ok_or(FieldError::Time)
     }
 
-    fn unix(&self, field: Field) -> Result<(Date, Hour), Snag> {
-        let time = unix_time(field.bytes()).ok_or(Snag::Time)?;
-        if self.format == Some(DateFormat::Unix) { Ok(time) } else { Err(Snag::UnixTime) }
+    fn unix(&self, field: Field) -> Result<(Date, Hour), FieldError> {
+        let time = unix_time(field.bytes()).ok_or(FieldError::Time)?;
+        if self.format == Some(DateFormat::Unix) { Ok(time) } else { Err(FieldError::UnixTime) }
     }
 }
 

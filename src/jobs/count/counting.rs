@@ -5,26 +5,26 @@ use std::ops::ControlFlow::{self, Continue};
 use bstr::ByteSlice;
 
 use super::arguments::Arguments;
-use super::convert::{Functions, Notation, Snag};
+use super::convert::{FieldError, Functions, Notation};
+use super::emitter::Emitter;
 use super::packed;
 use super::query::Query;
-use super::report::Report;
-use super::sink::Sink;
-use super::table::Table;
+use super::sink::RecordSink;
+use super::table::SumTable;
 use super::terms::{Filter, Test};
-use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, QUOTED, Split};
+use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, MAX_QUOTED, Split};
 use crate::jobs::value::decimal::Decimal;
 use crate::{CounterGroup, Output, Progress, Result, Task, quote};
 
 /// The key when there is no `--by`.
 const ALL: Field = Field { onward: b"all             ", length: 3 };
 
-crate::counters!(enum Fault in "Bad records" {
+crate::counters!(enum ValueFault in "Bad records" {
     Number = "unreadable number",
     Time = "unreadable time",
 });
 
-impl Cause for Fault {
+impl Cause for ValueFault {
     fn hint(self) -> &'static str {
         match self {
             Self::Number => "the record is left out; write a number such as 1234.5, or nothing",
@@ -36,16 +36,16 @@ impl Cause for Fault {
 }
 
 /// The slot of the field that could not be used, and why.
-type Outcome<T> = std::result::Result<T, (usize, Snag)>;
+type FieldResult<T> = std::result::Result<T, (usize, FieldError)>;
 
 /// The slots of a query that counts, or sums one field, by one field, and does nothing else.
 #[derive(Clone, Copy)]
-struct Simple {
+struct FastPath {
     key: usize,
     amount: Option<usize>,
 }
 
-impl Simple {
+impl FastPath {
     fn of(arguments: &Arguments, query: &Query) -> Option<Self> {
         let [(key, None)] = query.keys[..] else { return None };
         let amount = match query.amounts[..] {
@@ -65,12 +65,12 @@ pub struct Counting<'a> {
     query: &'a Query<'a>,
     /// Whether the first column is the count.
     counts: bool,
-    simple: Option<Simple>,
+    fast_path: Option<FastPath>,
     notations: Vec<Notation>,
     functions: Functions,
-    table: Table,
-    report: Report,
-    bad: BadRecords<Fault>,
+    table: SumTable,
+    emitter: Emitter,
+    bad: BadRecords<ValueFault>,
     missing: CounterGroup,
     /// For each slot, how many records that lack it were quoted.
     quoted: Vec<u8>,
@@ -93,11 +93,14 @@ impl<'a> Counting<'a> {
             arguments,
             query,
             counts,
-            simple: Simple::of(arguments, query),
+            fast_path: FastPath::of(arguments, query),
             notations,
             functions: Functions::new(arguments.date_format, arguments.utc),
-            table: Table::new(query.keys.len().max(1), usize::from(counts) + query.amounts.len())?,
-            report: Report::new(task, arguments, counts)?,
+            table: SumTable::new(
+                query.keys.len().max(1),
+                usize::from(counts) + query.amounts.len(),
+            )?,
+            emitter: Emitter::new(task, arguments, counts)?,
             bad: BadRecords::new(task, split),
             missing,
             quoted: vec![0; query.fields.len()],
@@ -110,8 +113,8 @@ impl<'a> Counting<'a> {
             let note = "are taken as written; --utc applies their offsets";
             self.progress.log(&format!("times such as {} {note}", quote(time)))?;
         }
-        self.settle(output)?;
-        self.report.drain(&mut self.table, output)
+        self.apply_batch(output)?;
+        self.emitter.drain(&mut self.table, output)
     }
 
     #[inline(always)]
@@ -120,19 +123,19 @@ impl<'a> Counting<'a> {
         slot: usize,
         filter: &Filter,
         field: Field,
-    ) -> std::result::Result<bool, Snag> {
+    ) -> std::result::Result<bool, FieldError> {
         let value = self.functions.apply(filter.term.function, field)?;
         let text = value.bytes();
         Ok(match filter.test {
             Test::Contains(wanted, ref part) => text.contains_str(part) == wanted,
-            Test::Text(passing, _) if passing.is_order() && text.is_empty() => false,
-            Test::Text(passing, ref other) => passing.has(text.cmp(other)),
-            Test::Number(passing, other) => match self.notations[slot].read(value) {
-                Ok(Some(number)) => passing.has(number.compare(other)),
+            Test::Text(comparison, _) if comparison.is_order() && text.is_empty() => false,
+            Test::Text(comparison, ref other) => comparison.has(text.cmp(other)),
+            Test::Number(comparison, other) => match self.notations[slot].read(value) {
+                Ok(Some(number)) => comparison.has(number.compare(other)),
                 // What is no number equals none, and an empty field is neither less nor more.
-                Ok(None) if passing.is_order() => false,
-                Ok(None) | Err(Snag::Number) if !passing.is_order() => {
-                    passing.has(std::cmp::Ordering::Less)
+                Ok(None) if comparison.is_order() => false,
+                Ok(None) | Err(FieldError::Number) if !comparison.is_order() => {
+                    comparison.has(std::cmp::Ordering::Less)
                 }
                 unread => return unread.map(|_| false),
             },
@@ -141,14 +144,15 @@ impl<'a> Counting<'a> {
 
     /// Stages the record's key in the table, unless a filter drops it.
     #[inline(always)]
-    fn stage_key<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Outcome<bool> {
+    fn stage_key<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> FieldResult<bool> {
         for &(slot, filter) in &self.query.filters {
-            if !self.passes(slot, filter, field(slot)).map_err(|snag| (slot, snag))? {
+            if !self.passes(slot, filter, field(slot)).map_err(|error| (slot, error))? {
                 return Ok(false);
             }
         }
         for &(slot, function) in &self.query.keys {
-            let part = self.functions.apply(function, field(slot)).map_err(|snag| (slot, snag))?;
+            let part =
+                self.functions.apply(function, field(slot)).map_err(|error| (slot, error))?;
             self.table.stage_part(part);
         }
         if self.query.keys.is_empty() {
@@ -158,7 +162,7 @@ impl<'a> Counting<'a> {
     }
 
     #[inline(always)]
-    fn add<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Outcome<bool> {
+    fn add<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> FieldResult<bool> {
         if !self.stage_key(field)? {
             return Ok(false);
         }
@@ -166,13 +170,13 @@ impl<'a> Counting<'a> {
             self.table.stage_count();
         }
         for (column, &slot) in self.query.amounts.iter().enumerate() {
-            let amount = self.notations[slot].read(field(slot)).map_err(|snag| (slot, snag))?;
+            let amount = self.notations[slot].read(field(slot)).map_err(|error| (slot, error))?;
             let amount = amount.unwrap_or_default();
             // Judged by value, since whether a sum is whole would vary with the splits.
             if self.arguments.counters && !amount.rounded().1 {
-                return Err((slot, Snag::Fraction));
+                return Err((slot, FieldError::Fraction));
             }
-            self.table.stage_amount(column, amount).ok_or((slot, Snag::Number))?;
+            self.table.stage_amount(column, amount).ok_or((slot, FieldError::Number))?;
         }
         self.table.commit();
         Ok(true)
@@ -183,33 +187,44 @@ impl<'a> Counting<'a> {
     fn value<'r>(
         &mut self,
         field: &impl Fn(usize) -> Field<'r>,
-    ) -> Outcome<Option<Option<Decimal>>> {
+    ) -> FieldResult<Option<Option<Decimal>>> {
         let slot = self.query.amounts[0];
         let number = self.stage_key(field)?.then(|| self.notations[slot].read(field(slot)));
-        number.transpose().map_err(|snag| (slot, snag))
+        number.transpose().map_err(|error| (slot, error))
     }
 
     #[cold]
-    fn refuse(&mut self, (slot, snag): (usize, Snag), value: &[u8], source: Excerpt) -> Result {
+    fn reject(
+        &mut self,
+        (slot, error): (usize, FieldError),
+        value: &[u8],
+        source: Excerpt,
+    ) -> Result {
         self.table.unstage();
-        let (problem, hint) = match snag {
-            Snag::Number => return self.bad.count(Fault::Number, source.line(), source.text()),
-            Snag::Time => return self.bad.count(Fault::Time, source.line(), source.text()),
-            Snag::OpenMark => {
+        let (problem, hint) = match error {
+            FieldError::Number => {
+                return self.bad.count(ValueFault::Number, source.line(), source.text());
+            }
+            FieldError::Time => {
+                return self.bad.count(ValueFault::Time, source.line(), source.text());
+            }
+            FieldError::AmbiguousMark => {
                 ("is unlike the whole numbers at the head of the file", Notation::HINT)
             }
-            Snag::OpenDate => (
+            FieldError::AmbiguousDate => (
                 "could be either of two dates",
                 "give the order of day, month and year: --date-format dmy, mdy or ymd",
             ),
-            Snag::UnixTime => {
+            FieldError::UnixTime => {
                 ("has no zone", "--date-format unix reads it as a time since 1970, in UTC")
             }
-            Snag::NoZone => ("has no offset from UTC", "leave out --utc to take times as written"),
-            Snag::SecondCurrency => {
+            FieldError::NoZone => {
+                ("has no offset from UTC", "leave out --utc to take times as written")
+            }
+            FieldError::SecondCurrency => {
                 ("is in a second currency", "choose one with --where 'FIELD ~ $'")
             }
-            Snag::Fraction => (
+            FieldError::Fraction => (
                 "has a fraction, and a counter holds whole numbers",
                 "leave out --counters, and use -reducer 'sum-reduce --counters GROUP'",
             ),
@@ -219,9 +234,9 @@ impl<'a> Counting<'a> {
     }
 
     #[inline(never)]
-    fn lacks(&mut self, slot: usize, source: Excerpt) -> Result {
+    fn count_missing(&mut self, slot: usize, source: Excerpt) -> Result {
         let name = self.query.fields[slot];
-        if self.quoted[slot] < QUOTED {
+        if self.quoted[slot] < MAX_QUOTED {
             self.quoted[slot] += 1;
             let place = self.split.place(source.line());
             self.progress.log(&format!("{place}: no {name:?} in {}", quote(source.text())))?;
@@ -230,16 +245,16 @@ impl<'a> Counting<'a> {
     }
 
     #[inline(never)]
-    fn settle(&mut self, output: &mut Output) -> Result {
-        self.table.settle()?;
-        self.report.check_room(&self.table)?;
-        if self.table.is_full() { self.report.drain(&mut self.table, output) } else { Ok(()) }
+    fn apply_batch(&mut self, output: &mut Output) -> Result {
+        self.table.apply_batch()?;
+        self.emitter.check_room(&self.table)?;
+        if self.table.is_full() { self.emitter.drain(&mut self.table, output) } else { Ok(()) }
     }
 
     /// The short way for the usual query, as far as a record is as usual too.
     #[inline(always)]
-    fn add_simply<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
-        let Simple { key, amount } = self.simple?;
+    fn add_fast<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
+        let FastPath { key, amount } = self.fast_path?;
         let key = packed::of_short(field(key))?;
         let amount = match amount {
             None => packed::ONE,
@@ -273,18 +288,18 @@ impl<'a> Counting<'a> {
         match is_used {
             Ok(true) => {}
             Ok(false) => return Ok(()),
-            Err(snag) => return self.refuse(snag, field(snag.0).bytes(), *source),
+            Err(error) => return self.reject(error, field(error.0).bytes(), *source),
         }
         for &slot in &self.query.required {
             if field(slot).bytes().trim_ascii_start().is_empty() {
-                self.lacks(slot, *source)?;
+                self.count_missing(slot, *source)?;
             }
         }
         Ok(())
     }
 }
 
-impl Sink for Counting<'_> {
+impl RecordSink for Counting<'_> {
     #[inline(always)]
     fn take<'a>(
         &mut self,
@@ -292,11 +307,11 @@ impl Sink for Counting<'_> {
         source: &Excerpt,
         output: &mut Output,
     ) -> Result<ControlFlow<()>> {
-        if self.add_simply(&field).is_none() {
+        if self.add_fast(&field).is_none() {
             self.take_any(&field, source, output)?;
         }
         if self.table.is_due() {
-            self.settle(output)?;
+            self.apply_batch(output)?;
         }
         Ok(Continue(()))
     }

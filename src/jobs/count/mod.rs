@@ -3,7 +3,7 @@
 //! ```text
 //! arguments -> query ---------------------+
 //! head of the file -> layout (CSV only)   |
-//!                  -> survey (numbers) ---+-> counting -> table -> report
+//!                  -> survey (numbers) ---+-> counting -> table -> emitter
 //! the split -> source --------------------+
 //! ```
 //!
@@ -13,12 +13,12 @@
 mod arguments;
 mod convert;
 mod counting;
+mod emitter;
 mod layout;
 mod log_fields;
 mod packed;
 mod pages;
 mod query;
-mod report;
 mod rows;
 mod sink;
 mod source;

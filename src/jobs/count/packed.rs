@@ -11,7 +11,7 @@
 use wide::u8x16;
 
 use crate::Escaped;
-use crate::jobs::read::{Field, KEPT};
+use crate::jobs::read::{Field, PREFIX_MASKS};
 use crate::jobs::value::decimal::{Decimal, POWERS_OF_TEN};
 use crate::scan::sixteen;
 
@@ -28,17 +28,17 @@ pub fn of_part(part: Field, mut each: impl FnMut(Word)) {
     let word = |at| Word::from_le_bytes(sixteen(part.onward, at));
     let mut at = 0;
     while part.length - at > TEXT {
-        each(word(at) & KEPT[TEXT] as Word | Word::from(MORE) << 120);
+        each(word(at) & PREFIX_MASKS[TEXT] as Word | Word::from(MORE) << 120);
         at += TEXT;
     }
-    each(word(at) & KEPT[part.length - at] as Word | ((part.length - at) as Word) << 120);
+    each(word(at) & PREFIX_MASKS[part.length - at] as Word | ((part.length - at) as Word) << 120);
 }
 
 /// The word of a key of one short part, if a vector can be loaded from it.
 #[inline(always)]
 pub fn of_short(part: Field) -> Option<Word> {
     let text = Word::from_le_bytes(*part.onward.first_chunk()?);
-    Some(text & *KEPT[..=TEXT].get(part.length)? as Word | (part.length as Word) << 120)
+    Some(text & *PREFIX_MASKS[..=TEXT].get(part.length)? as Word | (part.length as Word) << 120)
 }
 
 /// At `scale`, which is no less than its own, if it fits. None for more than 35 digits.
@@ -78,12 +78,12 @@ pub fn add(sum: &mut Word, amount: Word) -> bool {
 }
 
 /// Written with `|` between its parts, and with escapes that keep different keys apart.
-pub struct Key<'a> {
+pub struct PackedKey<'a> {
     pub words: &'a [Word],
     is_joined: bool,
 }
 
-impl<'a> Key<'a> {
+impl<'a> PackedKey<'a> {
     /// The key of so many `parts` with which `words` start.
     #[inline(always)]
     pub fn first_in(words: &'a [Word], parts: usize) -> Self {
@@ -96,7 +96,7 @@ impl<'a> Key<'a> {
     }
 }
 
-impl crate::Field for Key<'_> {
+impl crate::Field for PackedKey<'_> {
     #[inline(always)]
     fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
         for word in self.words {
@@ -122,15 +122,15 @@ impl crate::Field for Key<'_> {
     }
 }
 
-pub struct Sums<'a>(pub &'a [Word]);
+pub struct PackedSums<'a>(pub &'a [Word]);
 
-impl Sums<'_> {
+impl PackedSums<'_> {
     pub fn iter(&self) -> impl Iterator<Item = Decimal> {
         self.0.iter().copied().map(unpack)
     }
 }
 
-impl crate::Field for Sums<'_> {
+impl crate::Field for PackedSums<'_> {
     #[inline(always)]
     fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
         Decimal::write_columns(self.iter(), line);

@@ -8,9 +8,9 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
-pub struct Pages<T>(MmapMut, PhantomData<T>);
+pub struct HugePages<T>(MmapMut, PhantomData<T>);
 
-impl<T: Pod> Pages<T> {
+impl<T: Pod> HugePages<T> {
     /// Memory is taken only as it is touched.
     pub fn zeroed(length: usize) -> io::Result<Self> {
         let map = MmapMut::map_anon(length * size_of::<T>())?;
@@ -23,7 +23,7 @@ impl<T: Pod> Pages<T> {
     }
 }
 
-impl<T: Pod> Deref for Pages<T> {
+impl<T: Pod> Deref for HugePages<T> {
     type Target = [T];
 
     #[inline(always)]
@@ -32,7 +32,7 @@ impl<T: Pod> Deref for Pages<T> {
     }
 }
 
-impl<T: Pod> DerefMut for Pages<T> {
+impl<T: Pod> DerefMut for HugePages<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.0)

@@ -8,7 +8,7 @@ use std::ops::ControlFlow::Continue;
 use bstr::ByteSlice;
 
 use super::layout::{Layout, is_spelling_of};
-use super::sink::Sink;
+use super::sink::RecordSink;
 use crate::jobs::read::csv::{self, Dialect, Row};
 use crate::jobs::read::{BadRecords, Cause, Field, Split};
 use crate::{Result, Task, quote};
@@ -16,13 +16,13 @@ use crate::{Result, Task, quote};
 const TOTALS: [&str; 4] = ["total", "totals", "subtotal", "grand total"];
 const BOM: &[u8] = "\u{FEFF}".as_bytes();
 
-crate::counters!(pub enum Fault in "Bad records" {
+crate::counters!(pub enum RowFault in "Bad records" {
     ShortRow = "short row",
     LongRow = "too many fields",
     Totals = "row of totals",
 });
 
-impl Cause for Fault {
+impl Cause for RowFault {
     fn hint(self) -> &'static str {
         match self {
             Self::ShortRow => "the row is used, with its missing last fields empty",
@@ -85,7 +85,7 @@ impl Rows {
         Ok(())
     }
 
-    pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl Sink) -> Result {
+    pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl RecordSink) -> Result {
         let mut bad = BadRecords::new(task, split);
         bad.accept();
         let dialect = Dialect { delimiters: &[self.layout.separator], has_quotes: self.has_quotes };
@@ -108,20 +108,20 @@ impl Rows {
     }
 
     #[inline(never)]
-    fn is_record(&self, row: &Row, split: &Split, bad: &mut BadRecords<Fault>) -> Result<bool> {
+    fn is_record(&self, row: &Row, split: &Split, bad: &mut BadRecords<RowFault>) -> Result<bool> {
         let (filled, width) = (row.filled_width(), self.layout.names.len());
         if filled == 0 || self.is_title(row, filled) || self.is_header(row, filled, split)? {
             return Ok(false);
         }
         let fault = match () {
             // To ignore the rest would read an unquoted 1,200 as 1.
-            () if filled > width => Fault::LongRow,
-            () if is_totals(row) => Fault::Totals,
-            () if row.width() < width => Fault::ShortRow,
+            () if filled > width => RowFault::LongRow,
+            () if is_totals(row) => RowFault::Totals,
+            () if row.width() < width => RowFault::ShortRow,
             () => return Ok(true),
         };
         bad.reject(fault, row.source)?;
-        Ok(fault == Fault::ShortRow)
+        Ok(fault == RowFault::ShortRow)
     }
 
     fn is_title(&self, row: &Row, filled: usize) -> bool {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use crate::jobs::read::{Excerpt, Field};
 use crate::{Output, Result};
 
-pub trait Sink {
+pub trait RecordSink {
     /// `field` gives the record's field for a slot of the query. `Break` ends the reading.
     fn take<'a>(
         &mut self,

@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::log_fields::LogField;
 use super::query::Query;
 use super::rows::Rows;
-use super::sink::Sink;
+use super::sink::RecordSink;
 use crate::jobs::read::csv::{self, Dialect};
 use crate::jobs::read::{BadRecords, Head, Record, Split, json, log, xml};
 use crate::{Output, Result, Task};
@@ -52,7 +52,7 @@ impl<'a> Source<'a> {
     }
 
     /// Gives `sink` each record. Says whether the file opened with something, but with no record.
-    pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl Sink) -> Result<bool> {
+    pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl RecordSink) -> Result<bool> {
         match self {
             Self::Blank => read_blank(task, split).map(|()| false),
             Self::Csv(rows) => rows.read(task, split, sink).map(|()| false),
@@ -60,13 +60,13 @@ impl<'a> Source<'a> {
                 let mut bad = BadRecords::new(task, split);
                 let each = forward(sink, &mut task.output);
                 json::read(&mut task.input, split, &mut bad, paths, each)?;
-                Ok(bad.is_barren())
+                Ok(bad.found_no_records())
             }
             Self::Xml(element, attributes) => {
                 let mut bad = BadRecords::new(task, split);
                 let each = forward(sink, &mut task.output);
                 xml::read(&mut task.input, split, &mut bad, (element, attributes), each)?;
-                Ok(bad.is_barren())
+                Ok(bad.found_no_records())
             }
             Self::Log(fields) => {
                 let mut bad = BadRecords::new(task, split);
@@ -77,7 +77,7 @@ impl<'a> Source<'a> {
                     bad.accept();
                     sink.take(|slot| line.field(fields[slot].of(&entry)), &line, &mut task.output)
                 })?;
-                Ok(bad.is_barren())
+                Ok(bad.found_no_records())
             }
         }
     }
@@ -94,7 +94,7 @@ impl<'a> Source<'a> {
 }
 
 fn forward(
-    sink: &mut impl Sink,
+    sink: &mut impl RecordSink,
     output: &mut Output,
 ) -> impl FnMut(&Record) -> Result<ControlFlow<()>> {
     |record| {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::arguments::{Arguments, Format};
-use super::convert::{Notation, undress};
+use super::convert::{Notation, strip_sign_and_currency};
 use super::layout::{is_spelling_of, listing};
 use super::query::Query;
-use super::sink::Sink;
+use super::sink::RecordSink;
 use super::source::Source;
 use crate::jobs::read::{Excerpt, Field, Head, Split};
 use crate::jobs::value::number::{self, DecimalMark, Evidence};
@@ -66,7 +66,8 @@ struct Column {
 
 impl Column {
     fn see(&mut self, text: &[u8]) {
-        let parts = undress(text).map(|parts| (number::evidence(parts.digits), parts));
+        let parts =
+            strip_sign_and_currency(text).map(|parts| (number::evidence(parts.digits), parts));
         let number = parts.filter(|(evidence, parts)| {
             let mark = match *evidence {
                 Evidence::For(mark) | Evidence::Ambiguous(mark) => mark,
@@ -141,7 +142,7 @@ impl Survey<'_> {
     }
 }
 
-impl Sink for Survey<'_> {
+impl RecordSink for Survey<'_> {
     fn take<'a>(
         &mut self,
         field: impl Fn(usize) -> Field<'a>,

@@ -6,8 +6,8 @@
 use std::hash::BuildHasher;
 use std::io;
 
-use super::packed::{self, Key, Sums, Word};
-use super::pages::Pages;
+use super::packed::{self, PackedKey, PackedSums, Word};
+use super::pages::HugePages;
 use crate::Result;
 use crate::jobs::read::Field;
 use crate::jobs::value::decimal::Decimal;
@@ -36,14 +36,14 @@ struct Pending {
     end: u32,
 }
 
-pub struct Table {
+pub struct SumTable {
     parts: usize,
     columns: usize,
-    /// Open addressing by the hash's high bits. The length is a power of two, at most half in use.
-    slots: Pages<Slot>,
+    /// BatchWriter addressing by the hash's high bits. The length is a power of two, at most half in use.
+    slots: HugePages<Slot>,
     keys: usize,
     /// The entries lie end to end in `FIRST..used`.
-    entries: Pages<Word>,
+    entries: HugePages<Word>,
     used: usize,
     /// The records that are committed, and then the one that is being staged.
     batch: Vec<Word>,
@@ -52,19 +52,19 @@ pub struct Table {
     hash: u64,
     /// Random, so that no input can be made to crowd the slots.
     seeds: [u64; 2],
-    /// For each amount, the greatest scale so far. Sums of one scale add as integers.
+    /// For each amount, the greatest scale so far. PackedSums of one scale add as integers.
     scales: Vec<u32>,
 }
 
-impl Table {
+impl SumTable {
     pub fn new(parts: usize, columns: usize) -> io::Result<Self> {
         let random = foldhash::fast::RandomState::default();
         Ok(Self {
             parts,
             columns,
-            slots: Pages::zeroed(FEW_SLOTS)?,
+            slots: HugePages::zeroed(FEW_SLOTS)?,
             keys: 0,
-            entries: Pages::zeroed(FULL)?,
+            entries: HugePages::zeroed(FULL)?,
             used: FIRST,
             batch: Vec::new(),
             records: Vec::new(),
@@ -100,14 +100,14 @@ impl Table {
     #[inline(always)]
     pub fn commit(&mut self) {
         let hash = std::mem::take(&mut self.hash);
-        self.note(hash);
+        self.end_record(hash);
     }
 
     /// Stages and commits a record of a short key and one sum, while nothing else is staged.
     #[inline(always)]
     pub fn push(&mut self, key: Word, amount: Word) {
         self.batch.extend([key, amount]);
-        self.note(mix(0, key, self.seeds));
+        self.end_record(mix(0, key, self.seeds));
     }
 
     /// The scale at which the first amount adds as an integer.
@@ -117,7 +117,7 @@ impl Table {
     }
 
     #[inline(always)]
-    fn note(&mut self, hash: u64) {
+    fn end_record(&mut self, hash: u64) {
         let hash = (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32;
         self.records.push(Pending { hash, end: self.batch.len() as u32 });
         if self.keys > FEW_SLOTS / 2 {
@@ -153,11 +153,11 @@ impl Table {
         self.hash = 0;
     }
 
-    pub fn staged_key(&self) -> Key<'_> {
-        Key::first_in(&self.batch[self.committed()..], self.parts)
+    pub fn staged_key(&self) -> PackedKey<'_> {
+        PackedKey::first_in(&self.batch[self.committed()..], self.parts)
     }
 
-    /// Whether it is time to settle.
+    /// Whether it is time to apply_batch.
     #[inline(always)]
     pub fn is_due(&self) -> bool {
         self.batch.len() >= BATCH
@@ -174,10 +174,10 @@ impl Table {
     }
 
     /// Adds the committed records to their entries.
-    pub fn settle(&mut self) -> io::Result<()> {
+    pub fn apply_batch(&mut self) -> io::Result<()> {
         // Only a very long key can overrun the room that a table keeps when it is full.
         if self.used + self.batch.len() > self.entries.len() {
-            let mut larger = Pages::zeroed(self.used + self.batch.len())?;
+            let mut larger = HugePages::zeroed(self.used + self.batch.len())?;
             larger[..self.used].copy_from_slice(&self.entries[..self.used]);
             self.entries = larger;
         }
@@ -185,17 +185,17 @@ impl Table {
             self.grow()?;
         }
         let (slots, entries) = (&mut self.slots[..], &mut self.entries[..]);
-        let mut open = Open { slots, entries, keys: self.keys, used: self.used };
+        let mut writer = BatchWriter { slots, entries, keys: self.keys, used: self.used };
         let mut start = 0;
         for &Pending { hash, end } in &self.records {
             match &self.batch[start..end as usize] {
                 // The usual record, spelt out so that the loops over its words vanish.
-                record @ [_, _] => open.add(hash, record, 1),
-                record => open.add(hash, record, self.columns),
+                record @ [_, _] => writer.add(hash, record, 1),
+                record => writer.add(hash, record, self.columns),
             }
             start = end as usize;
         }
-        (self.keys, self.used) = (open.keys, open.used);
+        (self.keys, self.used) = (writer.keys, writer.used);
         self.batch.clear();
         self.records.clear();
         Ok(())
@@ -204,7 +204,7 @@ impl Table {
     #[cold]
     fn grow(&mut self) -> io::Result<()> {
         let factor = if self.slots.len() < MANY_SLOTS { 4 } else { 2 };
-        let mut larger = Pages::<Slot>::zeroed(factor * self.slots.len())?;
+        let mut larger = HugePages::<Slot>::zeroed(factor * self.slots.len())?;
         let slots = &mut larger[..];
         for &[hash, start] in self.slots.iter().filter(|[_, start]| *start > 0) {
             let mut at = home(slots, hash);
@@ -219,15 +219,15 @@ impl Table {
 
     /// Hands each settled key and its sums to `visit`, in the order of arrival, and starts afresh.
     #[inline(always)]
-    pub fn drain(&mut self, mut visit: impl FnMut(Key, Sums) -> Result) -> Result {
+    pub fn drain(&mut self, mut visit: impl FnMut(PackedKey, PackedSums) -> Result) -> Result {
         let mut rest = &self.entries[FIRST..self.used];
         while !rest.is_empty() {
-            let key = Key::first_in(rest, self.parts);
+            let key = PackedKey::first_in(rest, self.parts);
             let (sums, later) = rest[key.words.len()..].split_at(self.columns);
-            visit(key, Sums(sums))?;
+            visit(key, PackedSums(sums))?;
             rest = later;
         }
-        self.slots = Pages::zeroed(self.slots.len())?;
+        self.slots = HugePages::zeroed(self.slots.len())?;
         (self.keys, self.used) = (0, FIRST);
         Ok(())
     }
@@ -251,14 +251,14 @@ fn mix(hash: u64, word: Word, seeds: [u64; 2]) -> u64 {
 }
 
 /// The table while a batch is added, with room for all of it.
-struct Open<'a> {
+struct BatchWriter<'a> {
     slots: &'a mut [Slot],
     entries: &'a mut [Word],
     keys: usize,
     used: usize,
 }
 
-impl Open<'_> {
+impl BatchWriter<'_> {
     #[inline(always)]
     fn add(&mut self, hash: u32, record: &[Word], columns: usize) {
         let (key, amounts) = record.split_at(record.len() - columns);

@@ -38,9 +38,9 @@ impl Term {
 
 /// Which results of a comparison pass: less, equal, greater.
 #[derive(Clone, Copy)]
-pub struct Passing([bool; 3]);
+pub struct Comparison([bool; 3]);
 
-impl Passing {
+impl Comparison {
     fn of(operator: &str) -> Option<Self> {
         let is_known = ["=", "==", "!=", "<>", "<", "<=", ">", ">="].contains(&operator);
         let operator = if operator == "!=" { "<>" } else { operator };
@@ -60,8 +60,8 @@ impl Passing {
 
 #[derive(Clone)]
 pub enum Test {
-    Text(Passing, Vec<u8>),
-    Number(Passing, Decimal),
+    Text(Comparison, Vec<u8>),
+    Number(Comparison, Decimal),
     Contains(bool, Vec<u8>),
 }
 
@@ -86,9 +86,9 @@ impl Filter {
         if let "~" | "!~" = operator {
             return Ok(Self { term, test: Test::Contains(operator == "~", bytes) });
         }
-        let passing = Passing::of(operator).ok_or(usage)?;
+        let comparison = Comparison::of(operator).ok_or(usage)?;
         // 01234 is a code, which 1234 must not equal.
-        let is_code = matches!(bytes[..], [b'0', b'0'..=b'9', ..]) && !passing.is_order();
+        let is_code = matches!(bytes[..], [b'0', b'0'..=b'9', ..]) && !comparison.is_order();
         let number = Decimal::parse(value.as_bytes()).ok().filter(|_| !is_code);
         let is_like = |shape: &[u8]| {
             bytes.iter().map(|&c| if c.is_ascii_digit() { b'0' } else { c }).eq(shape.to_vec())
@@ -100,12 +100,12 @@ impl Filter {
             (Some(Function::Month), _) if !is_like(b"0000-00") && !bytes.is_empty() => {
                 return Err("write a month as 2025-01".into());
             }
-            (Some(Function::Day | Function::Month), _) => Test::Text(passing, bytes),
-            (None | Some(Function::Hour), Some(number)) => Test::Number(passing, number),
-            _ if passing.is_order() => {
+            (Some(Function::Day | Function::Month), _) => Test::Text(comparison, bytes),
+            (None | Some(Function::Hour), Some(number)) => Test::Number(comparison, number),
+            _ if comparison.is_order() => {
                 return Err("only a number such as 1234.5, day() and month() have an order".into());
             }
-            _ => Test::Text(passing, bytes),
+            _ => Test::Text(comparison, bytes),
         };
         Ok(Self { term, test })
     }

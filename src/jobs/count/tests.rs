@@ -4,7 +4,7 @@ use bstr::{BString, ByteSlice};
 use fastrand::Rng;
 
 use super::map_with;
-use super::table::Table;
+use super::table::SumTable;
 use crate::Escaped;
 use crate::jobs::read::Field;
 use crate::jobs::split_tests::split;
@@ -32,7 +32,8 @@ fn lines(totals: &Totals) -> Vec<BString> {
 fn the_table_agrees_with_a_plain_map() {
     let mut random = Rng::with_seed(34);
     let text: Vec<u8> = (0..4000).map(|_| b"ab|\\\t\0\x10"[random.usize(..7)]).collect();
-    let (mut table, mut want, mut got) = (Table::new(2, 2).unwrap(), Totals::new(), Totals::new());
+    let (mut table, mut want, mut got) =
+        (SumTable::new(2, 2).unwrap(), Totals::new(), Totals::new());
     for round in 1..=30_000 {
         let mut key = Vec::new();
         for _ in 0..2 {
@@ -51,7 +52,7 @@ fn the_table_agrees_with_a_plain_map() {
         }
         table.commit();
         if table.is_due() || round % 15_000 == 0 {
-            table.settle().unwrap();
+            table.apply_batch().unwrap();
         }
         if round % 15_000 == 0 {
             let drained = table.drain(|key, sums| {

@@ -26,7 +26,7 @@ pub fn paise(text: &[u8], notation: Notation) -> Result<i64, Fault> {
         return Ok(paise);
     }
     let text = text.to_str().map_err(|_| Fault::Amount)?;
-    let (is_negative, number) = number::undress(text, &RUPEE_SIGNS);
+    let (is_negative, number) = number::strip_sign_and_currency(text, &RUPEE_SIGNS);
     let paise =
         plain(number.as_bytes(), notation).map_or_else(|| unsigned(number, notation), Ok)?;
     Ok(if is_negative { -paise } else { paise })

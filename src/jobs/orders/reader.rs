@@ -9,7 +9,7 @@ use super::titles::Titles;
 use crate::jobs::read::csv::{self, Dialect, Row};
 use crate::jobs::read::{BadRecords, Field, Memo, ShapeMemo, Split};
 use crate::jobs::value::number::DecimalMark;
-use crate::jobs::value::time::{Clock, Hour};
+use crate::jobs::value::time::{Hour, TimeLayout};
 use crate::{Progress, Result, Task, quote};
 
 /// Hadoop cuts a counter's name well before this, so the rest would only take memory.
@@ -53,7 +53,7 @@ pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> R
         titles: Titles::new(&split, task.progress()),
         bad: BadRecords::new(task, &split),
         progress: task.progress(),
-        clocks: ShapeMemo::default(),
+        time_layouts: ShapeMemo::default(),
         amounts: Default::default(),
     };
     csv::read(&mut task.input, &split, Dialect::USUAL, reader.columns.width, |row| {
@@ -77,7 +77,7 @@ struct Reader<'a> {
     titles: Titles<'a>,
     bad: BadRecords<Fault>,
     progress: Progress,
-    clocks: ShapeMemo<Option<Clock>, 3>,
+    time_layouts: ShapeMemo<Option<TimeLayout>, 3>,
     /// For rows cut at anything else, then for rows cut at commas.
     amounts: [Memo<std::result::Result<i64, Fault>, 1>; 2],
 }
@@ -92,7 +92,7 @@ impl Reader<'_> {
         if row.width() > width && row.filled_width() > width {
             return Err(Fault::LongRow);
         }
-        let clock = self.clocks.get(time, Clock::find);
+        let clock = self.time_layouts.get(time, TimeLayout::find);
         let hour = clock.and_then(|clock| clock.hour(time.bytes())).ok_or(Fault::Time)?;
         let notation = Notation { mark: self.options.decimal, in_comma_row: row.delimiter == b',' };
         let amounts = &mut self.amounts[usize::from(notation.in_comma_row)];
@@ -110,7 +110,7 @@ impl Reader<'_> {
             self.titles.end_at_header()?;
             self.follow_header(row)
         } else if self.titles.take(row, fault)? {
-            self.bad.pass_over(row.source)
+            self.bad.skip_line(row.source)
         } else {
             self.titles.end_at_row(&mut self.bad)?;
             self.bad.reject(fault, row.source)

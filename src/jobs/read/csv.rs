@@ -9,7 +9,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use memchr::{memchr, memchr2};
 use wide::u8x16;
 
-use super::window::{self, Stop};
+use super::window::{self, Unfinished};
 use super::{Excerpt, Field, Split};
 use crate::scan::{Lanes, bits, sixteen};
 use crate::{Input, Result, quote};
@@ -70,7 +70,7 @@ pub fn read(
     mut width: usize,
     mut each: impl FnMut(&Row) -> Result<ControlFlow<(), usize>>,
 ) -> Result {
-    let mut cutter = Cutter { ignores_quotes: !dialect.has_quotes, ..Cutter::default() };
+    let mut tokenizer = Tokenizer { ignores_quotes: !dialect.has_quotes, ..Tokenizer::default() };
     let quote_mask = if dialect.has_quotes { u64::MAX } else { 0 };
     // The delimiter of the last row that was not short, and room for as many fields as it had.
     let (mut usual, mut room) = (b',', Vec::new());
@@ -81,22 +81,25 @@ pub fn read(
             let (text, spans, delimiter, length) =
                 match cut_by_masks(rest, usual, quote_mask, &mut room) {
                     Some((length, false)) => (rest, &room[..], usual, length),
-                    Some((length, true)) => {
-                        (cutter.undouble(&rest[..length], &mut room), &room[..], usual, length)
-                    }
+                    Some((length, true)) => (
+                        tokenizer.unescape_quotes(&rest[..length], &mut room),
+                        &room[..],
+                        usual,
+                        length,
+                    ),
                     None => {
-                        let cut = cutter.cut_by_best(rest, dialect.delimiters, width);
+                        let cut = tokenizer.cut_by_best(rest, dialect.delimiters, width);
                         let Some(length) = cut.length else {
-                            return Ok(Continue(Stop { at, inside: "quote" }));
+                            return Ok(Continue(Unfinished { at, inside: "quote" }));
                         };
                         if cut.has_swallowed_lines {
                             return Err(runaway_quote(split, window.excerpt(at..at + length)));
                         }
-                        if cutter.spans.len() >= width {
+                        if tokenizer.spans.len() >= width {
                             usual = cut.delimiter;
-                            room.resize(cutter.spans.len(), [0; 2]);
+                            room.resize(tokenizer.spans.len(), [0; 2]);
                         }
-                        (&cutter.decoded[..], &cutter.spans[..], cut.delimiter, length)
+                        (&tokenizer.decoded[..], &tokenizer.spans[..], cut.delimiter, length)
                     }
                 };
             let row = Row { text, spans, delimiter, source: window.excerpt(at..at + length) };
@@ -104,7 +107,7 @@ pub fn read(
             width = next_width;
             at += length;
         }
-        Ok(Continue(Stop { at, inside: "line" }))
+        Ok(Continue(Unfinished { at, inside: "line" }))
     })
 }
 
@@ -180,14 +183,14 @@ struct Cut {
 }
 
 #[derive(Default)]
-struct Cutter {
+struct Tokenizer {
     ignores_quotes: bool,
     spans: Vec<[u32; 2]>,
     /// The fields of a row that was cut byte by byte, each with a quote or a delimiter after it.
     decoded: Vec<u8>,
 }
 
-impl Cutter {
+impl Tokenizer {
     /// Cuts by the delimiter that explains the quotes, then gives `width` fields, then the most.
     #[inline(never)]
     fn cut_by_best(&mut self, text: &[u8], delimiters: &[u8], width: usize) -> Cut {
@@ -247,7 +250,7 @@ impl Cutter {
 
     /// Copies a row that masks have cut, with each `""` made one quote and its span shortened.
     #[inline(never)]
-    fn undouble(&mut self, row: &[u8], spans: &mut [[u32; 2]]) -> &[u8] {
+    fn unescape_quotes(&mut self, row: &[u8], spans: &mut [[u32; 2]]) -> &[u8] {
         self.decoded.clear();
         self.decoded.extend_from_slice(row);
         self.decoded.extend_from_slice(&[0; 16]);
@@ -354,19 +357,19 @@ mod tests {
             "\n",
         ];
         let mut random = fastrand::Rng::with_seed(12);
-        let (mut cutter, mut long_rows) = (Cutter::default(), 0);
+        let (mut tokenizer, mut long_rows) = (Tokenizer::default(), 0);
         for _ in 0..30_000 {
             let kinds = random.usize(5..=pieces.len());
             let text: String =
                 (0..random.usize(..50)).map(|_| pieces[random.usize(..kinds)]).collect();
-            let cut = cutter.cut(text.as_bytes(), b',');
-            let mut room = vec![[0; 2]; cutter.spans.len() + random.usize(..9) / 4 - 1];
+            let cut = tokenizer.cut(text.as_bytes(), b',');
+            let mut room = vec![[0; 2]; tokenizer.spans.len() + random.usize(..9) / 4 - 1];
             let Some((length, _)) = cut_by_masks(text.as_bytes(), b',', u64::MAX, &mut room) else {
                 continue;
             };
             assert_eq!(cut.length, Some(length), "{text:?}");
-            let expected = fields(&cutter.decoded, &cutter.spans);
-            let decoded = cutter.undouble(&text.as_bytes()[..length], &mut room);
+            let expected = fields(&tokenizer.decoded, &tokenizer.spans);
+            let decoded = tokenizer.unescape_quotes(&text.as_bytes()[..length], &mut room);
             assert_eq!(fields(decoded, &room), expected);
             long_rows += usize::from(length > Lanes::WIDTH && text[..length].contains('"'));
         }

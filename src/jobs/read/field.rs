@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// For each length, the bits of that many bytes of a vector.
-pub const KEPT: [u128; 17] = {
+pub const PREFIX_MASKS: [u128; 17] = {
     let mut kept = [0; 17];
     let mut length = 1;
     while length <= 16 {

@@ -11,7 +11,7 @@ use bstr::{BString, ByteSlice};
 use serde_json::Value;
 use wide::u8x16;
 
-use super::record::Values;
+use super::record::FieldValues;
 use super::{BadRecords, Cause, Field, Record, Split, window};
 use crate::scan::{bits, sixteen};
 use crate::{Input, Result};
@@ -37,7 +37,7 @@ pub fn read(
     paths: &[&str],
     mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
 ) -> Result {
-    let (wanted, mut values) = (Wanted::new(paths), Values::new(paths.len()));
+    let (wanted, mut values) = (Wanted::new(paths), FieldValues::new(paths.len()));
     window::slide(input, split, |window| {
         window.each_line(|line| {
             let (text, source) = (window.text, window.excerpt(line.clone()));
@@ -314,7 +314,7 @@ mod tests {
 
     #[test]
     fn the_walk_agrees_with_serde_json() {
-        let (wanted, mut values) = (Wanted::new(&PATHS), Values::new(PATHS.len()));
+        let (wanted, mut values) = (Wanted::new(&PATHS), FieldValues::new(PATHS.len()));
         let (mut random, mut found) = (fastrand::Rng::with_seed(32), 0);
         for _ in 0..30_000 {
             let mut text = random_value(&mut random, 0).into_bytes();

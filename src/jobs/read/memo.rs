@@ -2,7 +2,7 @@
 
 use wide::u8x16;
 
-use super::{Field, KEPT};
+use super::{Field, PREFIX_MASKS};
 
 const SLOT_BITS: u32 = 11;
 const LANE: usize = 16;
@@ -112,7 +112,7 @@ fn lanes<const LANES: usize>(field: Field<'_>) -> Option<&[[u8; LANE]; LANES]> {
 
 #[inline(always)]
 fn kept(length: usize, lane: usize) -> u128 {
-    KEPT[length.saturating_sub(lane * LANE).min(LANE)]
+    PREFIX_MASKS[length.saturating_sub(lane * LANE).min(LANE)]
 }
 
 #[inline(always)]

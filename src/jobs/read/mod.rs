@@ -17,8 +17,8 @@ pub mod json;
 pub mod log;
 pub mod xml;
 
-pub use bad_records::{BadRecords, Cause, QUOTED};
-pub use field::{Field, KEPT};
+pub use bad_records::{BadRecords, Cause, MAX_QUOTED};
+pub use field::{Field, PREFIX_MASKS};
 pub use head::Head;
 pub use memo::{Memo, ShapeMemo};
 pub use record::Record;

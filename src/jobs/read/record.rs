@@ -6,7 +6,7 @@ use super::{Excerpt, Field};
 
 /// The wanted fields of a record that names its fields, each as written or decoded.
 #[derive(Default)]
-pub struct Values {
+pub struct FieldValues {
     /// For each field, where it is written, if the record has it.
     pub(super) ranges: Vec<Option<Range<usize>>>,
     /// For each field with escapes, its place and where it is in `decoded`.
@@ -14,7 +14,7 @@ pub struct Values {
     decoded: Vec<u8>,
 }
 
-impl Values {
+impl FieldValues {
     pub(super) fn new(count: usize) -> Self {
         Self { ranges: vec![None; count], ..Self::default() }
     }
@@ -57,7 +57,7 @@ impl Values {
 /// A row of XML or a line of JSON.
 pub struct Record<'a> {
     pub(super) text: &'a [u8],
-    pub(super) values: &'a Values,
+    pub(super) values: &'a FieldValues,
     pub source: Excerpt<'a>,
 }
 

@@ -43,7 +43,7 @@ impl<'a> Window<'a> {
     pub fn each_line(
         &self,
         mut each: impl FnMut(Range<usize>) -> Result<ControlFlow<()>>,
-    ) -> Result<ControlFlow<(), Stop>> {
+    ) -> Result<ControlFlow<(), Unfinished>> {
         let (lines, mut start) = (self.whole_lines(), 0);
         for end in memchr_iter(b'\n', lines).chain([lines.len()]) {
             let line = lines[start..end].trim_ascii_start();
@@ -53,7 +53,7 @@ impl<'a> Window<'a> {
             }
             start = end + 1;
         }
-        Ok(Continue(Stop { at: lines.len(), inside: "line" }))
+        Ok(Continue(Unfinished { at: lines.len(), inside: "line" }))
     }
 
     fn line_at(&self, offset: usize) -> u64 {
@@ -97,7 +97,7 @@ impl<'a> Excerpt<'a> {
 }
 
 /// Where a reader left off, and what is open there if the window has more, such as "quote".
-pub struct Stop {
+pub struct Unfinished {
     pub at: usize,
     pub inside: &'static str,
 }
@@ -106,7 +106,7 @@ pub struct Stop {
 pub fn slide(
     input: &mut Input,
     split: &Split,
-    mut reader: impl FnMut(&Window) -> Result<ControlFlow<(), Stop>>,
+    mut reader: impl FnMut(&Window) -> Result<ControlFlow<(), Unfinished>>,
 ) -> Result {
     let (mut wanted, mut first_line) = (1, 1);
     loop {

@@ -14,8 +14,8 @@ use quick_xml::name::QName;
 use quick_xml::parser::{ElementParser, Parser as _};
 use quick_xml::{Error, Reader, XmlVersion};
 
-use super::record::Values;
-use super::window::{self, Stop, Window};
+use super::record::FieldValues;
+use super::window::{self, Unfinished, Window};
 use super::xml_template::Template;
 use super::{BadRecords, Cause, Field, Record, Split};
 use crate::{Input, Result};
@@ -78,9 +78,9 @@ pub fn read(
             };
             let source = window.excerpt(at..end);
             match piece {
-                Piece::Open(inside) => return Ok(Continue(Stop { at, inside })),
-                Piece::Remark => {}
-                Piece::Structure => bad.pass_over(source)?,
+                Piece::Open(inside) => return Ok(Continue(Unfinished { at, inside })),
+                Piece::Ignored => {}
+                Piece::Structure => bad.skip_line(source)?,
                 Piece::Bad(fault) => bad.reject(fault, source)?,
                 Piece::Row => {
                     bad.accept();
@@ -115,7 +115,7 @@ enum Piece {
     /// A tag around the rows.
     Structure,
     /// A comment, a declaration or the like.
-    Remark,
+    Ignored,
     Bad(Fault),
     /// The window ends inside this.
     Open(&'static str),
@@ -125,7 +125,7 @@ struct Parser<'a> {
     element: &'a str,
     attributes: &'a [&'a str],
     /// Those of the last row.
-    values: Values,
+    values: FieldValues,
     /// The last tag that quick-xml read, with `_` for each byte that is not UTF-8.
     tag: String,
     /// The newest comes first.
@@ -136,7 +136,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(element: &'a str, attributes: &'a [&'a str]) -> Self {
-        let values = Values::new(attributes.len());
+        let values = FieldValues::new(attributes.len());
         Self { element, attributes, values, tag: String::new(), templates: Vec::new(), parsed: 0 }
     }
 
@@ -151,10 +151,10 @@ impl<'a> Parser<'a> {
         let text = &window.text[at..];
         let (piece, length) = match text {
             [] => (Piece::Open("line"), 0),
-            [b'<', b'!' | b'?', ..] => remark(text),
+            [b'<', b'!' | b'?', ..] => comment_or_declaration(text),
             [b'<', ..] => self.read_tag(text, at),
             // Files that were joined end to end keep their byte-order marks.
-            [0xEF, 0xBB, 0xBF, ..] => (Piece::Remark, 3),
+            [0xEF, 0xBB, 0xBF, ..] => (Piece::Ignored, 3),
             _ => match memchr2(b'<', b'\n', text) {
                 None if !window.is_last => (Piece::Open("line"), 0),
                 end => (Piece::Bad(Fault::NotARow), end.unwrap_or(text.len())),
@@ -221,11 +221,11 @@ impl<'a> Parser<'a> {
 }
 
 /// Reads what starts with `<!` or `<?`.
-fn remark(text: &[u8]) -> (Piece, usize) {
+fn comment_or_declaration(text: &[u8]) -> (Piece, usize) {
     let mut reader = Reader::from_reader(text);
     let piece = match reader.read_event() {
         Ok(Event::CData(_)) => Piece::Bad(Fault::NotARow),
-        Ok(_) | Err(Error::Encoding(_)) => Piece::Remark,
+        Ok(_) | Err(Error::Encoding(_)) => Piece::Ignored,
         Err(Error::Syntax(SyntaxError::UnclosedComment)) => Piece::Open("comment"),
         Err(Error::Syntax(SyntaxError::InvalidBangMarkup)) if text.len() > 2 => {
             return (Piece::Bad(Fault::BrokenTag), 2);

@@ -21,7 +21,7 @@ pub struct Ranking {
     /// Up to twice `top`, so that the weeding takes constant time for each key.
     leaders: Vec<(Decimal, Vec<u8>)>,
     /// The least of the leaders at the last weeding.
-    bar: Option<Decimal>,
+    threshold: Option<Decimal>,
     other: Option<Decimal>,
     has_rounded: bool,
 }
@@ -47,7 +47,7 @@ impl Ranking {
             top,
             room: counter_names::limit(config)?.map(|limit| limit.saturating_sub(BUILT_IN)),
             leaders: Vec::new(),
-            bar: None,
+            threshold: None,
             other: None,
             has_rounded: false,
         })
@@ -57,15 +57,15 @@ impl Ranking {
         let Some(top) = self.top else {
             return self.report(&counter_names::of_key(key, None), sum);
         };
-        if self.bar.is_some_and(|bar| sum.compare(bar).is_lt()) {
+        if self.threshold.is_some_and(|threshold| sum.compare(threshold).is_lt()) {
             return self.fold(sum);
         }
         self.leaders.push((sum, key.to_vec()));
-        if self.leaders.len() / 2 >= top { self.weed(top) } else { Ok(()) }
+        if self.leaders.len() / 2 >= top { self.prune(top) } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Result {
-        self.weed(self.top.unwrap_or(0))?;
+        self.prune(self.top.unwrap_or(0))?;
         for (sum, key) in std::mem::take(&mut self.leaders) {
             self.report(&counter_names::of_key(&key, Some(OTHER)), sum)?;
         }
@@ -80,14 +80,14 @@ impl Ranking {
     }
 
     /// Keeps the `top` largest. Of equal sums, the first keys in byte order stay.
-    fn weed(&mut self, top: usize) -> Result {
+    fn prune(&mut self, top: usize) -> Result {
         if self.leaders.len() <= top {
             return Ok(());
         }
         let rank = |ours: &(Decimal, Vec<u8>), theirs: &(Decimal, Vec<u8>)| -> Ordering {
             theirs.0.compare(ours.0).then_with(|| ours.1.cmp(&theirs.1))
         };
-        self.bar = Some(self.leaders.select_nth_unstable_by(top - 1, rank).1.0);
+        self.threshold = Some(self.leaders.select_nth_unstable_by(top - 1, rank).1.0);
         self.leaders.split_off(top).into_iter().try_for_each(|(sum, _)| self.fold(sum))
     }
 

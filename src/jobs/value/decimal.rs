@@ -26,7 +26,7 @@ pub struct Decimal {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Fault {
+pub enum DecimalError {
     NotANumber,
     Overflow,
 }
@@ -34,10 +34,12 @@ pub enum Fault {
 impl Decimal {
     /// Reads `-12`, `+0.50`, `.5`, `5.` or `1.5e-3`.
     #[inline(always)]
-    pub fn parse(text: &[u8]) -> Result<Self, Fault> {
+    pub fn parse(text: &[u8]) -> Result<Self, DecimalError> {
         match Self::plain(text, text.len(), b'.') {
             Some(number) => Ok(number),
-            None => Self::parse_any(std::str::from_utf8(text).map_err(|_| Fault::NotANumber)?),
+            None => {
+                Self::parse_any(std::str::from_utf8(text).map_err(|_| DecimalError::NotANumber)?)
+            }
         }
     }
 
@@ -54,26 +56,31 @@ impl Decimal {
         Some(Self { units: (units as i64 * (1 - 2 * sign as i64)).into(), scale })
     }
 
-    fn parse_any(text: &str) -> Result<Self, Fault> {
+    fn parse_any(text: &str) -> Result<Self, DecimalError> {
         let (number, exponent) = match text.split_once(['e', 'E']) {
-            Some((number, power)) => (number, power.parse::<i16>().map_err(|_| Fault::NotANumber)?),
+            Some((number, power)) => {
+                (number, power.parse::<i16>().map_err(|_| DecimalError::NotANumber)?)
+            }
             None => (text, 0),
         };
         let unsigned = number.strip_prefix(['+', '-']).unwrap_or(number);
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
         let mut all = whole.bytes().chain(fraction.bytes()).peekable();
         if all.peek().is_none() || !all.all(|byte| byte.is_ascii_digit()) {
-            return Err(Fault::NotANumber);
+            return Err(DecimalError::NotANumber);
         }
         let fraction = fraction.trim_end_matches('0');
         let append = |n: i128, digit: u8| n.checked_mul(10)?.checked_add((digit - b'0').into());
-        let units =
-            whole.bytes().chain(fraction.bytes()).try_fold(0, append).ok_or(Fault::Overflow)?;
+        let units = whole
+            .bytes()
+            .chain(fraction.bytes())
+            .try_fold(0, append)
+            .ok_or(DecimalError::Overflow)?;
         let units = if number.starts_with('-') { -units } else { units };
         let scale = fraction.len() as i64 - i64::from(exponent);
         match u32::try_from(scale) {
             Ok(scale @ ..=MAX_SCALE) => Ok(Self { units, scale }),
-            Ok(_) => Err(Fault::Overflow),
+            Ok(_) => Err(DecimalError::Overflow),
             Err(_) => Ok(Self { units: shift(units, scale.unsigned_abs() as u32)?, scale: 0 }),
         }
     }
@@ -112,11 +119,11 @@ impl Decimal {
     }
 
     #[inline]
-    pub fn add(self, other: Self) -> Result<Self, Fault> {
+    pub fn add(self, other: Self) -> Result<Self, DecimalError> {
         let scale = self.scale.max(other.scale);
         let sum = shift(self.units, scale - self.scale)?
             .checked_add(shift(other.units, scale - other.scale)?);
-        Ok(Self { units: sum.ok_or(Fault::Overflow)?, scale })
+        Ok(Self { units: sum.ok_or(DecimalError::Overflow)?, scale })
     }
 }
 
@@ -166,11 +173,13 @@ fn digit_by_digit(text: &[u8], mark: u8) -> Option<(u64, u32)> {
 }
 
 #[inline]
-fn shift(units: i128, places: u32) -> Result<i128, Fault> {
+fn shift(units: i128, places: u32) -> Result<i128, DecimalError> {
     match (i64::try_from(units), POWERS_OF_TEN.get(places as usize)) {
         (Ok(small), Some(&factor)) if places <= 18 => Ok(i128::from(small) * factor),
         (Ok(0), _) => Ok(0),
-        (_, factor) => factor.and_then(|&factor| units.checked_mul(factor)).ok_or(Fault::Overflow),
+        (_, factor) => {
+            factor.and_then(|&factor| units.checked_mul(factor)).ok_or(DecimalError::Overflow)
+        }
     }
 }
 

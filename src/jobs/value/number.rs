@@ -33,7 +33,7 @@ pub enum Evidence {
 }
 
 /// Takes off padding, `currency` signs, and one sign or pair of brackets. Says if it was negative.
-pub fn undress<'a>(text: &'a str, currency: &[&str]) -> (bool, &'a str) {
+pub fn strip_sign_and_currency<'a>(text: &'a str, currency: &[&str]) -> (bool, &'a str) {
     let text = without(text, currency);
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     match bracketed.or(text.strip_prefix(['-', '−'])) {
@@ -83,7 +83,7 @@ pub fn evidence(number: &str) -> Evidence {
     }
 }
 
-/// Reads what [`undress`] has left.
+/// Reads what [`strip_sign_and_currency`] has left.
 pub fn unsigned(number: &str, mark: DecimalMark) -> Option<Decimal> {
     let (mark, (digits, exponent)) = (char::from(mark.byte()), split_exponent(number));
     let (whole, fraction) = digits.rsplit_once(mark).unwrap_or((digits, ""));

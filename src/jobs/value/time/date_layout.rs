@@ -34,7 +34,7 @@ impl From<NaiveDate> for Date {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum DateFault {
+pub enum DateError {
     Unreadable,
     /// It is another date in another [`DateFormat`].
     Ambiguous,
@@ -63,7 +63,7 @@ impl Digits {
 
 /// Where a date's digits are. It is the same for all dates that differ only in their digits.
 #[derive(Clone, Copy)]
-pub enum Calendar {
+pub enum DateLayout {
     Numbered {
         year: Digits,
         month: Digits,
@@ -80,12 +80,12 @@ pub enum Calendar {
         pair: [Digits; 2],
     },
     /// The year has two digits, and nothing tells which number it is.
-    Open,
+    Ambiguous,
     /// A spreadsheet's count of days, such as 45663.
     Serial(Digits),
 }
 
-impl Calendar {
+impl DateLayout {
     #[inline(never)]
     pub fn find(text: &[u8], format: Option<DateFormat>) -> Option<Self> {
         let text = text.to_str().ok()?.trim_end();
@@ -133,7 +133,7 @@ impl Calendar {
             (.., Some(DateFormat::Dmy)) => (third, second, first),
             (.., Some(DateFormat::Mdy)) => (third, first, second),
             (_, 4, _) => return Some(Self::Either { year: third, pair: [first, second] }),
-            _ => return Some(Self::Open),
+            _ => return Some(Self::Ambiguous),
         };
         Some(Self::Numbered { year, month, day: Some(day) })
     }
@@ -156,15 +156,15 @@ impl Calendar {
             | (&[day @ Digits(_, ..=2), year], Some(DateFormat::Dmy | DateFormat::Mdy)) => {
                 (year, Some(day))
             }
-            ([Digits(_, ..=2), _], _) => return Some(Self::Open),
+            ([Digits(_, ..=2), _], _) => return Some(Self::Ambiguous),
             _ => return None,
         };
         Some(Self::Named { year, month, day })
     }
 
-    /// The date of `text`, which has the shape that this calendar was found in.
+    /// The date of `text`, which has the shape that this layout was found in.
     #[inline(always)]
-    pub fn date(self, text: &[u8]) -> Result<Date, DateFault> {
+    pub fn date(self, text: &[u8]) -> Result<Date, DateError> {
         let read = |digits: Digits| digits.read(text);
         let (year, month, day) = match self {
             Self::Numbered { year, month, day } => (year, read(month), day.map(read)),
@@ -172,19 +172,19 @@ impl Calendar {
             Self::Either { year, pair } => match pair.map(read) {
                 [day, month] if day > 12 || day == month => (year, month, Some(day)),
                 [month, day] if day > 12 || day * month == 0 => (year, month, Some(day)),
-                _ => return Err(DateFault::Ambiguous),
+                _ => return Err(DateError::Ambiguous),
             },
-            Self::Open => return Err(DateFault::Ambiguous),
+            Self::Ambiguous => return Err(DateError::Ambiguous),
             Self::Serial(days) => {
                 let origin = NaiveDate::from_ymd_opt(1899, 12, 30);
                 let date = origin.map(|origin| origin + Days::new(read(days).into()));
-                return date.map(Date::from).ok_or(DateFault::Unreadable);
+                return date.map(Date::from).ok_or(DateError::Unreadable);
             }
         };
         let year = year.year(text);
         NaiveDate::from_ymd_opt(year as i32, month, day.unwrap_or(1))
             .map(|_| Date { year: year as u16, month: month as u8, day: day.map(|day| day as u8) })
-            .ok_or(DateFault::Unreadable)
+            .ok_or(DateError::Unreadable)
     }
 }
 
@@ -216,10 +216,10 @@ mod tests {
 
     const DATE: Date = Date { year: 2025, month: 1, day: Some(6) };
 
-    fn assert_all(dates: &str, format: Option<DateFormat>, expected: Result<Date, DateFault>) {
+    fn assert_all(dates: &str, format: Option<DateFormat>, expected: Result<Date, DateError>) {
         for text in dates.split('|') {
-            let calendar = Calendar::find(text.as_bytes(), format).ok_or(DateFault::Unreadable);
-            assert_eq!(calendar.and_then(|found| found.date(text.as_bytes())), expected, "{text}");
+            let layout = DateLayout::find(text.as_bytes(), format).ok_or(DateError::Unreadable);
+            assert_eq!(layout.and_then(|found| found.date(text.as_bytes())), expected, "{text}");
         }
     }
 
@@ -238,15 +238,15 @@ mod tests {
 
     #[test]
     fn a_day_and_a_month_that_could_be_swapped_are_not_guessed() {
-        assert_all("06/01/2025|1.6.2025|13/01/25|06-Jan-25", None, Err(DateFault::Ambiguous));
+        assert_all("06/01/2025|1.6.2025|13/01/25|06-Jan-25", None, Err(DateError::Ambiguous));
         assert_all("13/01/2025|1/13/2025", None, Ok(Date { day: Some(13), ..DATE }));
-        assert_all("1/13/2025", Some(DateFormat::Dmy), Err(DateFault::Unreadable));
+        assert_all("1/13/2025", Some(DateFormat::Dmy), Err(DateError::Unreadable));
     }
 
     #[test]
     fn what_is_no_date_is_refused() {
         let dates = "|8:15|2025|2025-02-30|2025-13-01|13/13/2025|0/1/2025|Jan 6|1736151300|soon";
-        assert_all(dates, None, Err(DateFault::Unreadable));
+        assert_all(dates, None, Err(DateError::Unreadable));
     }
 
     #[test]

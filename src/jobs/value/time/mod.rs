@@ -9,5 +9,5 @@ mod tokens;
 
 pub mod zone;
 
-pub use date_layout::{Calendar, Date, DateFault, DateFormat, unix_time};
-pub use time_layout::{Clock, Hour};
+pub use date_layout::{Date, DateError, DateFormat, DateLayout, unix_time};
+pub use time_layout::{Hour, TimeLayout};

@@ -10,7 +10,7 @@ pub struct Hour(pub u8);
 
 /// Where a time's digits are. It is the same for all times that differ only in their digits.
 #[derive(Clone, Copy)]
-pub enum Clock {
+pub enum TimeLayout {
     Written {
         /// The offsets of the hour's first and last digit.
         hour: [u8; 2],
@@ -37,7 +37,7 @@ const HOURS: [[u8; 24]; 3] = {
     hours
 };
 
-impl Clock {
+impl TimeLayout {
     #[inline(never)]
     pub fn find(text: &[u8]) -> Option<Self> {
         let Tokens { kinds, offsets } = Tokens::of(text.to_str().ok()?)?;
@@ -65,7 +65,7 @@ impl Clock {
         Some(Self::Written { hour: [first, last], sixtieths, half })
     }
 
-    /// The hour of `text`, which has the shape that this clock was found in.
+    /// The hour of `text`, which has the shape that this layout was found in.
     #[inline(always)]
     pub fn hour(self, text: &[u8]) -> Option<Hour> {
         let Self::Written { hour: [first, last], sixtieths, half } = self else {
@@ -116,7 +116,7 @@ mod tests {
     use super::*;
 
     fn hour(text: &str) -> Option<u8> {
-        Some(Clock::find(text.as_bytes())?.hour(text.as_bytes())?.0)
+        Some(TimeLayout::find(text.as_bytes())?.hour(text.as_bytes())?.0)
     }
 
     #[test]

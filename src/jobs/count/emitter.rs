@@ -1,12 +1,12 @@
 //! Sends the table's totals as records or as counters.
 
 use super::arguments::Arguments;
-use super::table::Table;
+use super::table::SumTable;
 use crate::hint::Hinted;
 use crate::jobs::common::counter_names;
 use crate::{CounterGroup, Field, Output, Result, Task, quote};
 
-pub enum Report {
+pub enum Emitter {
     Records,
     Counters {
         /// One for each column.
@@ -15,7 +15,7 @@ pub enum Report {
     },
 }
 
-impl Report {
+impl Emitter {
     /// `counts` says whether the first column is the count.
     pub fn new(task: &Task, arguments: &Arguments, counts: bool) -> Result<Self> {
         const SEPARATOR: &str = "stream.map.output.field.separator";
@@ -40,7 +40,7 @@ impl Report {
     }
 
     /// Fails as soon as this task alone would take the job past its limit.
-    pub fn check_room(&self, table: &Table) -> Result {
+    pub fn check_room(&self, table: &SumTable) -> Result {
         match self {
             Self::Counters { groups, limit: Some(limit) }
                 if table.keys() * groups.len() > *limit =>
@@ -53,7 +53,7 @@ impl Report {
         }
     }
 
-    pub fn drain(&self, table: &mut Table, output: &mut Output) -> Result {
+    pub fn drain(&self, table: &mut SumTable, output: &mut Output) -> Result {
         let Self::Counters { groups, .. } = self else {
             return table.drain(|key, sums| Ok(output.emit(key, sums)?));
         };
