@@ -25,6 +25,7 @@ pub struct Config {
 
 impl Config {
     /// Reads the process's environment.
+    #[doc(hidden)]
     pub fn from_env() -> Self {
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))

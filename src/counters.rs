@@ -205,6 +205,7 @@ impl CounterGroup {
     /// ```
     /// assert_eq!(streamrun::CounterGroup::spelling("a,b"), "a%2Cb");
     /// ```
+    #[doc(hidden)]
     pub fn spelling(name: impl AsRef<[u8]>) -> String {
         sanitize(name.as_ref())
     }

@@ -107,6 +107,7 @@ impl Input {
     /// assert_eq!(sentences, Some(&b"one. two."[..]));
     /// # streamrun::Result::Ok(())
     /// ```
+    #[doc(hidden)]
     pub fn next_block_by(
         &mut self,
         last: impl Fn(&[u8]) -> Option<usize>,
@@ -126,6 +127,7 @@ impl Input {
     /// assert_eq!(outcome.output, "1\n");
     /// # streamrun::Result::Ok(())
     /// ```
+    #[doc(hidden)]
     pub fn fill_at_least(&mut self, count: usize) -> io::Result<&[u8]> {
         while self.buffer.data().len() < count && self.refill()? {}
         Ok(self.buffer.data())

@@ -27,6 +27,13 @@
 //! # Result::Ok(())
 //! ```
 
+// The driver has a few calls to the operating system that need `unsafe`. Nothing else may use it.
+#![deny(unsafe_code)]
+#![cfg_attr(not(feature = "driver"), forbid(unsafe_code))]
+
+// The public interface is what docs/library.md shows. Items marked `#[doc(hidden)]` serve the
+// bundled programs and the `counters!` macro, and may change in any release.
+
 // Each module uses only those above it.
 pub mod scan;
 
@@ -64,6 +71,7 @@ pub mod jobs;
 
 #[cfg(feature = "driver")]
 #[doc(hidden)]
+#[allow(unsafe_code)]
 pub mod driver;
 
 #[cfg(doctest)]
@@ -77,7 +85,9 @@ pub use groups::{Groups, Values};
 pub use input::Input;
 pub use output::{Escaped, Field, Output};
 pub use tally::Tally;
-pub use task::{Progress, Task, run, run_on};
+pub use task::{Progress, Task, run};
 
 #[doc(hidden)]
 pub use counters::is_valid_name;
+#[doc(hidden)]
+pub use task::run_on;

@@ -131,6 +131,7 @@ pub fn positions(
 /// places.iter().for_each(|&place| streamrun::scan::prefetch(&table[place]));
 /// assert_eq!(places.iter().map(|&place| table[place]).sum::<u64>(), 21);
 /// ```
+#[doc(hidden)]
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
@@ -144,6 +145,7 @@ pub fn prefetch<T>(value: &T) {
 /// ```
 /// assert_eq!(u128::from_le_bytes(streamrun::scan::sixteen(b"a\x01\x02", 1)), 0x0201);
 /// ```
+#[doc(hidden)]
 #[inline(always)]
 pub fn sixteen(bytes: &[u8], at: usize) -> [u8; 16] {
     let rest = &bytes[at..];

@@ -130,6 +130,7 @@ impl Tally {
     /// tally.drain(|key, count| Ok(assert_eq!((key, count), (&b"fig"[..], 2))))?;
     /// # streamrun::Result::Ok(())
     /// ```
+    #[doc(hidden)]
     pub fn count_all(&mut self, text: &[u8], keys: &[[u32; 2]]) {
         self.reserve(keys.len());
         let mut queue = std::mem::take(&mut self.queue);

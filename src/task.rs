@@ -155,6 +155,7 @@ pub fn run(task: impl FnOnce(&mut Task) -> Result) -> ExitCode {
 /// });
 /// assert_eq!(status, std::process::ExitCode::FAILURE);
 /// ```
+#[doc(hidden)]
 pub fn run_on(input: impl Read + 'static, task: impl FnOnce(&mut Task) -> Result) -> ExitCode {
     // `Stdout` would search every buffer for a line feed and cut it into two writes.
     let stdout: Box<dyn Write> = match io::stdout().as_fd().try_clone_to_owned() {

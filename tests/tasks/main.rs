@@ -1,6 +1,8 @@
 //! The bundled tasks as real programs in a shell pipe.
 
 mod count;
+mod csv_oracle;
+mod library;
 mod reducers;
 
 use std::io::{self, Read, Seek, Write};
