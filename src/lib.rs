@@ -65,6 +65,10 @@ mod task;
 
 pub mod testing;
 
+#[cfg(any(test, feature = "fuzz"))]
+#[doc(hidden)]
+pub mod fuzz;
+
 #[cfg(feature = "jobs")]
 #[doc(hidden)]
 pub mod jobs;

@@ -18,4 +18,7 @@ mod view;
 
 mod commands;
 
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
+
 pub use commands::main;

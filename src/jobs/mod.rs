@@ -14,5 +14,8 @@ pub mod stats;
 pub mod sum;
 pub mod wordcount;
 
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
+
 #[cfg(test)]
 mod split_tests;

@@ -34,8 +34,8 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
     // A pipe has no limits of Hadoop's. These only bound the memory.
     let limits = Limits::new(&[conf])?;
     let rules = ReportRules::new(conf, limits.with_counts(100_000, 1000))?;
-    let (mut reports, mut client, mut stream) =
-        (TaskStderr::new(&rules), ClientLog::default(), LineStream::default());
+    let mut client = ClientLog { notices: conf.notices().clone(), ..ClientLog::default() };
+    let (mut reports, mut stream) = (TaskStderr::new(&rules), LineStream::default());
     while !stream.ended {
         let mut lines = stream.read(text, LONGEST_LINE)?;
         if client.line == 0 {
