@@ -8,6 +8,8 @@ use std::{fmt, io};
 
 use rustix::io::Errno;
 
+use super::secrets;
+
 use crate::buffer::RecordTooLong;
 
 /// Hadoop's exit code when a path is missing at submission, or the output exists.
@@ -87,13 +89,29 @@ impl Diagnostic {
         Self { exit_code, ..self }
     }
 
+    /// Hides the secrets in the message and the hint, so that they can be stored.
+    pub fn masked(self) -> Self {
+        let hint = self.hint.as_deref().map(secrets::mask);
+        Self { message: secrets::mask(&self.message), hint, ..self }
+    }
+
+    /// The message's first line.
+    pub fn headline(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
     /// The message and the hint, as users read them.
     pub fn render(&self) -> String {
         match &self.hint {
-            Some(hint) => format!("{}\nhint: {hint}", self.message),
+            Some(hint) => format!("{}\n{}", self.message, hint_line(hint)),
             None => self.message.clone(),
         }
     }
+}
+
+/// How every hint is shown.
+pub fn hint_line(hint: &str) -> String {
+    format!("hint: {hint}")
 }
 
 /// Shows the message alone, because in a chain other messages may follow it.

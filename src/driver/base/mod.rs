@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod diagnostic;
+pub mod ids;
 pub mod java;
 pub mod lease;
 pub mod mark;

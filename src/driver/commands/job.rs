@@ -30,7 +30,7 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
             return if options.counter_options.is_empty() {
                 report.map(|()| 0)
             } else {
-                Ok(options.counter_options.apply(&job.totals(), report, &Notices::default()))
+                Ok(options.counter_options.apply(job.totals(), report, &Notices::default()))
             };
         }
         _ if asks_back => {
@@ -64,7 +64,7 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
 
 /// One unreadable file does not hide the other jobs.
 pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
-    let summary = |id: String| {
+    let summary = |id| {
         history::read(&id, false)
             .inspect_err(|error| console::warn(Diagnostic::of(error).render()))
             .ok()
@@ -95,8 +95,8 @@ fn counter(job: &JobStats, group: &str, name: &str, site: &Conf) -> Result<i64> 
             .exit_code(NO_ANSWER)
         );
     }
-    let counters = job.totals().total;
-    let group = group_id(&counters, group);
+    let counters = &job.totals().total;
+    let group = group_id(counters, group);
     let (group, name) = Limits::new(&[site])?.ids(&group, &counter_id(&group, name));
     if !builtin::allows(&group, &name) {
         bail!(diagnostic!("Hadoop's group {group} has no counter {name}").exit_code(NO_ANSWER));

@@ -7,11 +7,11 @@ use std::io::{
 use anyhow::Result;
 
 use crate::driver::base::console;
+use crate::driver::base::ids::{Phase, TaskName};
 use crate::driver::commands::trial::Bench;
 use crate::driver::format::output::OutputFormat;
 use crate::driver::job::Resources;
-use crate::driver::job::spec::{JobSpec, Stage, TaskName};
-use crate::driver::job::stats::Phase;
+use crate::driver::job::spec::{JobSpec, Stage};
 use crate::driver::view::display::Style;
 use crate::driver::view::tables::user_tables;
 
@@ -44,7 +44,8 @@ pub fn run(
                 .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) => {}
         other => other?,
     }
-    let counters = &outcome.stats.totals().by_phase.unwrap_or_default()[task.phase as usize];
+    let counters =
+        &outcome.stats.totals().by_phase.clone().unwrap_or_default()[task.phase as usize];
     console::bare(format_args!(
         "{}{} task {task} succeeded",
         user_tables(counters),

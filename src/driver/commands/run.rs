@@ -2,9 +2,8 @@
 
 use anyhow::{Error, Result, ensure};
 
-use super::help;
 use super::options::{Options, extract_own_options, program, split_own_options};
-use super::{check, replay};
+use super::{check, help, replay};
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::notices::Notices;
@@ -13,9 +12,10 @@ use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::job;
-use crate::driver::job::lint;
 use crate::driver::job::spec::JobSpec;
-use crate::driver::job::stats::State;
+use crate::driver::job::stats::{State, Totals};
+use crate::driver::job::{Purpose, lint};
+use crate::driver::view::display::Display;
 
 /// `line` is the whole command line, from which `options` were lifted to leave `words`.
 pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
@@ -39,11 +39,11 @@ pub fn run(options: &Options, words: &[String], line: &[String]) -> Result<u8> {
     }
     let spec = spec(options, words, None, notices).map_err(corrected)?;
     options.counter_options.supersede(Some(State::Running))?;
-    let ended = job::run(&spec, &resources, options.style(), &|totals| {
-        options.counter_options.passes(totals, notices)
-    })?;
+    let acceptable = &|totals: &Totals| options.counter_options.passes(totals, notices);
+    let display = &mut Display::new(options.style());
+    let ended = job::run(&spec, &resources, Purpose::Output { acceptable }, display)?;
     let code = options.counter_options.apply(
-        &ended.stats.totals(),
+        ended.stats.totals(),
         options.write_report(&ended.stats),
         notices,
     );
@@ -70,8 +70,7 @@ pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8>
         varied.map_err(corrected)
     };
     let (stats, passed) = check::run(&spec_for, &options.resources()?, notices)?;
-    let code =
-        options.counter_options.apply(&stats.totals(), options.write_report(&stats), notices);
+    let code = options.counter_options.apply(stats.totals(), options.write_report(&stats), notices);
     Ok(if passed { code } else { 1 })
 }
 

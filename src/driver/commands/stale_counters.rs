@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::options::sources;
-use super::options::{Options, named_values, split_own_options};
+use super::options::{Options, named_values, sources, split_own_options};
 use crate::driver::base::console;
 use crate::driver::job::stats::State;
 use crate::driver::view::counters_json;

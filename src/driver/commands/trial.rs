@@ -12,10 +12,10 @@ use crate::driver::format::input::{Format, Input, Piece, Split};
 use crate::driver::format::output::OutputFormat;
 use crate::driver::format::record::Sink;
 use crate::driver::job;
-use crate::driver::job::Resources;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::{JobStats, State};
-use crate::driver::view::display::Style;
+use crate::driver::job::{Purpose, Resources};
+use crate::driver::view::display::{Display, Style};
 
 /// A temporary folder, and the means to run jobs into it.
 pub struct Bench<'a> {
@@ -46,7 +46,7 @@ impl<'a> Bench<'a> {
     }
 
     pub fn run(&self, spec: &JobSpec, style: Style) -> Result<Outcome<'_>> {
-        let stats = job::run(spec, self.resources, style, &|_| true)?.stats;
+        let stats = job::run(spec, self.resources, Purpose::Trial, &mut Display::new(style))?.stats;
         self.report_or_abort()?;
         let folder = self.folder.join(self.runs.replace(self.runs.get() + 1).to_string());
         if stats.summary.state == State::Succeeded {

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::observer::Observer;
 use super::spec::{JobSpec, Stage};
-use super::stats::{AttemptStats, Phase, State, TaskStats, now};
-use crate::driver::base::diagnostic::diagnostic;
+use super::stats::{AttemptStats, State, now};
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::ids::{AttemptId, JobId, Phase, TaskName};
 use crate::driver::base::notices::Topic;
 use crate::driver::base::removal::remove;
-use crate::driver::base::secrets;
+
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::format::input::Split;
 use crate::driver::format::output::{PartFile, Staging};
@@ -21,7 +23,6 @@ use crate::driver::storage::paths;
 use crate::driver::task::cache::Links;
 use crate::driver::task::pipe::ReportReader;
 use crate::driver::task::process::{Exited, Launch, TaskEnv, explain};
-use crate::driver::view::display::Display;
 
 /// In Hadoop's map output file, each partition ends in two marks and a checksum.
 const SEGMENT_TRAILER: u64 = 6;
@@ -30,7 +31,7 @@ const SPLIT_OVERHEAD: u64 = 52;
 
 /// What all the attempts of a job share.
 pub struct Job<'a> {
-    pub id: &'a str,
+    pub id: &'a JobId,
     pub spec: &'a JobSpec,
     pub supervisor: &'a Supervisor,
     pub staging: &'a Staging<'a>,
@@ -38,7 +39,7 @@ pub struct Job<'a> {
     pub links: &'a Links,
     /// None in a map-only job.
     pub shuffle: Option<&'a Shuffle<'a>>,
-    pub display: &'a Display,
+    pub observer: &'a dyn Observer,
     pub pipe_size: usize,
 }
 
@@ -47,9 +48,7 @@ pub type ProgressFn<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
 
 pub struct Attempt<'a> {
     job: &'a Job<'a>,
-    id: String,
-    phase: Phase,
-    task: usize,
+    id: AttemptId,
     start: i64,
     properties: Vec<(&'static str, String)>,
     reports: TaskStderr<'a>,
@@ -61,28 +60,19 @@ pub struct Attempt<'a> {
 type Flow = (u64, u64);
 
 impl<'a> Attempt<'a> {
-    pub fn new(job: &'a Job<'a>, task: &TaskStats, number: usize) -> Self {
-        let id = task.next_attempt_id();
+    pub fn new(job: &'a Job<'a>, id: AttemptId) -> Self {
+        let TaskName { phase, number } = id.task.name;
         let properties = vec![
-            ("mapreduce.job.id", job.id.to_owned()),
-            ("mapreduce.task.id", task.id.clone()),
-            ("mapreduce.task.attempt.id", id.clone()),
+            ("mapreduce.job.id", job.id.to_string()),
+            ("mapreduce.task.id", id.task.to_string()),
+            ("mapreduce.task.attempt.id", id.to_string()),
             ("mapreduce.task.partition", number.to_string()),
-            ("mapreduce.task.ismap", (task.phase == Phase::Map).to_string()),
-            ("mapreduce.task.output.dir", paths::uri(&job.staging.attempt_folder(&id))),
+            ("mapreduce.task.ismap", (phase == Phase::Map).to_string()),
+            ("mapreduce.task.output.dir", paths::uri(&job.staging.attempt_folder(&id.to_string()))),
         ];
         let mut reports = TaskStderr::new(&job.spec.report_rules);
-        reports.echoes = job.spec.run_options.replays(task.phase);
-        Self {
-            job,
-            id,
-            phase: task.phase,
-            task: number,
-            start: now(),
-            properties,
-            reports,
-            task_env: None,
-        }
+        reports.echoes = job.spec.run_options.replays(phase);
+        Self { job, id, start: now(), properties, reports, task_env: None }
     }
 
     /// `shuffle` is none in a map-only job, whose output is then empty.
@@ -209,7 +199,7 @@ impl<'a> Attempt<'a> {
             self.reports.counters().add(builtin::SHUFFLE_ERRORS, name, 0);
         }
         let (partition, maps, mut groups) =
-            (self.task as u32, self.job.spec.splits.len() as u64, 0);
+            (self.id.task.name.number as u32, self.job.spec.splits.len() as u64, 0);
         let (read, written) = if size.is_some() {
             self.run_to_part(reducer, shuffle.types(), |sink| {
                 let delivered = shuffle.deliver(input, partition, sink, progress)?;
@@ -247,7 +237,7 @@ impl<'a> Attempt<'a> {
             let message = format!(
                 "reducer {} got no record, so {lost} is thrown away, as by Hadoop; do not count \
                  on a total or header from it",
-                self.task
+                self.id.task.name.number
             );
             self.job.spec.notices.warn(Topic::EmptyReducerCounter, message);
         }
@@ -274,8 +264,9 @@ impl<'a> Attempt<'a> {
     }
 
     fn run_to_part(&mut self, stage: &Stage, input: Types, source: impl Source) -> Result<Flow> {
-        let (output, folder) = (&self.job.spec.output, self.job.staging.attempt_folder(&self.id));
-        let part = output.format.part(&folder, self.task);
+        let (output, folder) =
+            (&self.job.spec.output, self.job.staging.attempt_folder(&self.id.to_string()));
+        let part = output.format.part(&folder, self.id.task.name.number);
         let mut file = part.as_ref().map(|part| self.job.staging.create_part(part)).transpose()?;
         self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", 0);
         let mut sink = output.format.open(file.as_mut(), stage.output_types(input))?;
@@ -304,8 +295,8 @@ impl<'a> Attempt<'a> {
             Stage::Class(class) => return class.run(input, source, sink, self.job.shuffle),
             Stage::Command(command, pipes) => (command, pipes),
         };
-        let Job { spec, supervisor, pipe_size, display, .. } = *self.job;
-        let (rules, private_folder) = (spec.rules(self.phase), &self.private_folder());
+        let Job { spec, supervisor, pipe_size, observer, .. } = *self.job;
+        let (rules, private_folder) = (spec.rules(self.id.task.name.phase), &self.private_folder());
         let task_env = self.task_env.take().map_or_else(|| self.make_task_env(), Ok)?;
         let task_env = &*self.task_env.insert(task_env);
         let launch = Launch {
@@ -321,7 +312,7 @@ impl<'a> Attempt<'a> {
             pipe_size,
         };
         let mut reader = pipes.reader(sink, &spec.report_rules, rules.container.bytes / 4);
-        let on_report = |reports: &mut TaskStderr| display.on_report(&self.id, reports);
+        let on_report = |reports: &mut TaskStderr| observer.on_report(&self.id, reports);
         let read = launch.run(
             |stdin| {
                 let mut writer = pipes.writer(input, stdin);
@@ -338,7 +329,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn private_folder(&self) -> PathBuf {
-        self.job.workspace.join(&self.id)
+        self.job.workspace.join(self.id.to_string())
     }
 
     fn make_task_env(&self) -> Result<TaskEnv> {
@@ -352,7 +343,7 @@ impl<'a> Attempt<'a> {
         } else {
             self.job.links.make_in(&private).map(|()| private)?
         };
-        spec.rules(self.phase).environment.task_env(
+        spec.rules(self.id.task.name.phase).environment.task_env(
             &spec.conf,
             &self.properties,
             folder,
@@ -376,13 +367,13 @@ impl<'a> Attempt<'a> {
     pub fn commit(&mut self) -> Result<()> {
         self.reports.counters().check(&self.job.spec.report_rules.limits)?;
         self.reports.mention_dropped_line();
-        self.job.staging.commit(&self.id)
+        self.job.staging.commit(&self.id.to_string())
     }
 
     /// Removes whatever is left of the attempt.
-    pub fn end(mut self, state: State, diagnostics: String) -> AttemptStats {
+    pub fn end(mut self, state: State, failure: Option<Diagnostic>) -> AttemptStats {
         remove(&self.private_folder());
-        remove(&self.job.staging.attempt_folder(&self.id));
+        remove(&self.job.staging.attempt_folder(&self.id.to_string()));
         AttemptStats {
             counters: std::mem::take(self.reports.counters()),
             id: self.id,
@@ -390,7 +381,7 @@ impl<'a> Attempt<'a> {
             start: self.start,
             finish: now(),
             status: self.reports.status.unwrap_or_default(),
-            diagnostics: secrets::mask(&diagnostics),
+            failure: failure.map(Diagnostic::masked),
             log: self.reports.log.text(),
         }
     }

@@ -1,7 +1,9 @@
 //! The notice for a job whose tasks counted records that they could not read.
 
-use super::stats::{JobStats, application_id};
+use super::failure::shortened;
+use super::stats::JobStats;
 use crate::driver::base::console;
+use crate::driver::base::diagnostic::hint_line;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::wording::{counted, with_commas};
 use crate::driver::hadoop::counters::Counters;
@@ -22,15 +24,16 @@ pub fn mention(job: &JobStats, total: &Counters, notices: &Notices) {
         counted(sum.try_into().unwrap_or(usize::MAX), "bad record"),
         Vec::from_iter(causes).join(", ")
     )];
-    lines.extend(quoted_records(job).into_iter().map(|line| {
-        let (shown, rest) = line.split_at(line.floor_char_boundary(SHOWN_CHARACTERS));
-        format!("  | {shown}{}", if rest.is_empty() { "" } else { "..." })
-    }));
+    lines.extend(
+        quoted_records(job)
+            .into_iter()
+            .map(|line| format!("  | {}", shortened(line, SHOWN_CHARACTERS))),
+    );
     if job.summary.cluster.is_some() {
-        let application = application_id(&job.summary.id);
+        let application = job.summary.id.application();
         lines.push(format!("The tasks' logs are in: yarn logs -applicationId {application}"));
     }
-    lines.push(format!("hint: --fail-if '{GROUP}/* > 0' makes such a job exit 2"));
+    lines.push(hint_line(&format!("--fail-if '{GROUP}/* > 0' makes such a job exit 2")));
     notices.warn(
         Topic::BadRecords,
         Vec::from_iter(lines.iter().map(|line| console::printable(line))).join("\n"),

@@ -1,19 +1,16 @@
 //! A job from submission to its output.
 
-// Each module uses only those above it.
 mod attempt;
 pub mod bad_records;
-pub mod failure_summary;
+pub mod failure;
 pub mod history;
 pub mod lint;
+mod no_input;
+pub mod observer;
+mod phases;
+mod schedule;
 pub mod spec;
 pub mod stats;
-
-mod schedule;
-
-mod phases;
-
-mod no_input;
 mod tolerated;
 
 use std::path::PathBuf;
@@ -21,21 +18,21 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use self::attempt::Job;
-use self::failure_summary::failure_summary;
+use self::failure::JobFailure;
+use self::observer::Observer;
 use self::schedule::Scheduler;
 use self::spec::JobSpec;
 use self::stats::{JobStats, JobSummary, State, Totals, now};
-use crate::driver::base::diagnostic::{Diagnostic, classify_resource_error};
-use crate::driver::base::notices::Topic;
-use crate::driver::base::secrets;
+use crate::driver::base::diagnostic::{Diagnostic, classify_resource_error, diagnostic};
+use crate::driver::base::ids::JobId;
+use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::supervisor::Supervisor;
+use crate::driver::base::{console, secrets};
 use crate::driver::format::output::Staging;
 use crate::driver::hadoop::conf::user_name;
 use crate::driver::shuffle::{Check, Keys, Shuffle};
 use crate::driver::storage::paths;
 use crate::driver::task::cache::Links;
-use crate::driver::view::counters;
-use crate::driver::view::display::{Display, Style};
 
 /// Linux shrinks a user's new pipes once they hold 64 MiB in all.
 const ALL_PIPES: usize = 32 << 20;
@@ -59,13 +56,22 @@ pub struct Ended {
     pub signal: Option<u8>,
 }
 
-/// An error means that the job could not be submitted. One that ran and failed has its totals.
-/// Only output whose totals are `acceptable` replaces an older one, or gets `_SUCCESS`.
+/// What a run's result is for.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// The user wants the output, and the history keeps the job. The output replaces an older
+    /// one, and gets `_SUCCESS`, only if its totals are `acceptable`.
+    Output { acceptable: &'a dyn Fn(&Totals) -> bool },
+    /// The caller reads the output and throws it away.
+    Trial,
+}
+
+/// Returns an error only if the job could not be submitted. A job that ran and failed has ended.
 pub fn run(
     spec: &JobSpec,
     resources: &Resources,
-    style: Style,
-    acceptable: &dyn Fn(&Totals) -> bool,
+    purpose: Purpose,
+    observer: &mut dyn Observer,
 ) -> Result<Ended> {
     let supervisor = &Supervisor::start().map_err(classify_resource_error)?;
     let workspace = supervisor.make_workspace(&resources.temporary)?;
@@ -74,11 +80,11 @@ pub fn run(
     if spec.is_local {
         links.lend_to(&std::env::current_dir()?, supervisor)?;
     }
-    let is_kept = !matches!(style, Style::Trial | Style::Unseen);
+    let is_kept = matches!(purpose, Purpose::Output { .. });
     let staging = &Staging::new(&spec.output, supervisor, is_kept)?;
     let mut summary = new_summary(spec);
     let entry = is_kept.then(|| history::Entry::start(&mut summary, &spec.notices));
-    let display = &Display::start(style, &summary);
+    observer.on_job_start(&summary);
 
     let pipe_size = 1 << (ALL_PIPES / (3 * resources.threads)).clamp(64 << 10, 1 << 20).ilog2();
     let check = || supervisor.check();
@@ -91,48 +97,49 @@ pub fn run(
         workspace,
         links,
         shuffle: shuffle.as_ref(),
-        display,
+        observer,
         pipe_size,
     };
-    let mut scheduler = Scheduler::new(&job, &summary, resources.threads);
+    let mut scheduler = Scheduler::new(&job, resources.threads);
     let result = phases::run(&job, &mut scheduler);
     let Scheduler { tasks, culprit, .. } = scheduler;
-    let mut stats = JobStats { summary, tasks };
+    let mut stats = JobStats::new(summary, tasks);
 
-    let result = result.and_then(|()| publish(staging, spec, &stats, acceptable));
+    let result = result.and_then(|()| {
+        // The checks see the totals as they will be if the output is published.
+        stats.set_state(State::Succeeded);
+        publish(staging, spec, &stats, purpose)
+    });
     let signal = supervisor.signal().filter(|_| result.is_err());
     let (state, cause) = match (result, signal) {
-        (Ok(()), _) => (State::Succeeded, String::new()),
-        (Err(_), Some(signal)) => (State::Killed, format!("the driver received signal {signal}")),
-        (Err(error), None) => (
-            State::Failed,
-            secrets::mask(&Diagnostic::of(&classify_resource_error(error)).render()),
-        ),
+        (Ok(()), _) => (State::Succeeded, None),
+        (Err(_), Some(signal)) => {
+            (State::Killed, Some(diagnostic!("the driver received signal {signal}")))
+        }
+        (Err(error), None) => {
+            (State::Failed, Some(Diagnostic::of(&classify_resource_error(error)).masked()))
+        }
     };
-    let culprit = stats.tasks.iter().find(|task| Some(&task.id) == culprit.as_ref());
-    let task_summary = culprit.map(|task| failure_summary(task, &spec.run_options));
-    let summary = &mut stats.summary;
-    summary.diagnostics = task_summary
-        .iter()
-        .fold(cause.clone(), |cause, task_summary| format!("{cause}\n{task_summary}"));
-    (summary.state, summary.finish, summary.notices) = (state, now(), spec.notices.messages());
+    let culprit = stats.tasks.iter().find(|task| Some(task.id.name) == culprit);
+    let task = culprit.map(|task| task.failure(&spec.run_options));
+    stats.set_state(state);
+    stats.summary.failure = cause.map(|cause| JobFailure { cause, task });
+    (stats.summary.finish, stats.summary.notices) = (now(), spec.notices.messages());
     entry.into_iter().for_each(|entry| entry.finish(&stats, &spec.notices));
-    display.conclude(&stats, &secrets::mask(&spec.output.given), &cause, task_summary.as_deref());
+    observer.on_job_end(&stats, &secrets::mask(&spec.output.given));
     Ok(Ended { stats, signal })
 }
 
-fn publish(
-    staging: &Staging,
-    spec: &JobSpec,
-    stats: &JobStats,
-    acceptable: &dyn Fn(&Totals) -> bool,
-) -> Result<()> {
-    let totals = &Totals { state: Some(State::Succeeded), ..stats.totals() };
+fn publish(staging: &Staging, spec: &JobSpec, stats: &JobStats, purpose: Purpose) -> Result<()> {
+    let totals = stats.totals();
     totals.total.mention_near_limit(&spec.site_limits, &spec.notices);
     no_input::warn(spec, totals);
     tolerated::mention(stats, &spec.run_options, &spec.notices);
     bad_records::mention(stats, &totals.total, &spec.notices);
-    let passes = acceptable(totals);
+    let passes = match purpose {
+        Purpose::Output { acceptable } => acceptable(totals),
+        Purpose::Trial => true,
+    };
     if spec.run_options.overwrites && spec.output.exists() && !passes {
         let message = format!(
             "{} keeps the older output, since this one does not pass --fail-if",
@@ -143,7 +150,7 @@ fn publish(
     }
     no_input::keep_older_output(spec, totals)?;
     if !passes && spec.output.marks_success {
-        counters::mention_no_marker(&spec.output.given, &spec.notices);
+        mention_no_marker(&spec.output.given, &spec.notices);
     }
     staging.publish(spec.run_options.overwrites, passes)
 }
@@ -151,7 +158,7 @@ fn publish(
 fn new_summary(spec: &JobSpec) -> JobSummary {
     let start = now();
     JobSummary {
-        id: format!("job_{start}_0001"),
+        id: JobId::started_at(start, 1),
         name: secrets::mask(&spec.name),
         user: user_name(),
         output: secrets::mask(&paths::uri(&spec.output.folder)),
@@ -160,8 +167,16 @@ fn new_summary(spec: &JobSpec) -> JobSummary {
         state: State::Running,
         start,
         finish: 0,
-        diagnostics: String::new(),
+        failure: None,
         notices: Vec::new(),
         cluster: None,
     }
+}
+
+pub fn mention_no_marker(output: &str, notices: &Notices) {
+    let output = console::printable(output);
+    notices.warn(
+        Topic::NoSuccessMarker,
+        format!("{output} gets no _SUCCESS, since the job does not pass --fail-if"),
+    );
 }

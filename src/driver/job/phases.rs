@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::attempt::{Attempt, Job, ProgressFn};
 use super::schedule::{Scheduler, Tasks};
 use super::spec::{JobSpec, Stage};
-use super::stats::Phase;
+use crate::driver::base::ids::Phase;
 use crate::driver::shuffle::{MapOutput, Shuffle};
 use crate::driver::storage::paths;
 

@@ -12,13 +12,14 @@ use std::time::Instant;
 use anyhow::{Error, Result, anyhow};
 
 use super::attempt::{Attempt, Job, ProgressFn};
-use super::stats::{JobSummary, Phase, State, TaskStats};
+use super::observer::Progress;
+use super::stats::{State, TaskStats};
 use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, classify_resource_error};
+use crate::driver::base::ids::{Phase, TaskName};
 use crate::driver::base::notices::Topic;
 use crate::driver::base::supervisor::Stopped;
 use crate::driver::base::{secrets, threads};
 use crate::driver::hadoop::counters::Counters;
-use crate::driver::view::display::Progress;
 
 /// A whole task's progress, in the units in which it is shared.
 const WHOLE: u32 = 10_000;
@@ -46,11 +47,10 @@ pub trait Tasks: Sync {
 
 pub struct Scheduler<'a> {
     job: &'a Job<'a>,
-    summary: &'a JobSummary,
     threads: usize,
     pub tasks: Vec<TaskStats>,
-    /// The id of the task whose failure ended the job.
-    pub culprit: Option<String>,
+    /// The task whose failure ended the job.
+    pub culprit: Option<TaskName>,
     /// Of the successful attempts so far.
     total: Counters,
     log_bytes: usize,
@@ -61,23 +61,14 @@ pub struct Scheduler<'a> {
 type Finished<T> = (usize, TaskStats, Result<T>);
 
 impl<'a> Scheduler<'a> {
-    pub fn new(job: &'a Job<'a>, summary: &'a JobSummary, threads: usize) -> Self {
+    pub fn new(job: &'a Job<'a>, threads: usize) -> Self {
         let total = Counters::default();
-        Self {
-            job,
-            summary,
-            threads,
-            tasks: Vec::new(),
-            culprit: None,
-            total,
-            log_bytes: 0,
-            failed: 0,
-        }
+        Self { job, threads, tasks: Vec::new(), culprit: None, total, log_bytes: 0, failed: 0 }
     }
 
     /// The outputs by task number: none for a task that is left out, or whose failure is tolerated.
     pub fn run<T: Tasks>(&mut self, tasks: &T) -> Result<Vec<Option<T::Output>>> {
-        let (job, summary) = (self.job, self.summary);
+        let job = self.job;
         let numbers = job.spec.run_options.tasks(T::PHASE, tasks.count());
         let shares: Vec<_> = (0..tasks.count()).map(|_| AtomicU32::new(0)).collect();
         let next = AtomicUsize::new(numbers.start);
@@ -92,7 +83,7 @@ impl<'a> Scheduler<'a> {
             let start = |sender: Sender<_>| {
                 let (claim, shares) = (&claim, &shares);
                 let run = move |task| {
-                    let finished = run_task(job, summary, tasks, task, &shares[task]);
+                    let finished = run_task(job, tasks, task, &shares[task]);
                     sender.send(finished).map_err(|_| Stopped.into())
                 };
                 let work = move || std::iter::from_fn(claim).try_for_each(run);
@@ -105,10 +96,10 @@ impl<'a> Scheduler<'a> {
             workers?.into_iter().try_for_each(|worker| threads::outcome(worker.join()))?;
             outputs
         });
-        self.tasks.sort_by(|a, b| a.id.cmp(&b.id));
+        self.tasks.sort_by_key(|task| task.id.name);
         let outputs = outputs?;
         job.supervisor.check()?;
-        job.display.end_phase(T::PHASE);
+        job.observer.on_phase_end(T::PHASE);
         Ok(outputs)
     }
 
@@ -121,14 +112,14 @@ impl<'a> Scheduler<'a> {
         shares: &[AtomicU32],
     ) -> Result<Vec<Option<T::Output>>> {
         let mut outputs: Vec<_> = shares.iter().map(|_| None).collect();
-        let (display, started) = (self.job.display, Instant::now());
+        let (observer, started) = (self.job.observer, Instant::now());
         let (mut left, mut cause, mut shown) = (numbers.len(), None, started);
         loop {
-            match finished.recv_timeout(display.interval()) {
+            match finished.recv_timeout(observer.progress_interval()) {
                 Ok((task, stats, result)) => {
                     left -= 1;
                     tasks.set_left(left);
-                    display.forget(&stats);
+                    observer.on_task_end(&stats);
                     match self.accept(stats, result, numbers.len()) {
                         Ok(output) => outputs[task] = output,
                         Err(error) if cause.is_some() || error.is::<Stopped>() => {}
@@ -141,9 +132,9 @@ impl<'a> Scheduler<'a> {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return cause.map_or(Ok(outputs), Err),
             }
-            if shown.elapsed() >= display.interval() {
+            if shown.elapsed() >= observer.progress_interval() {
                 let share = |task: usize| f64::from(shares[task].load(Relaxed)) / f64::from(WHOLE);
-                display.show(&Progress {
+                observer.on_progress(&Progress {
                     phase: T::PHASE,
                     share: numbers.clone().map(share).sum::<f64>() / numbers.len() as f64,
                     finished: numbers.len() - left,
@@ -178,7 +169,7 @@ impl<'a> Scheduler<'a> {
             let message = format!(
                 "{} failed and a retry succeeded, so the task is flaky; see why with streamrun \
                  job -logs {} {0}",
-                failed.id, self.summary.id
+                failed.id, self.job.id
             );
             self.job.spec.notices.warn(Topic::RetriedTask, message);
         }
@@ -201,17 +192,17 @@ impl<'a> Scheduler<'a> {
     fn judge_failure(&mut self, stats: &TaskStats, error: &Error, count: usize) -> Result<()> {
         let (id, spec) = (&stats.id, self.job.spec);
         self.failed += 1;
-        if self.failed * 100 <= spec.rules(stats.phase).tolerated_percent * count
+        if self.failed * 100 <= spec.rules(stats.phase()).tolerated_percent * count
             && Diagnostic::of(error).policy != RetryPolicy::AbortJob
-            && !spec.run_options.replays(stats.phase)
+            && !spec.run_options.replays(stats.phase())
         {
             return Ok(());
         }
         if self.job.supervisor.check().is_ok() {
-            self.culprit = Some(id.clone());
+            self.culprit = Some(id.name);
         }
         let [maps, reduces] = [Phase::Map, Phase::Reduce]
-            .map(|phase| if phase == stats.phase { self.failed } else { 0 });
+            .map(|phase| if phase == stats.phase() { self.failed } else { 0 });
         Err(anyhow!(
             "Task failed {id}\nJob failed as tasks failed. failedMaps:{maps} \
              failedReduces:{reduces} killedMaps:0 killedReduces: 0"
@@ -224,17 +215,10 @@ fn stop_on_error<T>(job: &Job, result: Result<T>) -> Result<T> {
     result.inspect_err(|_| job.supervisor.stop())
 }
 
-fn run_task<T: Tasks>(
-    job: &Job,
-    summary: &JobSummary,
-    tasks: &T,
-    task: usize,
-    share: &AtomicU32,
-) -> Finished<T::Output> {
+fn run_task<T: Tasks>(job: &Job, tasks: &T, task: usize, share: &AtomicU32) -> Finished<T::Output> {
     let (id, input) =
-        (summary.task_id(T::PHASE, task), tasks.describe(task).as_deref().map(secrets::mask));
-    let mut stats =
-        TaskStats { id, phase: T::PHASE, state: State::Running, input, attempts: Vec::new() };
+        (job.id.task(T::PHASE, task), tasks.describe(task).as_deref().map(secrets::mask));
+    let mut stats = TaskStats { id, state: State::Running, input, attempts: Vec::new() };
     let progress = |part: f64| {
         share.store((part * f64::from(WHOLE)) as u32, Relaxed);
         job.supervisor.check()
@@ -242,28 +226,26 @@ fn run_task<T: Tasks>(
     let is_replayed = job.spec.run_options.replays(T::PHASE);
     let attempts = if is_replayed { 1 } else { job.spec.rules(T::PHASE).attempts };
     loop {
-        let mut attempt = Attempt::new(job, &stats, task);
+        let mut attempt = Attempt::new(job, stats.next_attempt_id());
         let result = threads::catch_panic(|| tasks.attempt(&mut attempt, task, &progress));
         let result = result
             .and_then(|output| attempt.commit().map(|()| output))
             .map_err(classify_resource_error);
-        let (state, diagnostics, is_worth_retrying) = match &result {
-            Ok(_) => (State::Succeeded, String::new(), false),
-            Err(error) if error.is::<Stopped>() => {
-                (State::Killed, format!("Error: {error}"), false)
-            }
-            Err(error) => {
-                let failure = Diagnostic::of(error).context("Error");
-                (State::Failed, failure.render(), failure.policy == RetryPolicy::Retry)
-            }
+        let state = match &result {
+            Ok(_) => State::Succeeded,
+            Err(error) if error.is::<Stopped>() => State::Killed,
+            Err(_) => State::Failed,
         };
+        let failure = result.as_ref().err().map(|error| Diagnostic::of(error).context("Error"));
+        let is_worth_retrying = state == State::Failed
+            && failure.as_ref().is_some_and(|failure| failure.policy == RetryPolicy::Retry);
         stats.state = state;
-        stats.attempts.push(attempt.end(state, diagnostics));
+        stats.attempts.push(attempt.end(state, failure));
         if !is_worth_retrying || stats.attempts.len() >= attempts || job.supervisor.check().is_err()
         {
             share.store(WHOLE, Relaxed);
             return (task, stats, result);
         }
-        job.display.retry(&stats);
+        job.observer.on_retry(&stats);
     }
 }

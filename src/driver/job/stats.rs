@@ -1,21 +1,18 @@
-//! What happened in a job, as plain data. The history stores these types, so a change to
-//! their fields is a change of its format.
+//! What happened in a job, as plain data. The history has its own types for storing it.
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use super::failure::{JobFailure, Replay, TaskFailure, log_tail};
+use crate::driver::base::diagnostic::Diagnostic;
+use crate::driver::base::ids::{AttemptId, JobId, Phase, TaskId};
+use crate::driver::job::spec::RunOptions;
 
 use crate::driver::hadoop::counters::{Counters, builtin};
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Phase {
-    Map,
-    Reduce,
-}
+/// How many lines of a failed attempt's standard error its summary quotes.
+const QUOTED_LINES: usize = 12;
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "UPPERCASE")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum State {
     Running,
     Succeeded,
@@ -26,9 +23,9 @@ pub enum State {
 }
 
 /// Times are in milliseconds since 1970.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone)]
 pub struct JobSummary {
-    pub id: String,
+    pub id: JobId,
     pub name: String,
     pub user: String,
     pub output: String,
@@ -37,44 +34,44 @@ pub struct JobSummary {
     pub state: State,
     pub start: i64,
     pub finish: i64,
-    pub diagnostics: String,
+    pub failure: Option<JobFailure>,
     pub notices: Vec<String>,
     /// Set if `submit` ran the job. It then has no tasks.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<ClusterStats>,
 }
 
 /// What the client's log tells of a job on a real cluster.
-#[derive(Clone, Default, Deserialize, Serialize)]
+#[derive(Clone, Default)]
 pub struct ClusterStats {
     /// Missing if the log had none.
     pub counters: Option<Counters>,
 }
 
+#[derive(Clone)]
 pub struct JobStats {
     pub summary: JobSummary,
     /// The tasks that started: the maps, then the reducers.
     pub tasks: Vec<TaskStats>,
+    totals: Totals,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone)]
 pub struct TaskStats {
-    pub id: String,
-    pub phase: Phase,
+    pub id: TaskId,
     pub state: State,
     /// A map's split.
     pub input: Option<String>,
     pub attempts: Vec<AttemptStats>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone)]
 pub struct AttemptStats {
-    pub id: String,
+    pub id: AttemptId,
     pub state: State,
     pub start: i64,
     pub finish: i64,
     pub status: String,
-    pub diagnostics: String,
+    pub failure: Option<Diagnostic>,
     pub counters: Counters,
     /// The plain lines of its standard error.
     pub log: String,
@@ -83,7 +80,7 @@ pub struct AttemptStats {
 /// A job's counters, from whatever source.
 #[derive(Clone, Default)]
 pub struct Totals {
-    pub id: Option<String>,
+    pub id: Option<JobId>,
     pub state: Option<State>,
     pub total: Counters,
     /// The maps' and the reducers' parts, which a log or a pipe does not give.
@@ -94,27 +91,65 @@ pub fn now() -> i64 {
     chrono::Utc::now().timestamp_millis()
 }
 
-impl Phase {
-    pub fn name(self) -> &'static str {
-        ["map", "reduce"][self as usize]
-    }
-}
-
 impl fmt::Display for State {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(["RUNNING", "SUCCEEDED", "FAILED", "KILLED", "UNKNOWN"][*self as usize])
+        formatter.pad(match self {
+            Self::Running => "RUNNING",
+            Self::Succeeded => "SUCCEEDED",
+            Self::Failed => "FAILED",
+            Self::Killed => "KILLED",
+            Self::Unknown => "UNKNOWN",
+        })
     }
 }
 
 impl JobSummary {
-    pub fn task_id(&self, phase: Phase, task: usize) -> String {
-        format!("{}_{}_{task:06}", self.id.replacen("job", "task", 1), &phase.name()[..1])
+    /// The whole failure as text, which is empty if there was none.
+    pub fn diagnostics(&self) -> String {
+        self.failure.as_ref().map(JobFailure::to_string).unwrap_or_default()
+    }
+}
+
+impl AttemptStats {
+    /// The failure as text, which is empty if there was none.
+    pub fn diagnostics(&self) -> String {
+        self.failure.as_ref().map(Diagnostic::render).unwrap_or_default()
     }
 }
 
 impl TaskStats {
-    pub fn next_attempt_id(&self) -> String {
-        format!("{}_{}", self.id.replacen("task", "attempt", 1), self.attempts.len())
+    pub fn phase(&self) -> Phase {
+        self.id.name.phase
+    }
+
+    pub fn next_attempt_id(&self) -> AttemptId {
+        self.id.attempt(self.attempts.len())
+    }
+
+    /// The first line of the last attempt's error.
+    pub fn last_error(&self) -> &str {
+        let error = self.attempts.last().and_then(|attempt| attempt.failure.as_ref());
+        error.map_or("", Diagnostic::headline)
+    }
+
+    /// Describes the failure of the last attempt.
+    pub fn failure(&self, run_options: &RunOptions) -> TaskFailure {
+        let Self { id, input, attempts, .. } = self;
+        let reading = input.as_ref().map_or(String::new(), |input| format!(", reading {input}"));
+        let times =
+            if attempts.len() > 1 { format!(" {} times", attempts.len()) } else { String::new() };
+        let error = attempts.last().and_then(|attempt| attempt.failure.as_ref());
+        // A replay has just shown the whole log, and its user knows the command.
+        let is_replay = run_options.only_task == Some(id.name);
+        let log = attempts.last().filter(|_| !is_replay).map_or("", |attempt| &attempt.log);
+        TaskFailure {
+            heading: format!("{} task {id} failed{times}{reading}", self.phase().name()),
+            cause: error.map(|error| error.message.clone()),
+            stderr_tail: log_tail(log, QUOTED_LINES),
+            hints: Vec::from_iter(error.and_then(|error| error.hint.clone())),
+            replay: (!is_replay)
+                .then(|| Replay { command: run_options.command.clone(), task: id.name }),
+        }
     }
 
     pub fn successful_attempt(&self) -> Option<&AttemptStats> {
@@ -123,36 +158,47 @@ impl TaskStats {
 }
 
 impl JobStats {
-    /// Only each task's successful attempt counts.
-    pub fn totals(&self) -> Totals {
+    /// Adds up the counters, once, of tasks that have all ended.
+    pub fn new(summary: JobSummary, tasks: Vec<TaskStats>) -> Self {
+        Self { totals: Totals::of(&summary, &tasks), summary, tasks }
+    }
+
+    pub fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    /// Sets the state in both the summary and the totals.
+    pub fn set_state(&mut self, state: State) {
+        (self.summary.state, self.totals.state) = (state, Some(state));
+    }
+}
+
+impl Totals {
+    /// Only each task's successful attempt adds its own counters.
+    fn of(summary: &JobSummary, tasks: &[TaskStats]) -> Self {
         let (mut total, mut by_phase) = (Counters::default(), <[Counters; 2]>::default());
-        for task in &self.tasks {
+        for task in tasks {
             let (plural, mut add) =
-                (["MAPS", "REDUCES"][task.phase as usize], |name: String, amount| {
+                (["MAPS", "REDUCES"][task.phase() as usize], |name: String, amount| {
                     total.add(builtin::JOB, &name, amount)
                 });
             for attempt in &task.attempts {
                 add(format!("TOTAL_LAUNCHED_{plural}"), 1);
                 add(format!("MILLIS_{plural}"), attempt.finish - attempt.start);
                 match attempt.state {
-                    State::Succeeded => by_phase[task.phase as usize].add_all(&attempt.counters),
+                    State::Succeeded => by_phase[task.phase() as usize].add_all(&attempt.counters),
                     state => add(format!("NUM_{state}_{plural}"), 1),
                 }
             }
         }
-        let cluster = self.summary.cluster.as_ref();
+        let cluster = summary.cluster.as_ref();
         let from_log = cluster.and_then(|cluster| cluster.counters.as_ref());
         by_phase.iter().chain(from_log).for_each(|counters| total.add_all(counters));
-        Totals {
-            id: Some(self.summary.id.clone()),
-            state: Some(self.summary.state),
+        Self {
+            id: Some(summary.id.clone()),
+            state: Some(summary.state),
             total,
             by_phase: cluster.is_none().then_some(by_phase),
         }
     }
-}
-
-/// What YARN calls a job.
-pub fn application_id(job: &str) -> String {
-    job.replacen("job", "application", 1)
 }

@@ -1,11 +1,11 @@
 //! The notices for tasks whose failure `failures.maxpercent` allowed.
 
 use super::spec::RunOptions;
-use super::stats::{JobStats, Phase, State, TaskStats};
+use super::stats::{JobStats, State, TaskStats};
 use crate::driver::base::console;
+use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::wording::with_commas;
-use crate::driver::job::failure_summary::failure_summary;
 
 /// How many tasks of a phase get a line of their own. The rest are counted.
 const MOST_NAMED: usize = 100;
@@ -13,7 +13,7 @@ const MOST_NAMED: usize = 100;
 /// `job` has run all its tasks, so every failure among them was tolerated.
 pub fn mention(job: &JobStats, run_options: &RunOptions, notices: &Notices) {
     for phase in [Phase::Map, Phase::Reduce] {
-        let tasks = job.tasks.iter().filter(|task| task.phase == phase);
+        let tasks = job.tasks.iter().filter(|task| task.phase() == phase);
         let failed = Vec::from_iter(tasks.clone().filter(|task| task.state == State::Failed));
         let Some(first) = failed.first() else { continue };
         let side = phase.name();
@@ -22,7 +22,7 @@ pub fn mention(job: &JobStats, run_options: &RunOptions, notices: &Notices) {
              mapreduce.{side}.failures.maxpercent allows that\n{}",
             with_commas(failed.len() as i128),
             with_commas(tasks.count() as i128),
-            failure_summary(first, run_options)
+            first.failure(run_options)
         );
         notices.warn(Topic::ToleratedFailures(side), message);
         for task in failed.iter().take(MOST_NAMED) {
@@ -45,6 +45,5 @@ pub fn mention(job: &JobStats, run_options: &RunOptions, notices: &Notices) {
 fn one_line(task: &TaskStats) -> String {
     let reading =
         task.input.as_ref().map_or(String::new(), |input| format!(", which read {input}"));
-    let cause = task.attempts.last().and_then(|attempt| attempt.diagnostics.lines().next());
-    format!("the output lacks the records of {}{reading}: {}", task.id, cause.unwrap_or_default())
+    format!("the output lacks the records of {}{reading}: {}", task.id, task.last_error())
 }

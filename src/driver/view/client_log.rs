@@ -9,6 +9,7 @@ use super::counter_names::counter_id;
 use super::gate::CHECK_FAILED;
 use crate::driver::base::console;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::ids::JobId;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::format::record::LineStream;
 use crate::driver::hadoop::conf::Conf;
@@ -123,7 +124,7 @@ impl ClientLog {
         }
         let words: Vec<_> = line.split_ascii_whitespace().collect();
         match words[..] {
-            [.., "Running", "job:", id] | ["Job:", id] if id.starts_with("job_") => {
+            [.., "Running", "job:", id] | ["Job:", id] if let Some(id) = JobId::parse(id) => {
                 self.start_job(id)
             }
             [.., "Job", id, "completed", "successfully"] => self.end_job(id, State::Succeeded),
@@ -150,19 +151,19 @@ impl ClientLog {
         Ok(())
     }
 
-    fn start_job(&mut self, id: &str) {
-        if self.totals.id.as_ref().is_some_and(|earlier| earlier != id) {
+    fn start_job(&mut self, id: JobId) {
+        if self.totals.id.as_ref().is_some_and(|earlier| *earlier != id) {
             self.notices.warn(
                 Topic::SeveralJobsInLog,
                 "the log holds several jobs, and the last one is read",
             );
             (self.totals, self.block) = (Totals::default(), None);
         }
-        (self.totals.id, self.launch_failure) = (Some(id.to_owned()), None);
+        (self.totals.id, self.launch_failure) = (Some(id), None);
     }
 
     fn end_job(&mut self, id: &str, state: State) {
-        if id.starts_with("job_") {
+        if let Some(id) = JobId::parse(id) {
             self.start_job(id);
             self.totals.state = Some(state);
         }

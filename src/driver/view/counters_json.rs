@@ -53,5 +53,7 @@ fn text(totals: &Totals) -> String {
         });
         counters[group][name] = json!({ "map": map, "reduce": reduce, "total": total });
     }
-    format!("{:#}\n", json!({ "id": totals.id, "state": totals.state, "counters": counters }))
+    let id = totals.id.as_ref().map(ToString::to_string);
+    let state = totals.state.map(|state| state.to_string());
+    format!("{:#}\n", json!({ "id": id, "state": state, "counters": counters }))
 }

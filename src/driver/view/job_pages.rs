@@ -3,8 +3,9 @@
 use chrono::{DateTime, Local};
 
 use crate::driver::base::console::printable;
+use crate::driver::base::ids::{AttemptId, TaskId};
 use crate::driver::hadoop::counters::Counters;
-use crate::driver::job::stats::{AttemptStats, JobStats, JobSummary, TaskStats, application_id};
+use crate::driver::job::stats::{AttemptStats, JobStats, JobSummary, TaskStats};
 
 fn local_time(milliseconds: i64) -> String {
     let time = DateTime::from_timestamp_millis(milliseconds).unwrap_or_default();
@@ -27,7 +28,7 @@ pub fn list(jobs: &[JobSummary]) -> String {
         + &row(["JobId", "State", "StartTime", "Seconds", "JobName"]);
     for job in jobs {
         page += &row([
-            &job.id,
+            &job.id.to_string(),
             &job.state.to_string(),
             &local_time(job.start),
             &seconds(job.start, job.finish),
@@ -38,9 +39,10 @@ pub fn list(jobs: &[JobSummary]) -> String {
 }
 
 pub fn status(job: &JobStats) -> String {
-    let JobSummary { id, name, output, maps, reduces, state, start, finish, diagnostics, .. } =
-        &job.summary;
-    let (reason, rest) = diagnostics.split_once('\n').unwrap_or((diagnostics, ""));
+    let JobSummary { id, name, output, maps, reduces, state, start, finish, .. } = &job.summary;
+    let diagnostics = job.summary.diagnostics();
+    // The first line stands beside its label, and the others are indented under it.
+    let (reason, rest) = diagnostics.split_once('\n').unwrap_or((&diagnostics, ""));
     format!(
         "Job: {id}\nJob name: {}\nStarted: {}\nSeconds: {}\nOutput: {}\nNumber of maps: \
          {maps}\nNumber of reduces: {reduces}\nJob state: {state}\nreason for failure: {}\n{}{}\n",
@@ -77,7 +79,7 @@ fn attempt(attempt: &AttemptStats) -> String {
     if !attempt.status.is_empty() {
         text += &indent(&format!("Status: {}", attempt.status), 4);
     }
-    text + &indent(&attempt.diagnostics, 4) + &counters(&attempt.counters)
+    text + &indent(&attempt.diagnostics(), 4) + &counters(&attempt.counters)
 }
 
 fn counters(counters: &Counters) -> String {
@@ -87,15 +89,20 @@ fn counters(counters: &Counters) -> String {
 /// The standard error of each attempt that has any. `only` is a task's or an attempt's id.
 pub fn logs(job: &JobStats, only: Option<&str>) -> Option<String> {
     if job.summary.cluster.is_some() {
-        let application = application_id(&job.summary.id);
+        let application = job.summary.id.application();
         return Some(format!(
             "The cluster has this job's logs: yarn logs -applicationId {application}\n"
         ));
     }
+    let (only_task, only_attempt) = (only.and_then(TaskId::parse), only.and_then(AttemptId::parse));
     let attempts =
         job.tasks.iter().flat_map(|task| task.attempts.iter().map(move |attempt| (task, attempt)));
     let chosen: Vec<_> = attempts
-        .filter(|(task, attempt)| only.is_none_or(|id| id == task.id || id == attempt.id))
+        .filter(|(task, attempt)| {
+            only.is_none()
+                || only_task.as_ref() == Some(&task.id)
+                || only_attempt.as_ref() == Some(&attempt.id)
+        })
         .collect();
     let section = |(_, attempt): &(_, &AttemptStats)| {
         format!("==> {} ({}) <==\n{}", attempt.id, attempt.state, indent(&attempt.log, 0))

@@ -2,7 +2,7 @@
 
 pub mod client_log;
 pub mod counter_names;
-pub mod counters;
+
 pub mod counters_json;
 pub mod display;
 pub mod gate;

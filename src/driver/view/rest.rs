@@ -3,14 +3,15 @@
 
 use serde_json::{Value, json};
 
+use crate::driver::base::ids::Phase;
 use crate::driver::hadoop::counters::Counters;
-use crate::driver::job::stats::{AttemptStats, JobStats, Phase, State, TaskStats};
+use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
 
 pub fn job(job: &JobStats) -> Value {
     let (summary, totals) = (&job.summary, job.totals());
     // What a cluster's log does not tell is null.
     let completed = |phase| {
-        let is_done = |task: &&TaskStats| task.phase == phase && task.state == State::Succeeded;
+        let is_done = |task: &&TaskStats| task.phase() == phase && task.state == State::Succeeded;
         summary.cluster.is_none().then(|| job.tasks.iter().filter(is_done).count())
     };
     let counter = |group: &str, name: &str, total| {
@@ -20,13 +21,13 @@ pub fn job(job: &JobStats) -> Value {
     };
     json!({
         "job": {
-            "id": summary.id, "name": summary.name, "user": summary.user, "queue": "default", "state": summary.state,
+            "id": summary.id.to_string(), "name": summary.name, "user": summary.user, "queue": "default", "state": summary.state.to_string(),
             "submitTime": summary.start, "startTime": summary.start, "finishTime": summary.finish,
             "mapsTotal": summary.maps, "mapsCompleted": completed(Phase::Map),
             "reducesTotal": summary.reduces, "reducesCompleted": completed(Phase::Reduce),
-            "uberized": false, "diagnostics": summary.diagnostics,
+            "uberized": false, "diagnostics": summary.diagnostics(),
         },
-        "jobCounters": { "id": summary.id, "counterGroup": groups(&totals.total, counter) },
+        "jobCounters": { "id": summary.id.to_string(), "counterGroup": groups(&totals.total, counter) },
         "tasks": { "task": Vec::from_iter(job.tasks.iter().map(task)) },
     })
 }
@@ -34,25 +35,27 @@ pub fn job(job: &JobStats) -> Value {
 fn task(task: &TaskStats) -> Value {
     let (first, last) = (task.attempts.first(), task.attempts.last());
     let mut reply = timed(
-        &task.id,
-        task.phase,
+        &task.id.to_string(),
+        task.phase(),
         task.state,
         first.map_or(0, |first| first.start),
         last.map_or(0, |last| last.finish),
     );
     let successful = task.successful_attempt();
-    reply["successfulAttempt"] = json!(successful.map_or("", |attempt| &attempt.id));
+    reply["successfulAttempt"] =
+        json!(successful.map_or(String::new(), |attempt| attempt.id.to_string()));
     let counters =
         successful.map_or(Vec::new(), |attempt| groups(&attempt.counters, plain_counter));
-    reply["jobTaskCounters"] = json!({ "id": task.id, "taskCounterGroup": counters });
-    reply["taskAttempts"] = json!({ "taskAttempt": Vec::from_iter(task.attempts.iter().map(|each| attempt(each, task.phase))) });
+    reply["jobTaskCounters"] = json!({ "id": task.id.to_string(), "taskCounterGroup": counters });
+    reply["taskAttempts"] = json!({ "taskAttempt": Vec::from_iter(task.attempts.iter().map(|each| attempt(each, task.phase()))) });
     reply
 }
 
 fn attempt(attempt: &AttemptStats, phase: Phase) -> Value {
-    let mut reply = timed(&attempt.id, phase, attempt.state, attempt.start, attempt.finish);
+    let mut reply =
+        timed(&attempt.id.to_string(), phase, attempt.state, attempt.start, attempt.finish);
     reply["status"] = json!(attempt.status);
-    reply["diagnostics"] = json!(attempt.diagnostics);
+    reply["diagnostics"] = json!(attempt.diagnostics());
     reply["rack"] = json!("/default-rack");
     if phase == Phase::Reduce {
         // The merge runs while the reducer reads, so it has no time of its own.
@@ -61,12 +64,12 @@ fn attempt(attempt: &AttemptStats, phase: Phase) -> Value {
         (reply["elapsedShuffleTime"], reply["elapsedMergeTime"]) = (json!(0), json!(0));
         reply["elapsedReduceTime"] = reply["elapsedTime"].clone();
     }
-    reply["jobTaskAttemptCounters"] = json!({ "id": attempt.id, "taskAttemptCounterGroup": groups(&attempt.counters, plain_counter) });
+    reply["jobTaskAttemptCounters"] = json!({ "id": attempt.id.to_string(), "taskAttemptCounterGroup": groups(&attempt.counters, plain_counter) });
     reply
 }
 
 fn timed(id: &str, phase: Phase, state: State, start: i64, finish: i64) -> Value {
-    json!({ "id": id, "type": phase, "state": state, "progress": 100.0, "startTime": start, "finishTime": finish, "elapsedTime": finish - start })
+    json!({ "id": id, "type": phase.name().to_uppercase(), "state": state.to_string(), "progress": 100.0, "startTime": start, "finishTime": finish, "elapsedTime": finish - start })
 }
 
 fn plain_counter(_: &str, name: &str, value: i64) -> Value {

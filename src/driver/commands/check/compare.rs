@@ -56,7 +56,7 @@ pub fn compare(runs: [&Outcome; 2], bench: &Bench) -> Result<Difference> {
     let is_same = digest(runs[0])? == digest(runs[1])?;
     let records = if is_same { Difference::default() } else { compare_records(runs, bench)? };
     Ok(Difference {
-        counters: compare_counters(&runs.map(|run| run.stats.totals().total)),
+        counters: compare_counters(&runs.map(|run| run.stats.totals().total.clone())),
         ..records
     })
 }

@@ -11,12 +11,13 @@ use anyhow::Result;
 use self::compare::{Difference, compare};
 use self::variations::{Cause, NO_COMBINER, Variation};
 use crate::driver::base::console::print;
+use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Notices;
 use crate::driver::base::{console, secrets};
 use crate::driver::commands::trial::{Bench, Outcome};
 use crate::driver::job::Resources;
 use crate::driver::job::spec::JobSpec;
-use crate::driver::job::stats::{JobStats, Phase};
+use crate::driver::job::stats::JobStats;
 use crate::driver::task::process::BUNDLED;
 use crate::driver::view::display::Style;
 use crate::quote;
@@ -46,7 +47,7 @@ pub fn run(
 ) -> Result<(JobStats, bool)> {
     let bench = &Bench::new(resources)?;
     let spec = &make_spec("", bench.output(), notices)?;
-    let mut base = bench.run(spec, Style::Trial)?;
+    let base = bench.run(spec, Style::Trial)?;
     // The user did not set up the variations, so their notices would only mislead.
     let spec_for: SpecFor = &|options, output| make_spec(options, output, &Notices::silent());
     let mut passed = false;
@@ -69,17 +70,13 @@ pub fn run(
     } else if has_read_values(spec, &base) {
         try_other_orders(bench, spec_for, spec)?;
     }
-    let stats = JobStats {
-        summary: base.stats.summary.clone(),
-        tasks: std::mem::take(&mut base.stats.tasks),
-    };
-    Ok((stats, passed))
+    Ok((base.stats.clone(), passed))
 }
 
 /// A job that failed before any combiner or reducer ran would fail in every order.
 fn has_read_values(spec: &JobSpec, failed: &Outcome) -> bool {
     spec.stages.combiner.is_some()
-        || failed.stats.tasks.iter().any(|task| task.phase == Phase::Reduce)
+        || failed.stats.tasks.iter().any(|task| task.phase() == Phase::Reduce)
 }
 
 /// A job that fails in input order may have been passing on a cluster by luck.
@@ -177,13 +174,11 @@ fn last_digits(difference: &Difference) -> String {
 }
 
 fn failure(outcome: &Outcome) -> String {
-    let lines =
-        outcome.stats.summary.diagnostics.lines().take_while(|line| !line.starts_with("To run "));
-    let lines =
-        lines.filter(|line| !line.starts_with("Task failed") && !line.starts_with("Job failed"));
+    let failure = outcome.stats.summary.failure.as_ref();
+    let cause = failure.map(|failure| failure.without_replay().root_cause()).unwrap_or_default();
     format!(
         "  With that change the job fails:\n{}",
-        String::from_iter(lines.map(|line| format!("    {line}\n")))
+        String::from_iter(cause.lines().map(|line| format!("    {line}\n")))
     )
 }
 

@@ -6,7 +6,7 @@ use crate::driver::base::console::{print, printable, printable_lines};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::commands::{NO_ANSWER, job};
 use crate::driver::job::history;
-use crate::driver::job::stats::{JobSummary, State, application_id};
+use crate::driver::job::stats::{JobSummary, State};
 use crate::driver::view::job_pages;
 
 pub fn application(words: &[String]) -> Result<u8> {
@@ -48,7 +48,7 @@ fn report(job: &JobSummary) -> String {
         _ => ("FINISHED", "100%", job.state.to_string()),
     };
     let fields = [
-        ("Application-Id", application_id(&job.id)),
+        ("Application-Id", job.id.application()),
         ("Application-Name", printable(&job.name)),
         ("Application-Type", "MAPREDUCE".to_owned()),
         ("User", printable(&job.user)),
@@ -59,7 +59,7 @@ fn report(job: &JobSummary) -> String {
         ("Progress", progress.to_owned()),
         ("State", state.to_owned()),
         ("Final-State", final_state),
-        ("Diagnostics", printable_lines(&job.diagnostics)),
+        ("Diagnostics", printable_lines(&job.diagnostics())),
         ("Unmanaged Application", "false".to_owned()),
     ];
     let lines = fields.map(|(name, value)| format!("\t{name} : {value}\n"));

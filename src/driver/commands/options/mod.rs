@@ -12,11 +12,12 @@ use clap::{CommandFactory, Parser};
 
 pub use self::counters::FAILED_CHECK;
 use self::counters::{CounterOptions, check_writable};
+use crate::driver::base::ids::TaskName;
 use crate::driver::base::{os, shell};
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::conf::parse_size;
 use crate::driver::job::Resources;
-use crate::driver::job::spec::{RunOptions, TaskName};
+use crate::driver::job::spec::RunOptions;
 use crate::driver::job::stats::JobStats;
 use crate::driver::shuffle::ValueOrder;
 use crate::driver::storage::paths;

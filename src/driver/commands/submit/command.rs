@@ -11,8 +11,8 @@ use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::notices::Notices;
 use crate::driver::commands::options::{FAILED_CHECK, Options, extract_own_options};
+use crate::driver::job::mention_no_marker;
 use crate::driver::job::stats::State;
-use crate::driver::view::counters::mention_no_marker;
 
 /// The driver's options that mean the same on a cluster.
 const SHARED: [&str; 6] = ["print-counters", "counters-json", "fail-if", "report", "quiet", "help"];

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::hadoop::Call;
+use crate::driver::base::ids::AttemptId;
 use crate::driver::base::{console, secrets};
-use crate::driver::job::stats::application_id;
+use crate::driver::job::failure::TaskFailure;
 
 const SHOWN_LINES: usize = 20;
 /// Seconds before each try. YARN gathers the logs only once the application master has left,
@@ -18,8 +19,9 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const NO_SERVER: [&str; 2] = ["Retrying connect to server", "java.net.ConnectException"];
 
 /// The end of the attempt's standard error, or else the commands that get it.
-pub fn tell(job: &str, attempt: &str, is_interrupted: impl Fn() -> bool + Sync) -> String {
-    let fetch = Call::new("mapred", ["job", "-logs", job, attempt]);
+pub fn fetch_failure(attempt: &AttemptId, is_interrupted: impl Fn() -> bool + Sync) -> TaskFailure {
+    let job = &attempt.task.job;
+    let fetch = Call::new("mapred", ["job", "-logs", &job.to_string(), &attempt.to_string()]);
     console::line(
         "INFO",
         "streamrun",
@@ -40,7 +42,7 @@ pub fn tell(job: &str, attempt: &str, is_interrupted: impl Fn() -> bool + Sync) 
             is_down.store(container.is_down, Ordering::Relaxed);
         });
         if container.has_logs {
-            return format!("{attempt} failed\n{}", container.show());
+            return container.failure(attempt);
         }
         if container.is_down {
             last_words = "the job history server, or another daemon, does not answer".to_owned();
@@ -52,13 +54,14 @@ pub fn tell(job: &str, attempt: &str, is_interrupted: impl Fn() -> bool + Sync) 
             break;
         }
     }
-    let application = application_id(job);
+    let application = job.application();
     let all = Call::new("yarn", ["logs", "-applicationId", &application, "-log_files", "stderr"]);
     let reason = if last_words.is_empty() { "" } else { ": " };
-    format!(
-        "{attempt} failed, and its log cannot be had now{reason}{}\nhint: {fetch}\nhint: {all}",
-        console::printable(&last_words)
-    )
+    TaskFailure {
+        heading: format!("{attempt} failed, and its log cannot be had now{reason}{last_words}"),
+        hints: vec![fetch.to_string(), all.to_string()],
+        ..TaskFailure::default()
+    }
 }
 
 /// Reads a container's files as `mapred job -logs` prints them:
@@ -124,12 +127,16 @@ impl ContainerLog {
         }
     }
 
-    fn show(mut self) -> String {
+    fn failure(mut self, attempt: &AttemptId) -> TaskFailure {
         self.tail.pop_back_if(|last| last.is_empty());
-        if self.tail.is_empty() {
-            return "It wrote nothing on its standard error".to_owned();
+        TaskFailure {
+            heading: format!("{attempt} failed"),
+            cause: self
+                .tail
+                .is_empty()
+                .then(|| "It wrote nothing on its standard error".to_owned()),
+            stderr_tail: self.tail.into(),
+            ..TaskFailure::default()
         }
-        let lines = self.tail.iter().map(|line| format!("\n  | {}", console::printable(line)));
-        format!("The end of its standard error:{}", lines.collect::<String>())
     }
 }

@@ -17,12 +17,14 @@ use anyhow::{Result, bail};
 use self::hadoop::Call;
 pub use self::marker::Marker;
 use self::transcript::Transcript;
-use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
+use crate::driver::base::ids::JobId;
 use crate::driver::base::notices::Notices;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets, shell};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
+use crate::driver::job::failure::JobFailure;
 use crate::driver::job::spec::settings;
 use crate::driver::job::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
 use crate::driver::job::{bad_records, history, lint};
@@ -94,23 +96,25 @@ impl Submission {
         })?;
         let signal = supervisor.signal().filter(|_| status != 0);
         if entry.is_some() {
-            (summary.state, summary.diagnostics) =
-                outcome(&transcript, &summary.id, status, signal);
+            let (state, cause) = outcome(&transcript, &summary.id, status, signal);
+            (summary.state, summary.failure) = (state, cause.map(JobFailure::from));
             summary.finish = now();
         } else if signal.is_some() {
             warn_of_unnamed_job();
         }
         if let Some(attempt) = transcript.failed_attempt() {
-            let task_summary = logs::tell(&summary.id, &attempt, is_interrupted);
-            console::line("ERROR", "streamrun", &task_summary);
-            summary.diagnostics += &format!("\n{task_summary}");
+            let task = logs::fetch_failure(&attempt, is_interrupted);
+            console::line("ERROR", "streamrun", &task);
+            if let Some(failure) = &mut summary.failure {
+                failure.task = Some(task);
+            }
         }
         let totals =
             transcript.totals().map(|totals| Totals { state: Some(summary.state), ..totals });
         let counters = totals.as_ref().ok().map(|totals| totals.total.clone());
         summary.cluster = Some(ClusterStats { counters });
         let job = entry.map(|entry| {
-            let mut job = JobStats { summary, tasks: Vec::new() };
+            let mut job = JobStats::new(summary, Vec::new());
             bad_records::mention(&job, &job.totals().total, notices);
             job.summary.notices = notices.messages();
             entry.finish(&job, notices);
@@ -123,7 +127,8 @@ impl Submission {
 fn new_summary(conf: &Conf) -> JobSummary {
     let text = |name| conf.get(name).ok().flatten().as_deref().map(secrets::mask);
     JobSummary {
-        id: String::new(),
+        // The cluster's id replaces this one as soon as the log names the job.
+        id: JobId::started_at(0, 0),
         name: text(JOB_NAME).unwrap_or_else(|| "streamjob.jar".to_owned()),
         user: user_name(),
         output: text(OUTPUT_DIR).unwrap_or_default(),
@@ -132,7 +137,7 @@ fn new_summary(conf: &Conf) -> JobSummary {
         state: State::Running,
         start: now(),
         finish: 0,
-        diagnostics: String::new(),
+        failure: None,
         notices: Vec::new(),
         cluster: Some(ClusterStats::default()),
     }
@@ -151,27 +156,35 @@ fn warn_of_unnamed_job() {
 }
 
 /// The job's state and its cause. A job outlives its client, so an interrupted one is killed.
-fn outcome(transcript: &Transcript, id: &str, status: u8, signal: Option<u8>) -> (State, String) {
-    let kill = Call::new("mapred", ["job", "-kill", id]);
+fn outcome(
+    transcript: &Transcript,
+    id: &JobId,
+    status: u8,
+    signal: Option<u8>,
+) -> (State, Option<Diagnostic>) {
+    let kill = Call::new("mapred", ["job", "-kill", &id.to_string()]);
     let cause = match (transcript.state(), signal) {
-        (Some(state), _) => return (state, transcript.cause.clone()),
-        (None, _) if status == 0 => return (State::Succeeded, String::new()),
+        (Some(state), _) => {
+            let cause = Some(&transcript.cause).filter(|cause| !cause.is_empty());
+            return (state, cause.map(Diagnostic::new));
+        }
+        (None, _) if status == 0 => return (State::Succeeded, None),
         (None, None) if !transcript.was_accepted => {
-            return (State::Failed, "the cluster did not accept the job".to_owned());
+            return (State::Failed, Some(diagnostic!("the cluster did not accept the job")));
         }
         (None, None) => format!("hadoop exited with status {status} before the job ended"),
         (None, Some(signal)) => {
             console::line("INFO", "streamrun", format_args!("Killing {id}"));
             // The jobs of Hadoop's local runner end with the client.
-            if id.starts_with("job_local")
+            if id.is_from_local_runner()
                 || kill.ask(PATIENCE_FOR_A_KILL, || false, console::bare).is_ok_and(|s| s == 0)
             {
-                return (State::Killed, format!("submit received signal {signal}"));
+                return (State::Killed, Some(diagnostic!("submit received signal {signal}")));
             }
             format!("submit received signal {signal}, but could not kill the job")
         }
     };
-    let cause = diagnostic!("{cause}, so it may still be running").hint(kill).render();
-    console::line("ERROR", "streamrun", &cause);
-    (State::Failed, cause)
+    let cause = diagnostic!("{cause}, so it may still be running").hint(kill);
+    console::line("ERROR", "streamrun", cause.render());
+    (State::Failed, Some(cause))
 }

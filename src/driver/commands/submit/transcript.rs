@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::hadoop::text_of;
 use super::logger::Logger;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::ids::{AttemptId, JobId, TaskId};
 use crate::driver::base::{console, secrets};
 use crate::driver::job::stats::{State, Totals};
 use crate::driver::view::client_log::ClientLog;
@@ -14,13 +15,13 @@ use crate::driver::view::client_log::ClientLog;
 #[derive(Default)]
 pub struct Transcript {
     /// Known from just before the cluster has the job, so that an interrupt cannot miss it.
-    pub id: Option<String>,
+    pub id: Option<JobId>,
     pub was_accepted: bool,
     pub splits: usize,
     /// Why the job failed, in Hadoop's words.
     pub cause: String,
     /// The last failed attempt that the log showed for each task.
-    attempts: HashMap<String, String>,
+    attempts: HashMap<TaskId, AttemptId>,
     log: ClientLog,
     damage: Option<anyhow::Error>,
     quiet: bool,
@@ -65,18 +66,15 @@ impl Transcript {
                 self.splits = count.parse().unwrap_or_default();
             }
             [.., "Submitting", "tokens", "for", "job:", id] | [.., "Running", "job:", id]
-                if is_id("job_", id) =>
+                if let Some(id) = JobId::parse(id) =>
             {
-                self.id.get_or_insert_with(|| id.to_string());
+                self.id.get_or_insert(id);
                 self.was_accepted |= words.contains(&"Running");
             }
             [.., "Submitted", "application", _] => self.was_accepted = true,
             [.., "Task", "Id", ":", attempt, "Status", ":", "FAILED"] => {
-                let attempt = attempt.trim_end_matches(',');
-                if let Some((task, _)) =
-                    attempt.rsplit_once('_').filter(|_| is_id("attempt_", attempt))
-                {
-                    self.attempts.insert(task.replacen("attempt", "task", 1), attempt.to_owned());
+                if let Some(attempt) = AttemptId::parse(attempt.trim_end_matches(',')) {
+                    self.attempts.insert(attempt.task.clone(), attempt);
                 }
             }
             _ => {
@@ -93,10 +91,10 @@ impl Transcript {
     }
 
     /// An attempt of the task that failed the job. The log shows only those that were retried.
-    pub fn failed_attempt(&self) -> Option<String> {
+    pub fn failed_attempt(&self) -> Option<AttemptId> {
         let task = self.cause.strip_prefix("Task failed ")?.split(' ').next()?;
-        let first = || format!("{}_0", task.replacen("task", "attempt", 1));
-        is_id("task_", task).then(|| self.attempts.get(task).cloned().unwrap_or_else(first))
+        let task = TaskId::parse(task)?;
+        Some(self.attempts.get(&task).cloned().unwrap_or_else(|| task.attempt(0)))
     }
 
     pub fn totals(self) -> Result<Totals> {
@@ -109,10 +107,4 @@ impl Transcript {
         );
         self.damage.map_or_else(|| self.log.finish(), Err)
     }
-}
-
-/// An id becomes a file's name and a command's argument.
-fn is_id(prefix: &str, word: &str) -> bool {
-    word.starts_with(prefix)
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

@@ -13,10 +13,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-pub use self::run_options::{RunOptions, TaskName};
+pub use self::run_options::RunOptions;
 pub use self::stages::{Stage, Stages};
-use super::stats::Phase;
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Notices;
 use crate::driver::format::input::{Format, Input, Split, Version, list, plan};
 use crate::driver::format::output::Output;

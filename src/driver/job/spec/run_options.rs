@@ -1,13 +1,12 @@
 //! What streamrun's own options decide about a job, where Hadoop has no say or leaves it open.
 
-use std::fmt;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::ids::{Phase, TaskName};
 use crate::driver::base::shell;
-use crate::driver::job::stats::Phase;
 use crate::driver::shuffle::ValueOrder;
 
 #[derive(Clone)]
@@ -21,31 +20,6 @@ pub struct RunOptions {
     pub hides_packages: bool,
     /// For a shell: what runs this job again.
     pub command: shell::Line,
-}
-
-/// A task, whatever its job's id.
-#[derive(Clone, Copy, PartialEq)]
-pub struct TaskName {
-    pub phase: Phase,
-    pub number: usize,
-}
-
-impl TaskName {
-    /// Takes a task's id, an attempt's, or just the end of one, such as `m_000003`.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let mut parts = text.split('_').skip_while(|part| !matches!(*part, "m" | "r"));
-        let phase = parts.next().map(|side| if side == "m" { Phase::Map } else { Phase::Reduce });
-        let name = phase.zip(parts.next().and_then(|digits| digits.parse().ok()));
-        name.map(|(phase, number)| Self { phase, number }).ok_or_else(|| {
-            "write a task or attempt id, or its end, such as m_000003 or r_0".to_owned()
-        })
-    }
-}
-
-impl fmt::Display for TaskName {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}_{:06}", &self.phase.name()[..1], self.number)
-    }
 }
 
 impl RunOptions {

@@ -4,7 +4,9 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::driver::base::console;
-use crate::driver::job::stats::{JobStats, JobSummary, Phase, State, application_id};
+use crate::driver::base::ids::{JobId, Phase};
+use crate::driver::job::failure::JobFailure;
+use crate::driver::job::stats::{JobStats, JobSummary, State};
 
 pub struct ClientLog {
     quiet: bool,
@@ -13,8 +15,8 @@ pub struct ClientLog {
 }
 
 impl ClientLog {
-    pub fn start(id: &str, quiet: bool) -> Self {
-        let application = application_id(id);
+    pub fn start(id: &JobId, quiet: bool) -> Self {
+        let application = id.application();
         console::line(
             "INFO",
             "impl.YarnClientImpl",
@@ -35,14 +37,18 @@ impl ClientLog {
         }
     }
 
-    pub fn conclude(&self, job: &JobStats, output: &str, cause: &str) {
-        let JobSummary { id, state, .. } = &job.summary;
+    pub fn conclude(&self, job: &JobStats, output: &str) {
+        let JobSummary { id, state, failure, .. } = &job.summary;
+        // Hadoop's own two lines about a failed task are shown whole. Any other cause follows the log.
+        let cause = failure.as_ref().map_or("", |JobFailure { cause, task }| {
+            if task.is_some() { &cause.message } else { cause.headline() }
+        });
         match state {
             State::Succeeded => console::info(format_args!("Job {id} completed successfully")),
             _ => console::info(format_args!("Job {id} failed with state {state} due to: {cause}")),
         }
         if !self.quiet {
-            console::counters(job.totals().total);
+            console::counters(&job.totals().total);
         }
         match state {
             State::Succeeded => console::line(

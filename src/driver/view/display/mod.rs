@@ -8,8 +8,10 @@ use std::time::Duration;
 use self::hadoop::ClientLog;
 use self::terminal::Terminal;
 use crate::driver::base::console;
-use crate::driver::hadoop::counters::{Counters, TaskStderr};
-use crate::driver::job::stats::{JobStats, JobSummary, Phase, State, TaskStats};
+use crate::driver::base::ids::{AttemptId, Phase};
+use crate::driver::hadoop::counters::TaskStderr;
+use crate::driver::job::observer::{Observer, Progress};
+use crate::driver::job::stats::{JobStats, JobSummary, State, TaskStats};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -23,91 +25,85 @@ pub enum Style {
     Unseen,
 }
 
-/// How far a phase has come.
-pub struct Progress<'a> {
-    pub phase: Phase,
-    /// From 0 to 1.
-    pub share: f64,
-    /// Tasks.
-    pub finished: usize,
-    /// Read so far.
-    pub bytes: f64,
-    pub elapsed: Duration,
-    /// Of the job's finished tasks.
-    pub counters: &'a Counters,
+/// Shows a job in one of the styles.
+pub struct Display {
+    style: Style,
+    screen: Screen,
 }
 
-pub enum Display {
+enum Screen {
     Log(ClientLog),
     Terminal(Terminal),
-    Nothing { tells_failure: bool },
+    /// The job has not started, or the style shows no progress.
+    Blank,
 }
 
 impl Display {
-    pub fn start(style: Style, job: &JobSummary) -> Self {
-        match style {
+    pub fn new(style: Style) -> Self {
+        Self { style, screen: Screen::Blank }
+    }
+}
+
+impl Observer for Display {
+    fn on_job_start(&mut self, job: &JobSummary) {
+        self.screen = match self.style {
             Style::Hadoop | Style::Quiet => {
-                Self::Log(ClientLog::start(&job.id, style == Style::Quiet))
+                Screen::Log(ClientLog::start(&job.id, self.style == Style::Quiet))
             }
-            Style::Terminal => Self::Terminal(Terminal::start(job)),
-            Style::Trial | Style::Unseen => Self::Nothing { tells_failure: style == Style::Trial },
+            Style::Terminal => Screen::Terminal(Terminal::start(job)),
+            Style::Trial | Style::Unseen => Screen::Blank,
+        };
+    }
+
+    fn progress_interval(&self) -> Duration {
+        Duration::from_millis(if self.style == Style::Terminal { 200 } else { 1000 })
+    }
+
+    fn on_progress(&self, progress: &Progress) {
+        match &self.screen {
+            Screen::Log(log) => log.show(progress.phase, ((progress.share * 100.0) as u8).min(99)),
+            Screen::Terminal(terminal) => terminal.show(progress),
+            Screen::Blank => {}
         }
     }
 
-    /// How often to call `show`.
-    pub fn interval(&self) -> Duration {
-        Duration::from_millis(if matches!(self, Self::Terminal(_)) { 200 } else { 1000 })
-    }
-
-    pub fn show(&self, progress: &Progress) {
-        match self {
-            Self::Log(log) => log.show(progress.phase, ((progress.share * 100.0) as u8).min(99)),
-            Self::Terminal(terminal) => terminal.show(progress),
-            Self::Nothing { .. } => {}
-        }
-    }
-
-    pub fn end_phase(&self, phase: Phase) {
-        if let Self::Log(log) = self {
-            log.show(phase, 100);
-        }
-    }
-
-    /// Takes note of what a running attempt has reported.
-    pub fn on_report(&self, attempt: &str, reports: &mut TaskStderr) {
-        if let Self::Terminal(terminal) = self {
+    fn on_report(&self, attempt: &AttemptId, reports: &mut TaskStderr) {
+        if let Screen::Terminal(terminal) = &self.screen {
             terminal.on_report(attempt, reports);
         }
     }
 
-    /// The task's attempts so far have ended.
-    pub fn forget(&self, task: &TaskStats) {
-        if let Self::Terminal(terminal) = self {
-            terminal.forget(task);
-        }
-    }
-
-    /// The task's last attempt has failed, and another follows.
-    pub fn retry(&self, task: &TaskStats) {
-        self.forget(task);
-        if let (Self::Log(_), Some(attempt)) = (self, task.attempts.last()) {
-            let cause = attempt.diagnostics.lines().next().unwrap_or_default();
+    fn on_retry(&self, task: &TaskStats) {
+        self.on_task_end(task);
+        if let (Screen::Log(_), Some(attempt)) = (&self.screen, task.attempts.last()) {
+            let cause = task.last_error();
             console::info(format_args!("Task Id : {}, Status : FAILED\n{cause}", attempt.id));
         }
     }
 
-    /// `cause` is why the job failed, and `task_summary` is its task's, if a task is to blame.
-    pub fn conclude(&self, job: &JobStats, output: &str, cause: &str, task_summary: Option<&str>) {
-        let headline =
-            if task_summary.is_some() { cause } else { cause.lines().next().unwrap_or_default() };
-        match self {
-            Self::Log(log) => log.conclude(job, output, headline),
-            Self::Terminal(terminal) => terminal.conclude(job, output),
-            Self::Nothing { tells_failure: true } => {}
-            Self::Nothing { .. } => return,
+    fn on_task_end(&self, task: &TaskStats) {
+        if let Screen::Terminal(terminal) = &self.screen {
+            terminal.forget(task);
         }
-        if job.summary.state == State::Failed {
-            console::line("ERROR", "streamrun", task_summary.unwrap_or(cause));
+    }
+
+    fn on_phase_end(&self, phase: Phase) {
+        if let Screen::Log(log) = &self.screen {
+            log.show(phase, 100);
+        }
+    }
+
+    fn on_job_end(&self, job: &JobStats, output: &str) {
+        match &self.screen {
+            Screen::Log(log) => log.conclude(job, output),
+            Screen::Terminal(terminal) => terminal.conclude(job, output),
+            Screen::Blank => {}
+        }
+        if let Some(failure) = &job.summary.failure
+            && job.summary.state == State::Failed
+            && self.style != Style::Unseen
+        {
+            console::line("ERROR", "streamrun", failure.root_cause());
         }
     }
 }

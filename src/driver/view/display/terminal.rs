@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
-use super::Progress;
 use crate::driver::base::console;
+use crate::driver::base::ids::{AttemptId, Phase};
 use crate::driver::base::wording::{counted, with_commas};
 use crate::driver::hadoop::counters::{Counters, TaskStderr, builtin};
-use crate::driver::job::stats::{JobStats, JobSummary, Phase, State, TaskStats};
+use crate::driver::job::observer::Progress;
+use crate::driver::job::stats::{JobStats, JobSummary, State, TaskStats};
 use crate::driver::view::tables::user_tables;
 
 const BAR_WIDTH: usize = 20;
@@ -28,7 +29,7 @@ pub struct Terminal {
 #[derive(Default)]
 struct Heard {
     /// By running attempt.
-    reports: HashMap<String, (Counters, Option<String>)>,
+    reports: HashMap<AttemptId, (Counters, Option<String>)>,
     latest_status: Option<String>,
 }
 
@@ -45,9 +46,9 @@ impl Terminal {
         self.heard.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn on_report(&self, attempt: &str, reports: &mut TaskStderr) {
+    pub fn on_report(&self, attempt: &AttemptId, reports: &mut TaskStderr) {
         let (now, mut heard) = ((reports.counters().clone(), reports.status.clone()), self.heard());
-        let before = heard.reports.insert(attempt.to_owned(), now).and_then(|(_, status)| status);
+        let before = heard.reports.insert(attempt.clone(), now).and_then(|(_, status)| status);
         if before != reports.status {
             heard.latest_status.clone_from(&reports.status);
         }
@@ -92,9 +93,9 @@ impl Terminal {
         console::set_live_display(None);
         self.area.finish_and_clear();
         let (JobSummary { id, state, start, finish, maps, reduces, .. }, total) =
-            (&job.summary, job.totals().total);
+            (&job.summary, &job.totals().total);
         let time = seconds(Duration::from_millis((finish - start).max(0) as u64));
-        let mut text = user_tables(&total);
+        let mut text = user_tables(total);
         text += &format!(
             "{id} {state} in {time}: {}, {}",
             counted(*maps, "map"),

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::words::short_id;
 use crate::driver::base::console::{printable, printable_lines};
+use crate::driver::base::ids::AttemptId;
 use crate::driver::base::wording::counted;
 use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
 
@@ -17,7 +17,7 @@ const NAMED_ATTEMPTS: usize = 8;
 struct Failure<'a> {
     task: &'a TaskStats,
     attempt: &'a AttemptStats,
-    others: Vec<&'a str>,
+    others: Vec<&'a AttemptId>,
 }
 
 pub fn section(job: &JobStats) -> Markup {
@@ -32,7 +32,7 @@ pub fn section(job: &JobStats) -> Markup {
                     @let count = rest.iter().map(|failure| 1 + failure.others.len()).sum();
                     p.note {
                         "Not shown: " (counted(count, "failed attempt")) ". See "
-                        code { "streamrun job -logs " (printable(&job.summary.id)) }
+                        code { "streamrun job -logs " (job.summary.id) }
                     }
                 }
             }
@@ -59,17 +59,17 @@ fn distinct(job: &JobStats) -> Vec<Failure<'_>> {
 
 /// A traceback names the attempt's folder, and with it the attempt.
 fn likeness(attempt: &AttemptStats) -> [String; 2] {
-    [&attempt.diagnostics, &attempt.log].map(|text| text.replace(&attempt.id, ""))
+    [&attempt.diagnostics(), &attempt.log].map(|text| text.replace(&attempt.id.to_string(), ""))
 }
 
 fn card(Failure { task, attempt, others }: &Failure) -> Markup {
-    let named = Vec::from_iter(others.iter().take(NAMED_ATTEMPTS).map(|id| short_id(id)));
+    let named = Vec::from_iter(others.iter().take(NAMED_ATTEMPTS).map(|id| id.short()));
     html! {
         div.card.failure {
-            h3 { (printable(&attempt.id)) }
+            h3 { (attempt.id) }
             @if let Some(input) = &task.input { p.note { "Reading " (printable(input)) } }
             @if !attempt.status.is_empty() { p.note { "Last status: " (printable(&attempt.status)) } }
-            p.diagnostics { (printable_lines(&attempt.diagnostics)) }
+            p.diagnostics { (printable_lines(&attempt.diagnostics())) }
             @if attempt.log.is_empty() {
                 p.note { "It wrote nothing on standard error." }
             } @else {

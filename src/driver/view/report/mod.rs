@@ -44,7 +44,7 @@ pub fn page(job: &JobStats) -> String {
                     (counters::users(&totals.total))
                     div.columns { (partitions::section(job)) (counters::flow(&totals.total)) }
                     (timeline::section(job))
-                    (counters::hadoops(&totals))
+                    (counters::hadoops(totals))
                 }
                 footer { "Written by streamrun " (env!("CARGO_PKG_VERSION")) }
             }
@@ -55,8 +55,12 @@ pub fn page(job: &JobStats) -> String {
 
 fn outcome(job: &JobSummary) -> Markup {
     let started = if job.start > 0 { clock(job.start) } else { String::new() };
-    let facts =
-        [("Job", &job.id), ("Started", &started), ("User", &job.user), ("Output", &job.output)];
+    let facts = [
+        ("Job", &job.id.to_string()),
+        ("Started", &started),
+        ("User", &job.user),
+        ("Output", &job.output),
+    ];
     html! {
         header {
             h1 { (printable(&job.name)) " " span.state.(class_of(job.state)) { (job.state) } }
@@ -65,8 +69,8 @@ fn outcome(job: &JobSummary) -> Markup {
                     div { dt { (name) } dd { (printable(value)) } }
                 }
             }
-            @if !job.diagnostics.is_empty() {
-                pre.cause { (printable_lines(&job.diagnostics)) }
+            @if job.failure.is_some() {
+                pre.cause { (printable_lines(&job.diagnostics())) }
             }
             @if let Some(cluster) = &job.cluster {
                 p.note {

@@ -7,9 +7,10 @@ use maud::{Markup, html};
 use super::bars;
 use super::bars::Bar;
 use super::words::{number, percent};
+use crate::driver::base::ids::Phase;
 use crate::driver::base::wording::counted;
 use crate::driver::hadoop::counters::builtin;
-use crate::driver::job::stats::{JobStats, Phase, TaskStats};
+use crate::driver::job::stats::{JobStats, TaskStats};
 
 /// A partition is skewed at this many times the mean of the others,
 const SKEW: f64 = 2.0;
@@ -62,7 +63,7 @@ impl Partition {
     fn of(task: &TaskStats) -> Option<Self> {
         let counters = &task.successful_attempt()?.counters;
         Some(Self {
-            number: task.id.rsplit('_').next()?.parse().ok()?,
+            number: task.id.name.number,
             records: counters.get(builtin::TASK, "REDUCE_INPUT_RECORDS")?,
             groups: counters.get(builtin::TASK, "REDUCE_INPUT_GROUPS").unwrap_or(0),
         })
@@ -75,7 +76,7 @@ impl Partition {
 
 impl Partitions {
     fn of(job: &JobStats) -> Self {
-        let reducers = job.tasks.iter().filter(|task| task.phase == Phase::Reduce);
+        let reducers = job.tasks.iter().filter(|task| task.phase() == Phase::Reduce);
         let all: Vec<_> = reducers.filter_map(Partition::of).collect();
         Self {
             records: all.iter().map(|partition| partition.records as f64).sum(),

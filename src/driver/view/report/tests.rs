@@ -1,24 +1,34 @@
 //! Jobs that would take too long to run, or that only a cluster gives.
 
 use super::*;
-use crate::driver::job::stats::{AttemptStats, ClusterStats, Phase, TaskStats};
+use crate::driver::base::diagnostic::Diagnostic;
+use crate::driver::base::ids::{JobId, Phase};
+use crate::driver::job::stats::{AttemptStats, ClusterStats, TaskStats};
 
 const START: i64 = 1_700_000_000_000;
 
 fn summary(maps: usize, reduces: usize) -> JobSummary {
-    let fields = serde_json::json!({
-        "id": "job_1_0001", "name": "big", "user": "", "output": "out", "maps": maps,
-        "reduces": reduces, "state": "SUCCEEDED", "start": START, "finish": START + 600_000,
-        "diagnostics": "", "notices": [],
-    });
-    serde_json::from_value(fields).unwrap()
+    JobSummary {
+        id: JobId::started_at(1, 1),
+        name: "big".to_owned(),
+        user: String::new(),
+        output: "out".to_owned(),
+        maps,
+        reduces,
+        state: State::Succeeded,
+        start: START,
+        finish: START + 600_000,
+        failure: None,
+        notices: Vec::new(),
+        cluster: None,
+    }
 }
 
 /// Its first attempt fails in a way of its own, and its second receives `records`.
 fn task(job: &JobSummary, phase: Phase, number: usize, records: i64) -> TaskStats {
     let mut random = fastrand::Rng::with_seed(number as u64);
-    let id = job.task_id(phase, number);
-    let mut task = TaskStats { id, phase, state: State::Succeeded, input: None, attempts: vec![] };
+    let id = job.id.task(phase, number);
+    let mut task = TaskStats { id, state: State::Succeeded, input: None, attempts: vec![] };
     for state in [State::Failed, State::Succeeded] {
         let (start, mut counters) = (START + random.i64(0..590_000), Counters::default());
         counters.add(builtin::TASK, "REDUCE_INPUT_RECORDS", records);
@@ -28,7 +38,7 @@ fn task(job: &JobSummary, phase: Phase, number: usize, records: i64) -> TaskStat
             start,
             finish: start + random.i64(0..2000),
             status: String::new(),
-            diagnostics: "Error".to_owned(),
+            failure: Some(Diagnostic::new("Error")),
             counters,
             log: format!("trouble in {}\n", task.id).repeat(20),
         });
@@ -41,7 +51,7 @@ fn page_of(maps: usize, records: &[i64]) -> String {
     let maps = (0..maps).map(|number| task(&summary, Phase::Map, number, 0));
     let reducers = records.iter().zip(0..).map(|(&n, at)| task(&summary, Phase::Reduce, at, n));
     let tasks = maps.chain(reducers).collect();
-    page(&JobStats { summary, tasks })
+    page(&JobStats::new(summary, tasks))
 }
 
 #[test]
@@ -78,7 +88,7 @@ fn a_clusters_job_shows_its_totals_and_nothing_about_tasks() {
     counters.add("Mine", "lowest", i64::MIN);
     counters.add("Unused", "never", 0);
     summary.cluster = Some(ClusterStats { counters: Some(counters) });
-    let page = page(&JobStats { summary, tasks: Vec::new() });
+    let page = page(&JobStats::new(summary, Vec::new()));
     for text in ["1,200", "10 min 0 s", "123,456", "-9,223,372,036,854,775,808", "All at 0: never"]
     {
         assert!(page.contains(text), "{text}");

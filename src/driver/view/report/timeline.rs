@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::words::{duration, percent, short_id};
+use super::words::{duration, percent};
 use crate::driver::base::console::printable;
+use crate::driver::base::ids::Phase;
 use crate::driver::base::wording::counted;
-use crate::driver::job::stats::{AttemptStats, JobStats, Phase, State, TaskStats};
+use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
 
 /// With more attempts than this, neighbours of one kind are drawn as one bar.
 const MOST_SINGLE_BARS: usize = 500;
@@ -22,18 +23,18 @@ const LONGEST_SHOWN: usize = 5;
 
 /// In the order of drawing, so that nothing covers a failure.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-enum Writable {
+enum SpanKind {
     Map,
     Reduce,
     Killed,
     Failed,
 }
 
-impl Writable {
+impl SpanKind {
     const ALL: [Self; 4] = [Self::Map, Self::Reduce, Self::Killed, Self::Failed];
 
     fn of(task: &TaskStats, attempt: &AttemptStats) -> Self {
-        match (attempt.state, task.phase) {
+        match (attempt.state, task.phase()) {
             (State::Failed, _) => Self::Failed,
             (State::Killed, _) => Self::Killed,
             (_, Phase::Map) => Self::Map,
@@ -55,7 +56,7 @@ struct Span<'a> {
 }
 
 /// The spans of each kind in each row, in order of their start.
-type Rows<'a> = BTreeMap<(Writable, usize), Vec<Span<'a>>>;
+type Rows<'a> = BTreeMap<(SpanKind, usize), Vec<Span<'a>>>;
 type Attempt<'a> = (&'a TaskStats, &'a AttemptStats);
 
 pub fn section(job: &JobStats) -> Markup {
@@ -102,7 +103,7 @@ fn arrange<'a>(attempts: &[Attempt<'a>], origin: i64, close: Option<i64>) -> Row
         let lane = busy_until.iter().position(|&time| time <= start).unwrap_or(busy_until.len());
         busy_until.resize(busy_until.len().max(lane + 1), 0);
         busy_until[lane] = finish;
-        let row = rows.entry((Writable::of(task, attempt), lane % MOST_ROWS)).or_default();
+        let row = rows.entry((SpanKind::of(task, attempt), lane % MOST_ROWS)).or_default();
         match row.last_mut().filter(|last| close.is_some_and(|gap| start - last.finish <= gap)) {
             Some(last) => (last.count, last.finish) = (last.count + 1, last.finish.max(finish)),
             None => row.push(Span { first: attempt, count: 1, start, finish }),
@@ -113,11 +114,11 @@ fn arrange<'a>(attempts: &[Attempt<'a>], origin: i64, close: Option<i64>) -> Row
 
 fn legend(attempts: &[Attempt]) -> Markup {
     let count = |kind| {
-        attempts.iter().filter(|(task, attempt)| Writable::of(task, attempt) == kind).count()
+        attempts.iter().filter(|(task, attempt)| SpanKind::of(task, attempt) == kind).count()
     };
     html! {
         ul.legend {
-            @for (kind, count) in Writable::ALL.map(|kind| (kind, count(kind))) {
+            @for (kind, count) in SpanKind::ALL.map(|kind| (kind, count(kind))) {
                 @if count > 0 {
                     li.(kind.name()) { (counted(count, &format!("{} attempt", kind.name()))) }
                 }
@@ -140,7 +141,7 @@ fn chart(rows: &Rows, width: i64) -> Markup {
                     rect.(kind.name()) x=(across(span.start)) y=(row * ROW_HEIGHT + 2)
                         width=(percent(length, width as f64)) height=(ROW_HEIGHT - 4) {
                         title {
-                            (short_id(&span.first.id))
+                            (span.first.id.short())
                             @if span.count > 1 { " and " (span.count - 1) " more" }
                             ": " (duration(span.finish - span.start))
                         }
@@ -160,7 +161,7 @@ fn longest(mut attempts: Vec<Attempt>) -> Markup {
             table {
                 @for (task, attempt) in attempts.iter().take(LONGEST_SHOWN) {
                     tr {
-                        th.id scope="row" { (short_id(&attempt.id)) }
+                        th.id scope="row" { (attempt.id.short()) }
                         td.number { (duration(attempt.finish - attempt.start)) }
                         td.about {
                             (printable(task.input.as_deref().unwrap_or_default()))

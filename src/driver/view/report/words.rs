@@ -2,7 +2,6 @@
 
 use chrono::{DateTime, Local};
 
-use crate::driver::base::console::printable;
 use crate::driver::base::wording::with_commas;
 
 pub fn number(value: i64) -> String {
@@ -38,9 +37,4 @@ pub fn clock(milliseconds: i64) -> String {
 /// `part` of `whole` as a length in CSS or SVG.
 pub fn percent(part: f64, whole: f64) -> String {
     format!("{:.2}%", if whole > 0.0 { 100.0 * part / whole } else { 0.0 })
-}
-
-/// A task's or an attempt's id less the job's part, such as `m_000003_0`.
-pub fn short_id(id: &str) -> String {
-    printable(id.splitn(4, '_').last().unwrap_or(id))
 }

@@ -17,6 +17,8 @@
 //! The driver holds a lock on the file until it is whole, so a reader can tell a running job
 //! from one whose driver was killed, and pruning passes it by.
 
+mod format1;
+
 use std::fs::{
     DirBuilder, File, {self},
 };
@@ -27,14 +29,15 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
+use self::format1::{Ending, FORMAT, Header, StoredJob, StoredTask};
 use super::stats::{JobStats, JobSummary, State};
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::ids::JobId;
 use crate::driver::base::notices::{Notices, Topic};
 
-const FORMAT: u32 = 1;
 const SUFFIX: &str = ".jsonl";
 /// Pruning starts a quarter above this, so that most jobs do not pay for it.
 const KEPT_JOBS: usize = 200;
@@ -42,21 +45,6 @@ const KEPT_BYTES: u64 = 100 << 20;
 /// After a job this large the sizes are checked, however few jobs there are.
 const LARGE_JOB: u64 = 64 << 10;
 const CUT_SHORT_CURE: &str = "read the job's log with streamrun counters, or run the job again";
-
-#[derive(Deserialize, Serialize)]
-struct Header<T> {
-    format: u32,
-    job: T,
-}
-
-/// The second line.
-#[derive(Deserialize, Serialize)]
-struct Ending<T> {
-    #[serde(flatten)]
-    summary: T,
-    /// How many lines follow.
-    tasks: Option<usize>,
-}
 
 fn folder() -> Result<PathBuf> {
     let absolute =
@@ -69,8 +57,8 @@ fn path_of(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}{SUFFIX}"))
 }
 
-fn id_of(name: &str) -> &str {
-    name.split_once('@').map_or(name, |(_, id)| id)
+fn id_of(name: &str) -> Option<JobId> {
+    JobId::parse(name.split_once('@').map_or(name, |(_, id)| id))
 }
 
 /// A running job's place in the history. Trouble with it never fails the job.
@@ -83,12 +71,12 @@ impl Entry {
     }
 
     fn name(summary: &mut JobSummary, number: u32) -> String {
-        let own = format!("job_{}_{number:04}", summary.start);
+        let own = JobId::started_at(summary.start, number);
         if summary.cluster.is_some() {
             return format!("{own}@{}", summary.id);
         }
-        summary.id.clone_from(&own);
-        own
+        summary.id = own;
+        summary.id.to_string()
     }
 
     fn create(summary: &mut JobSummary) -> Result<File> {
@@ -111,7 +99,7 @@ impl Entry {
         let mut file = create().with_context(|| folder.display().to_string())?;
         // Where there are no locks, a running job merely shows as killed.
         let _ = file.lock();
-        file.write_all(&json_line(&Header { format: FORMAT, job: &*summary })?)?;
+        file.write_all(&json_line(&Header { format: FORMAT, job: StoredJob::of(summary) })?)?;
         Ok(file)
     }
 
@@ -120,10 +108,12 @@ impl Entry {
         let write = || {
             let mut out = BufWriter::new(&file);
             out.write_all(&json_line(&Ending {
-                summary: &job.summary,
+                job: StoredJob::of(&job.summary),
                 tasks: Some(job.tasks.len()),
             })?)?;
-            job.tasks.iter().try_for_each(|task| anyhow::Ok(out.write_all(&json_line(task)?)?))?;
+            for task in &job.tasks {
+                out.write_all(&json_line(&StoredTask::of(task))?)?;
+            }
             out.flush()?;
             prune(file.metadata()?.len() >= LARGE_JOB)
         };
@@ -181,25 +171,25 @@ fn names() -> Result<Vec<String>> {
     let name =
         |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(SUFFIX)?.to_owned());
     let mut names: Vec<_> =
-        entries.flatten().filter_map(name).filter(|name| name.starts_with("job_")).collect();
+        entries.flatten().filter_map(name).filter(|name| id_of(name).is_some()).collect();
     names.sort();
     Ok(names)
 }
 
 /// Oldest first.
-pub fn ids() -> Result<Vec<String>> {
-    Ok(names()?.iter().map(|name| id_of(name).to_owned()).collect())
+pub fn ids() -> Result<Vec<JobId>> {
+    Ok(names()?.iter().filter_map(|name| id_of(name)).collect())
 }
 
 /// The id of the job that a job id, an application id or `last` stands for.
-pub fn find(name: &str) -> Result<Option<String>> {
-    let id = name.replacen("application_", "job_", 1);
-    Ok(ids()?.into_iter().rfind(|known| name == "last" || *known == id))
+pub fn find(name: &str) -> Result<Option<JobId>> {
+    let id = JobId::parse(name).or_else(|| JobId::parse_application(name));
+    Ok(ids()?.into_iter().rfind(|known| name == "last" || id.as_ref() == Some(known)))
 }
 
-pub fn read(id: &str, with_tasks: bool) -> Result<JobStats> {
-    let name = names()?.into_iter().rfind(|name| id_of(name) == id);
-    let path = path_of(&folder()?, name.as_deref().unwrap_or(id));
+pub fn read(id: &JobId, with_tasks: bool) -> Result<JobStats> {
+    let name = names()?.into_iter().rfind(|name| id_of(name).as_ref() == Some(id));
+    let path = path_of(&folder()?, &name.unwrap_or_else(|| id.to_string()));
     let job =
         read_file(&path, with_tasks).with_context(|| format!("cannot read {}", path.display()))?;
     // Its counters would all read as 0, and pass any check.
@@ -208,7 +198,7 @@ pub fn read(id: &str, with_tasks: bool) -> Result<JobStats> {
     ensure!(
         !(with_tasks && lost_counters),
         diagnostic!("{id} succeeded on a cluster, but Hadoop's log gave no counters")
-            .hint(format!("ask the cluster, with mapred job -status {id}"))
+            .hint(ask_the_cluster(id))
     );
     Ok(job)
 }
@@ -223,30 +213,22 @@ fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
         format == FORMAT,
         diagnostic!("it has format {format}, from a later streamrun").hint("upgrade to read it")
     );
-    let mut summary: JobSummary = serde_json::from_value(job).context("line 1")?;
-    let Ending { summary, tasks: count } = match lines.next().filter(|_| !is_running) {
-        Some(line) => parse::<Ending<JobSummary>>(2, line)?,
-        None if is_running => return Ok(JobStats { summary, tasks: Vec::new() }),
-        None if summary.cluster.is_some() => {
-            summary.state = State::Unknown;
-            summary.diagnostics = format!(
-                "submit ended before the job did, so the job may still be running\nhint: ask the \
-                 cluster, with mapred job -status {}",
-                summary.id
-            );
-            Ending { summary, tasks: None }
+    let started = serde_json::from_value::<StoredJob>(job).context("line 1")?;
+    let (summary, count) = match lines.next().filter(|_| !is_running) {
+        Some(line) => {
+            let Ending { job, tasks } = parse(2, line)?;
+            (job.load().context("line 2")?, tasks)
         }
-        None => {
-            (summary.state, summary.diagnostics) =
-                (State::Killed, "the driver was killed".to_owned());
-            Ending { summary, tasks: None }
-        }
+        None if is_running => (started.load().context("line 1")?, None),
+        None => (abandoned(started.load().context("line 1")?), None),
     };
-    if !with_tasks {
-        return Ok(JobStats { summary, tasks: Vec::new() });
+    if is_running || !with_tasks {
+        return Ok(JobStats::new(summary, Vec::new()));
     }
-    let tasks: Vec<_> =
-        (3..).zip(lines).map(|(number, line)| parse(number, line)).collect::<Result<_>>()?;
+    let load_task = |(number, line)| {
+        parse::<StoredTask>(number, line)?.load().with_context(|| format!("line {number}"))
+    };
+    let tasks: Vec<_> = (3..).zip(lines).map(load_task).collect::<Result<_>>()?;
     let ran_all = summary.state == State::Succeeded && summary.cluster.is_none();
     let count = count.unwrap_or(if ran_all { summary.maps + summary.reduces } else { 0 });
     ensure!(
@@ -254,7 +236,22 @@ fn read_file(path: &Path, with_tasks: bool) -> Result<JobStats> {
         diagnostic!("it was cut short, and holds {} of the job's {count} tasks", tasks.len())
             .hint(CUT_SHORT_CURE)
     );
-    Ok(JobStats { summary, tasks })
+    Ok(JobStats::new(summary, tasks))
+}
+
+/// The summary of a job whose driver ended without recording the job's end.
+fn abandoned(started: JobSummary) -> JobSummary {
+    let (state, cause) = if started.cluster.is_some() {
+        let cause = diagnostic!("submit ended before the job did, so the job may still be running");
+        (State::Unknown, cause.hint(ask_the_cluster(&started.id)))
+    } else {
+        (State::Killed, diagnostic!("the driver was killed"))
+    };
+    JobSummary { state, failure: Some(cause.into()), ..started }
+}
+
+fn ask_the_cluster(id: &JobId) -> String {
+    format!("ask the cluster, with mapred job -status {id}")
 }
 
 fn parse<T: DeserializeOwned>(number: usize, line: io::Result<String>) -> Result<T> {
