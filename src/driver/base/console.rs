@@ -55,12 +55,12 @@ pub fn counters(block: impl Display) {
     verbatim((with_header("INFO", "mapreduce.Job", block) + "\n").as_bytes());
 }
 
-/// Passes on a part of Hadoop's log or of a replayed task's, which is changed only for a terminal.
+/// Copies a part of Hadoop's log, or of a replayed task's log. It is escaped only for a terminal.
 pub fn verbatim(text: &[u8]) {
     write(&safe_for(&std::io::stderr(), text));
 }
 
-/// A job goes on even if nobody reads its log.
+/// Write errors are ignored, because a job goes on even if nobody reads its log.
 fn write(text: &[u8]) {
     let write = || _ = std::io::stderr().write_all(text);
     live_display().as_ref().map_or_else(write, |live| live.suspend(write));
@@ -104,7 +104,7 @@ pub fn warn(message: impl Display) {
     line("WARN", "streamrun", message);
 }
 
-/// Users' text without the control characters that would act on a terminal or end a line.
+/// Escapes the control characters in users' text that would act on a terminal or end a line.
 pub fn printable(text: &str) -> String {
     escape(text, "\t")
 }

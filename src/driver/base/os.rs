@@ -1,4 +1,4 @@
-//! Every call that only Linux has. Each has a plain stand-in for other systems.
+//! The system calls that only Linux has. Each has a portable fallback for other systems.
 
 use std::fs::File;
 use std::io;
@@ -22,18 +22,18 @@ mod system {
 
     use super::*;
 
-    /// A hint: a pipe that cannot grow is only slower.
+    /// Asks for a larger pipe buffer. A failure is ignored, since a small pipe is only slower.
     pub fn grow_pipe(pipe: BorrowedFd, bytes: usize) {
         let _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
     }
 
-    /// A hint to back all of `memory` now, which saves a fault for each page.
+    /// Asks the kernel to allocate all pages of `memory` now, which saves a fault for each page.
     pub fn populate(memory: &MmapMut, with_huge_pages: bool) {
         let _ = memory.advise(if with_huge_pages { Advice::HugePage } else { Advice::NoHugePage });
         let _ = memory.advise(Advice::PopulateWrite);
     }
 
-    /// A hint that this part of a file will not be read again.
+    /// Frees the disk space of a part of a file that will not be read again, if the system can.
     pub fn release_disk(file: &File, offset: u64, length: u64) {
         let _ = rustix::fs::fallocate(
             file,
@@ -67,7 +67,7 @@ mod system {
         sync_file_range(file.as_fd(), offset as i64, length as i64, SYNC_FILE_RANGE_WRITE);
     }
 
-    /// Lends a pipe some of a file's cached pages, without a copy. Not every file system can.
+    /// Moves bytes of a file into a pipe without copying them. Some file systems refuse this.
     pub fn splice(file: &File, mut at: u64, length: usize, pipe: BorrowedFd) -> io::Result<usize> {
         let flags = rustix::pipe::SpliceFlags::NONBLOCK;
         Ok(rustix::pipe::splice(file, Some(&mut at), pipe, None, length, flags)?)
@@ -94,18 +94,18 @@ mod system {
         }
     }
 
-    fn about(pid: Pid, file: &str) -> Vec<u8> {
+    fn read_proc(pid: Pid, file: &str) -> Vec<u8> {
         std::fs::read(format!("/proc/{}/{file}", pid.as_raw_pid())).unwrap_or_default()
     }
 
-    /// The peak resident bytes of a process and its living descendants. `wait4` cannot say:
+    /// The peak resident bytes of a process and its living descendants. `wait4` is no use:
     /// it credits a child of `vfork` with its parent's peak.
     pub fn peak_memory(pid: Pid) -> u64 {
-        let status = about(pid, "status");
+        let status = read_proc(pid, "status");
         let line = status.lines().find_map(|line| line.strip_prefix(b"VmHWM:"));
         let own =
             line.and_then(|line| crate::parse::<u64>(line.trim_ascii().strip_suffix(b" kB")?).ok());
-        let children = about(pid, &format!("task/{}/children", pid.as_raw_pid()));
+        let children = read_proc(pid, &format!("task/{}/children", pid.as_raw_pid()));
         own.unwrap_or(0) * 1024
             + children.split_str(" ").filter_map(parse_pid).map(peak_memory).sum::<u64>()
     }
@@ -120,27 +120,27 @@ mod system {
         })
     }
 
-    /// The processes numbered above `after`. The listing is lazy, so it takes in those that start
-    /// while it is read.
+    /// The processes whose ids are above `after`. The listing is lazy, so it includes any that
+    /// start while it is read.
     pub fn processes(after: i32) -> impl Iterator<Item = Pid> {
         let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids = entries.filter_map(|entry| parse_pid(entry.file_name().as_encoded_bytes()));
         pids.filter(move |pid| pid.as_raw_pid() > after)
     }
 
-    /// The number that was last given to a process.
+    /// The process id that the kernel assigned most recently.
     pub fn latest_pid() -> Option<Pid> {
         parse_pid(std::fs::read("/proc/loadavg").ok()?.trim_ascii().rsplit_str(" ").next()?)
     }
 
     /// Whether a process has a variable that starts with `setting`.
     pub fn has_variable(pid: Pid, setting: &[u8]) -> bool {
-        about(pid, "environ").split_str("\0").any(|each| each.starts_with(setting))
+        read_proc(pid, "environ").split_str("\0").any(|each| each.starts_with(setting))
     }
 
     /// Whether a process is gone, or only waits to be reaped.
     pub fn has_ended(pid: Pid) -> bool {
-        about(pid, "cmdline").is_empty()
+        read_proc(pid, "cmdline").is_empty()
     }
 
     /// This process's soft limit on file locks, if it has one.
@@ -155,7 +155,7 @@ mod system {
 
     /// Whether a process's soft or hard limit on file locks is `limit`.
     pub fn has_lock_limit(pid: Pid, limit: u64) -> bool {
-        let limits = about(pid, "limits");
+        let limits = read_proc(pid, "limits");
         let line = limits.lines().find_map(|line| line.strip_prefix(b"Max file locks"));
         line.unwrap_or_default().split_str(" ").any(|word| word == limit.to_string().as_bytes())
     }

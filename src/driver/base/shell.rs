@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::secrets;
 
-/// One word, which a shell reads back as it is.
+/// Quotes one word, so that a shell reads it back unchanged.
 pub fn quote(word: &str) -> String {
     let is_plain =
         |character: char| character.is_alphanumeric() || "_-+=/.,:@%".contains(character);
@@ -23,7 +23,8 @@ pub fn quote(word: &str) -> String {
     }
 }
 
-/// The words of a command. Each secret becomes a variable, which the shell insists on being set.
+/// Quotes and joins the words of a command. Each secret becomes `${NAME:?}`, which makes the shell
+/// fail unless the user has set that variable.
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     Vec::from_iter(words.into_iter().map(|word| without_secrets(word.as_ref()))).join(" ")
 }
@@ -38,7 +39,8 @@ fn without_secrets(word: &str) -> String {
     if end == 0 { quote(word) } else { text + &quote_piece(&word[end..]) }
 }
 
-/// A line break and a sentence that names the variables in [`join`]'s `words`, or else nothing.
+/// A line to print after a command, which names the variables that [`join`] puts in place of the
+/// secrets in `words`. It starts with a line break, and is empty if there are no secrets.
 pub fn what_to_fill_in(words: &[String]) -> String {
     let found = words.iter().flat_map(|word| secrets::placeholders(word));
     let variables = BTreeSet::from_iter(found.map(|(_, variable)| variable));
@@ -49,11 +51,11 @@ pub fn what_to_fill_in(words: &[String]) -> String {
     format!("\nSecrets are masked in this command. To fill in their values, first set {variables}")
 }
 
-/// A command that is put into words only when it is shown, since a job's files may name secrets
-/// that its command line does not.
+/// A command that is quoted and masked only when it is shown, because the job's configuration
+/// files may reveal more secrets after the command line has been read.
 #[derive(Clone)]
 pub struct Line {
-    /// Already quoted.
+    /// The program's name, already quoted for a shell.
     pub program: String,
     pub words: Vec<String>,
 }

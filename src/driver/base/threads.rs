@@ -25,7 +25,7 @@ thread_local! {
     static LOCATION: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Replaces Rust's own report of a panic. One that nothing will catch is logged as an error.
+/// Replaces Rust's panic message. A panic outside [`catch_panic`] is logged as an internal error.
 pub fn report_panics_as_errors() {
     panic::set_hook(Box::new(|panic| {
         let location = panic.location().map(ToString::to_string);
@@ -80,7 +80,7 @@ pub fn spawn_in<'scope, T: Send + 'scope>(
     started.context(CANNOT_START).map_err(classify_resource_error)
 }
 
-/// The result of a thread of this module, from what its `join` returned.
+/// Unwraps what `join` returned for a thread that [`spawn`] or [`spawn_in`] started.
 pub fn outcome<T>(joined: std::thread::Result<Result<T>>) -> Result<T> {
     joined.unwrap_or_else(|_| Err(internal_error(None, None)))
 }

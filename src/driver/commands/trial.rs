@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::removal::remove;
 use crate::driver::base::supervisor::Supervisor;
+use crate::driver::base::supervisor::remove;
 use crate::driver::format::input::{Format, Input, Piece, Split};
 use crate::driver::format::output::OutputFormat;
 use crate::driver::format::record::Sink;

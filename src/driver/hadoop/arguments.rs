@@ -1,5 +1,5 @@
 //! What follows `hadoop jar hadoop-streaming.jar`. This is not clap's grammar: generic options
-//! come first, some options take every word up to the next, and mostly the first of two counts.
+//! come first, some options take every word up to the next, and most ignore a repeat.
 
 use anyhow::{Result, bail};
 
@@ -11,10 +11,11 @@ pub const TOOL: &str = "streamjob";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
+    /// The option is a flag.
     Nothing,
-    /// One word. Of a repeated option, the first counts.
+    /// One word. If the option is repeated, only the first value is used.
     First,
-    /// One word each time.
+    /// One word. The option may be repeated, and every value is used.
     Each,
     /// Every word up to the next streaming option.
     Many,
@@ -65,19 +66,19 @@ fn find(table: &[(&'static str, Takes)], word: &str) -> Option<(&'static str, Ta
     table.iter().copied().find(|(known, _)| *known == name)
 }
 
-/// Whether the word after this one is a value of Hadoop's.
+/// Whether the word after this one is the value of one of Hadoop's options.
 pub fn takes_value(word: &str) -> bool {
     find(&GENERIC, word)
         .or(find(&STREAMING, word))
         .is_some_and(|(_, takes)| takes != Takes::Nothing)
 }
 
-/// Less Hadoop's own name for the tool, which may come first.
+/// Skips the word `streamjob`, which Hadoop allows at the start.
 pub fn after_tool_name(words: &[String]) -> &[String] {
     words.strip_prefix(&[TOOL.to_owned()]).unwrap_or(words)
 }
 
-/// Each word, together with its value if it takes one.
+/// Groups the words, so that an option that takes a value comes together with it.
 pub fn with_values(mut words: &[String]) -> impl Iterator<Item = &[String]> {
     std::iter::from_fn(move || {
         let length = 1 + usize::from(takes_value(words.first()?));
@@ -117,7 +118,7 @@ impl Arguments {
         Ok(arguments)
     }
 
-    /// Finds what options it can, in any order, even in words that [`Self::parse`] refuses.
+    /// Finds as many options as it can, in any order, even in words that [`Self::parse`] refuses.
     pub fn parse_leniently(words: &[String]) -> Self {
         let known = |word: &str| find(&GENERIC, word).or(find(&STREAMING, word));
         let (mut arguments, mut open) = (Self::default(), None);
@@ -197,7 +198,7 @@ impl Arguments {
         }
     }
 
-    /// Gives an option of one value this one, whatever it had.
+    /// Overrides the value of an option that takes one value.
     pub fn set(&mut self, name: &'static str, value: String) {
         self.0.insert(0, (name, value));
     }
@@ -219,7 +220,7 @@ fn is_list(option: &str) -> bool {
     matches!(option, "files" | "archives" | "libjars")
 }
 
-/// Explains why the first of `words` is no option. `previous` is the option before it.
+/// Explains why the first of `words` is not a valid option. `previous` is the option before it.
 fn unknown(words: &[String], previous: Option<&(&str, String)>) -> Diagnostic {
     let word = &words[0];
     let joined = word.split_once('=').filter(|(name, _)| find(&STREAMING, name).is_some());
@@ -236,7 +237,7 @@ fn unknown(words: &[String], previous: Option<&(&str, String)>) -> Diagnostic {
     }
 }
 
-/// The cure, if `value` and the stray words that `rest` starts with were meant as one value.
+/// Suggests a fix, if `value` and the stray words that `rest` starts with were meant as one value.
 fn as_one_value(option: &str, value: &str, rest: &[String]) -> Option<String> {
     let is_stray = |word: &&String| !is_generic(word) && find(&STREAMING, word).is_none();
     let words = [value].into_iter().chain(rest.iter().take_while(is_stray).map(String::as_str));

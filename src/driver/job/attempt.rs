@@ -11,7 +11,7 @@ use super::stats::{AttemptStats, State, now};
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::ids::{AttemptId, JobId, Phase, TaskName};
 use crate::driver::base::notices::Topic;
-use crate::driver::base::removal::remove;
+use crate::driver::base::supervisor::remove;
 
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::format::input::Split;

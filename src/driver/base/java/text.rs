@@ -43,7 +43,7 @@ pub fn cut(text: &str, units: usize) -> String {
 #[inline]
 pub fn hash(start: i32, bytes: &[u8]) -> i32 {
     let step = |hash: i32, &byte: &u8| hash.wrapping_mul(31).wrapping_add(i32::from(byte as i8));
-    // The sums of eight bytes do not wait for each other, as single steps would.
+    // Taking eight bytes at a step lets the processor run their multiplications in parallel.
     let (eights, rest) = bytes.as_chunks::<8>();
     let leap = |hash: i32, eight: &[u8; 8]| {
         hash.wrapping_mul(31i32.wrapping_pow(8)).wrapping_add(eight.iter().fold(0, step))

@@ -30,7 +30,7 @@ struct Known {
 }
 
 struct Secret {
-    /// What must stand before the value. It is empty unless the value is short.
+    /// The text that must precede the value for it to be masked. Only a short value needs any.
     lead: String,
     value: String,
     /// The shell variable that stands for the value in a printed command. Other spellings of a
@@ -46,7 +46,7 @@ fn known_mut() -> RwLockWriteGuard<'static, Known> {
     KNOWN.write().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Learns from the words of a command line, which need not be a valid one.
+/// Records the secrets in a command line, which need not be a valid one.
 pub fn learn_words(words: &[impl AsRef<str>]) {
     let words = Vec::from_iter(words.iter().map(AsRef::as_ref));
     let mut known = known_mut();
@@ -71,7 +71,7 @@ pub fn learn_words(words: &[impl AsRef<str>]) {
     }
 }
 
-/// Learns from a property or a variable.
+/// Records the secrets in a property or an environment variable.
 pub fn learn_setting(name: &str, value: &str) {
     let mut known = known_mut();
     if name == SENSITIVE_KEYS {
@@ -116,7 +116,8 @@ impl Known {
         }
     }
 
-    /// A name of one word gets a prefix, so that it is none of the shell's own, such as `PWD`.
+    /// Picks the shell variable for a secret. A name of one word gets a prefix, so that it cannot
+    /// clash with one of the shell's own variables, such as `PWD`.
     fn variable_for(&self, name: &str) -> String {
         let name = name.to_ascii_uppercase().replace(['.', '-'], "_");
         let is_fit = name.contains('_') && name.starts_with(char::is_alphabetic);
@@ -129,7 +130,7 @@ impl Known {
         variable
     }
 
-    /// Where the chosen secrets stand in `text`: in order, and the longer first.
+    /// Finds the chosen secrets in `text`, in order of position, and then the longer first.
     fn find(&self, text: &[u8], chosen: fn(&Secret) -> bool) -> Vec<(Range<usize>, &Secret)> {
         let mut places = Vec::new();
         for secret in self.secrets.iter().filter(|secret| chosen(secret)) {
@@ -183,7 +184,8 @@ pub fn mask(text: &str) -> String {
     String::from_utf8_lossy(&mask_bytes(text.as_bytes())).into_owned()
 }
 
-/// Counters are results, so their names lose only a secret too long to be there by chance.
+/// Masks a counter's name. Counters are results, so only a secret that is too long to appear by
+/// chance is masked.
 pub fn mask_counter(name: &str) -> String {
     let masked = replace(name.as_bytes(), |secret| secret.value.len() >= LONG);
     String::from_utf8_lossy(&masked).into_owned()

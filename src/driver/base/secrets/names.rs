@@ -5,7 +5,8 @@ use crate::driver::base::java::Pattern;
 /// The property in which a job lists patterns for the names of its own secrets.
 pub const SENSITIVE_KEYS: &str = "hadoop.security.sensitive-config-keys";
 
-/// What that property's default matches beyond the usual names below. Each entry is a list of
+/// The names that Hadoop's default for it matches and the word lists below do not.
+/// Each entry is a list of
 /// parts that a name has in this order. Compiling regular expressions would slow every start.
 const HADOOP_DEFAULT: [&[&str]; 10] = [
     &["fs.s3a.encryption.algorithm"],
@@ -21,15 +22,15 @@ const HADOOP_DEFAULT: [&[&str]; 10] = [
 ];
 const OAUTH: [&str; 3] = ["secret", "password", "token"];
 
-/// A word of the name ends in one of these, as in `PGPASSWORD`.
+/// A name is a secret's if one of its words ends in one of these, as in `PGPASSWORD`.
 const ENDINGS: &str =
     "password passwd passphrase secret token credential credentials authorization";
-/// The name's last word is one of these.
+/// A name is a secret's if its last word is one of these.
 const LAST_WORDS: &str = "pass pwd pw auth sig signature";
-/// What stands before `key` in the name of a secret. Most keys in Hadoop are those of records.
+/// `key` marks a secret only after one of these words, since most keys in Hadoop are record keys.
 const KINDS_OF_KEY: &str =
     "secret access api private account session encryption signing license master auth app";
-/// After the telling word, these show that the value only describes a secret or a text's token.
+/// When one of these follows a word such as `password` or `token`, the value is not itself secret.
 const DESCRIPTIONS: &str = "file path dir provider class type name enabled length size count \
                             pattern regex separator delimiter field column url endpoint renewal \
                             interval stdin";

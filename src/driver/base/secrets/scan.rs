@@ -36,7 +36,7 @@ pub fn secrets_in<'a>(text: &'a str, names: &Names) -> Vec<Found<'a>> {
     found
 }
 
-/// A name less the `--` or `-D` before it.
+/// Strips the `--` or `-D` from the start of a name.
 pub fn bare_name(word: &str) -> &str {
     word.strip_prefix("-D").unwrap_or(word).trim_start_matches('-')
 }
@@ -81,13 +81,14 @@ fn value_at(text: &str) -> &str {
     &word[..end.unwrap_or(word.len())]
 }
 
-/// The rest of `user:password`, as curl takes it.
+/// Finds the password in `user:password`, the form that curl takes.
 fn login_password(text: &str) -> Option<(&'static str, &str)> {
     let rest = text.trim_start_matches(QUOTES).trim_start_matches(|c| is_in_name(c) || c == '@');
     Some(("password", rest.strip_prefix(':').filter(|rest| !rest.starts_with("//"))?))
 }
 
-/// `url` is what follows `://`. People leave a password's `/` and `@` unescaped.
+/// Finds the password in `url`, which is the text after `://`.
+/// People leave a password's `/` and `@` unescaped.
 fn url_password(url: &str) -> Option<Found<'_>> {
     let url = url.split(char::is_whitespace).next()?;
     let (user, rest) = url.split_once(':').filter(|(user, _)| !user.contains(['/', '[']))?;

@@ -14,8 +14,8 @@ use anyhow::{Context, Result, bail};
 use super::{Output, PartFile, durable};
 use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::os;
-use crate::driver::base::removal::remove;
 use crate::driver::base::supervisor::Supervisor;
+use crate::driver::base::supervisor::remove;
 
 const ATTEMPTS: &str = "_temporary/1/_temporary";
 

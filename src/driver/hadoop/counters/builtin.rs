@@ -33,7 +33,8 @@ pub const GROUPS: [Group; 6] = [
     },
 ];
 
-/// An id here follows a scheme, as in `FILE_BYTES_READ`, shown as `FILE: Number of bytes read`.
+/// Each id here is prefixed with a URI scheme, as in `FILE_BYTES_READ`, which is shown as
+/// `FILE: Number of bytes read`.
 const FILE_SYSTEM_COUNTERS: &[(&str, &str)] = &[
     ("BYTES_READ", "Number of bytes read"),
     ("BYTES_WRITTEN", "Number of bytes written"),
@@ -115,7 +116,7 @@ pub fn counts() -> impl Iterator<Item = (&'static str, &'static str)> {
         .chain([(INPUT, "BYTES_READ"), (OUTPUT, "BYTES_WRITTEN")])
 }
 
-/// The id that a group has today.
+/// Translates a group's deprecated id to its current one.
 pub fn current_id(group: &str) -> &str {
     match group {
         "org.apache.hadoop.mapred.Task$Counter" => TASK,
@@ -125,12 +126,12 @@ pub fn current_id(group: &str) -> &str {
     }
 }
 
-/// The place of a framework group among the three.
+/// The index in [`GROUPS`] of a framework group, or `None` for any other group.
 pub fn framework_rank(group: &str) -> Option<usize> {
     GROUPS[..3].iter().position(|known| known.id == group)
 }
 
-/// A framework group takes only the names that it knows.
+/// Whether a task may add to this counter. A framework group takes only the names that it knows.
 pub fn allows(group: &str, name: &str) -> bool {
     framework_rank(group).is_none_or(|rank| GROUPS[rank].place(name).is_some())
 }
@@ -152,7 +153,7 @@ pub fn counter_display(group_id: &str, name: &str) -> String {
 }
 
 impl Group {
-    /// A known counter's scheme, if it is a file system's, and its index.
+    /// The sort key of a known counter: its URI scheme, if it has one, and then its index.
     pub fn place<'a>(&self, name: &'a str) -> Option<(&'a str, usize)> {
         let (scheme, id) = if self.id == FILE_SYSTEM { name.split_once('_')? } else { ("", name) };
         Some((scheme, self.counters.iter().position(|(known, _)| *known == id)?))

@@ -17,7 +17,7 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 use crate::driver::base::notices::{Notices, Topic};
 
-/// From this share of a limit on, a job gets a notice.
+/// A job gets a notice when it reaches this percentage of a limit.
 const NEAR_PERCENT: usize = 85;
 const CURE: &str = "write names that come from the data as records, and count the largest with \
                     sum-reduce --counters GROUP --top N";
@@ -27,7 +27,7 @@ const CURE: &str = "write names that come from the data as records, and count th
 pub struct Counters(BTreeMap<String, BTreeMap<String, i64>>);
 
 impl Counters {
-    /// Wraps at 64 bits. An amount of 0 creates the counter.
+    /// Adds to a counter, wrapping at 64 bits as Java's `long` does. An amount of 0 creates it.
     pub fn add(&mut self, group: &str, name: &str, amount: i64) {
         match self.0.get_mut(group).and_then(|names| names.get_mut(name)) {
             Some(peak) if group == builtin::TASK && name.ends_with("_MAX") => {
@@ -124,7 +124,7 @@ impl Counters {
         }
     }
 
-    /// Fails with Hadoop's words, the group at fault and the cure.
+    /// Fails with Hadoop's message if there are too many counters or groups.
     pub fn check(&self, limits: &Limits) -> Result<()> {
         if self.limited().map(|(_, size)| size).sum::<usize>() > limits.counters {
             let (group, size) = self.largest_group();
@@ -176,7 +176,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// The lowest that any of `confs` sets.
+    /// Takes for each limit the lowest value that any of `confs` sets.
     pub fn new(confs: &[&Conf]) -> Result<Self> {
         let lowest = |name: &str| {
             let name = format!("mapreduce.job.counters.{name}");
@@ -192,6 +192,7 @@ impl Limits {
         })
     }
 
+    /// Whether this allows more counters or more groups than `other`.
     pub fn passes(&self, other: &Self) -> bool {
         self.counters > other.counters || self.groups > other.groups
     }
@@ -200,7 +201,8 @@ impl Limits {
         Self { counters, groups, ..self }
     }
 
-    /// The ids under which Hadoop files a counter. A name over its limit is cut to one below it.
+    /// The ids under which Hadoop files a counter. A name over its limit is cut to the limit
+    /// minus one.
     pub fn ids(&self, group: &str, name: &str) -> (String, String) {
         let cut = |text: &str, limit: usize| {
             if text.encode_utf16().count() > limit {

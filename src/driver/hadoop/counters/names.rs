@@ -11,12 +11,14 @@ use crate::quote;
 
 type Name<'a> = (&'a str, &'a str);
 
-/// For each counter whose name was cut or decoded with loss: its first line, less the amount.
+/// For each counter whose name was cut or decoded with loss: the first line that reported it,
+/// without the amount.
 #[derive(Default)]
 pub struct Names(Mutex<HashMap<(String, String), Vec<u8>>>);
 
 impl Names {
-    /// `line` gave the group and name `given`, and is counted as `filed`.
+    /// Warns of a surprising name. `given` is the group and name in `line`, and `filed` is the
+    /// group and name that Hadoop counts it under.
     pub fn inspect(&self, line: &[u8], given: Name, filed: Name, notices: &Notices) {
         let parts = [given.0, given.1];
         if given.1 == TAKEN_COUNTER_NAME {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-/// How much of the start is kept, and how much of the end.
+/// This many bytes of the start of the log are kept, and as many of its end.
 const KEPT: usize = 16 << 10;
 
 #[derive(Default)]

@@ -17,9 +17,11 @@ use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY, TAKEN_COUNTER_N
 use crate::quote;
 
 const PLAIN_PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
-/// Many spellings can name one counter, so the limit on counters does not bound these.
-const MOST_SHORT_CUTS: usize = 4096;
+/// Bounds the cache of counter lines. Many spellings can name one counter, so the limit on
+/// counters does not bound it.
+const MAX_CACHED_LINES: usize = 4096;
 
+/// How the tasks of one job report counters and status.
 pub struct ReportRules {
     prefix: String,
     /// What a counter line starts with.
@@ -50,16 +52,16 @@ impl ReportRules {
 pub struct TaskStderr<'a> {
     rules: &'a ReportRules,
     counters: Counters,
-    /// For a line seen before, up to its last comma: its place in `pending`.
-    short_cuts: HashMap<Vec<u8>, usize>,
+    /// Maps a counter line seen before, up to its last comma, to its index in `pending`.
+    cached_lines: HashMap<Vec<u8>, usize>,
     /// Group, name, and an amount that is not yet in `counters`.
     pending: Vec<(String, String, i64)>,
     last_plain_progress: Option<Instant>,
-    /// Reports count for nothing, as those of a reducer with no input do.
+    /// Whether to ignore counter and status lines, as Hadoop does for a reducer with no input.
     pub discard: bool,
-    /// The first count that was lost so.
+    /// The first counter line that was ignored because of `discard`.
     pub first_discarded: Option<String>,
-    /// Plain lines also go to the driver's standard error, as they come.
+    /// Whether plain lines also go to the driver's standard error, as they come.
     pub echoes: bool,
     pub status: Option<String>,
     pub log: TaskLog,
@@ -74,7 +76,7 @@ impl<'a> TaskStderr<'a> {
             counters: Counters::default(),
             discard: false,
             first_discarded: None,
-            short_cuts: HashMap::new(),
+            cached_lines: HashMap::new(),
             pending: Vec::new(),
             last_plain_progress: None,
             echoes: false,
@@ -106,16 +108,16 @@ impl<'a> TaskStderr<'a> {
         for end in memchr::memchr_iter(b'\n', lines) {
             let line = &lines[start..end];
             start = end + 1;
-            progress |= self.add_again(line).is_some() || self.read_line(line)?;
+            progress |= self.add_cached(line).is_some() || self.read_line(line)?;
         }
         Ok(progress)
     }
 
-    /// The usual line: a counter seen before, and plain digits.
+    /// The fast path for the usual line: a counter seen before, with an amount of plain digits.
     #[inline]
-    fn add_again(&mut self, line: &[u8]) -> Option<()> {
+    fn add_cached(&mut self, line: &[u8]) -> Option<()> {
         let (label, amount) = split_plain_amount(line)?;
-        let total = &mut self.pending[*self.short_cuts.get(label)?].2;
+        let total = &mut self.pending[*self.cached_lines.get(label)?].2;
         *total = total.checked_add(amount)?;
         Some(())
     }
@@ -190,9 +192,9 @@ impl<'a> TaskStderr<'a> {
         self.rules.names.inspect(line, given, (&group, &name), &self.rules.notices);
         let is_summed = builtin::framework_rank(&group).is_none();
         if let Some((label, _)) =
-            split_plain_amount(line).filter(|_| is_summed && self.pending.len() < MOST_SHORT_CUTS)
+            split_plain_amount(line).filter(|_| is_summed && self.pending.len() < MAX_CACHED_LINES)
         {
-            self.short_cuts.insert(label.to_vec(), self.pending.len());
+            self.cached_lines.insert(label.to_vec(), self.pending.len());
             self.pending.push((group.clone(), name.clone(), 0));
         }
         let is_new = self.counters.get(&group, &name).is_none();
@@ -201,7 +203,8 @@ impl<'a> TaskStderr<'a> {
     }
 }
 
-/// A line's bytes before its last comma, if up to 18 digits follow that.
+/// Splits a line into the bytes before its last comma and the amount, if that is plain digits
+/// and too short to overflow.
 #[inline]
 fn split_plain_amount(line: &[u8]) -> Option<(&[u8], i64)> {
     let (mut amount, mut scale) = (0, 1);
@@ -216,7 +219,7 @@ fn split_plain_amount(line: &[u8]) -> Option<(&[u8], i64)> {
     None
 }
 
-/// The error is Hadoop's complaint.
+/// Parses `GROUP,NAME,AMOUNT`. The error is the message that Hadoop logs for a bad line.
 fn parse_counter(text: &str) -> Result<(&str, &str, i64), String> {
     match java::trim(text).trim_end_matches(',').split(',').collect::<Vec<_>>()[..] {
         [group, name, amount] => match java::parse_long(amount) {
@@ -232,7 +235,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_short_cut_agrees_with_parsing_every_line() -> Result<()> {
+    fn the_cache_agrees_with_parsing_every_line() -> Result<()> {
         let limits = Limits::new(&[&Conf::default()])?.with_counts(usize::MAX, usize::MAX);
         let rules = ReportRules::new(&Conf::default(), limits)?;
         let (mut reports, mut want) = (TaskStderr::new(&rules), Counters::default());

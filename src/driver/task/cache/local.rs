@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 use super::watched::Watched;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::lease::Lease;
+use crate::driver::base::supervisor::Lease;
 use crate::driver::base::supervisor::Supervisor;
 
 /// Makes `link` lead to the contents of `copy` until the job ends. A user's file of that name

@@ -30,14 +30,15 @@ use crate::driver::base::notices::Topic;
 use crate::driver::base::supervisor::Stopped;
 use crate::driver::base::{os, threads};
 
-/// A program may leave Hadoop's buffer and a 64 KiB pipe unread.
-const MOST_UNREAD: u64 = HADOOP_BUFFER + (64 << 10);
-/// Less than this is a token input, for a program that makes its own records.
+/// On Hadoop a program can leave this much unread without a broken pipe: Hadoop's buffer and a
+/// 64 KiB pipe.
+const MAX_UNREAD: u64 = HADOOP_BUFFER + (64 << 10);
+/// Fewer unread bytes get no notice: a program that generates records is often given a dummy input.
 const NOTABLE_UNREAD: u64 = 512;
 
-/// Takes one of a child's output pipes.
+/// Consumes one of a child's output pipes.
 pub trait Drain {
-    /// Reads once.
+    /// Makes one read from `pipe`, which is ready.
     fn drain(&mut self, pipe: &mut dyn Read) -> Result<Drained>;
 }
 
@@ -47,7 +48,8 @@ pub struct Drained {
 }
 
 impl Launch<'_> {
-    /// `drains` take standard output and standard error. The error is the first cause.
+    /// Runs the program. `feed` writes its standard input, and `drains` read its standard output
+    /// and standard error. If several things fail, the error is the one that caused the others.
     pub fn run<T: Send>(
         &self,
         feed: impl FnOnce(&mut Stdin) -> Result<T> + Send,
@@ -69,16 +71,16 @@ impl Launch<'_> {
                 }
                 serve([output, errors], drains, &mut monitor).and_then(|()| wait(pid, &mut monitor))
             });
-            // The child is not yet reaped, so its group's number cannot have gone to another.
+            // The child is not yet reaped, so its process group id cannot have been reused.
             drop(group);
-            let ended = child.wait().map_err(Into::into).and_then(|status| self.judge(status));
+            let ended = child.wait().map_err(Into::into).and_then(|status| self.check_exit(status));
             let unread = self.empty_input(&input, &feeding, served.is_ok() && ended.is_ok());
             let fed = threads::outcome(feeder?.join());
             served?;
             if fed.as_ref().is_err_and(|error| !error.is::<Stopped>()) {
                 return fed;
             }
-            ended.and_then(|()| self.judge_unread(unread?)).and(fed)
+            ended.and_then(|()| self.check_unread(unread?)).and(fed)
         })
     }
 
@@ -91,7 +93,7 @@ impl Launch<'_> {
     ) -> io::Result<u64> {
         let allowed = match (succeeded, self.may_leave_input) {
             (false, _) => 0,
-            (true, false) => MOST_UNREAD + 1,
+            (true, false) => MAX_UNREAD + 1,
             (true, true) => u64::MAX,
         };
         let unread = io::copy(&mut input.take(allowed), &mut io::sink());
@@ -138,7 +140,7 @@ impl Launch<'_> {
         })
     }
 
-    fn judge(&self, status: ExitStatus) -> Result<()> {
+    fn check_exit(&self, status: ExitStatus) -> Result<()> {
         if status.success() {
             return Ok(());
         } else if self.exit_code_counts {
@@ -154,13 +156,13 @@ impl Launch<'_> {
         Ok(())
     }
 
-    fn judge_unread(&self, bytes: u64) -> Result<()> {
+    fn check_unread(&self, bytes: u64) -> Result<()> {
         const CURE: &str = "read to the end, as in sh -c 'head; cat > /dev/null'";
         let command = &self.command.text;
         match bytes {
             _ if self.may_leave_input => {}
             0..NOTABLE_UNREAD => {}
-            NOTABLE_UNREAD..=MOST_UNREAD => self.notices.warn(
+            NOTABLE_UNREAD..=MAX_UNREAD => self.notices.warn(
                 Topic::UnreadInput,
                 format!(
                     "{command:?} left {bytes} bytes unread, and on a larger input would fail with \
@@ -178,11 +180,11 @@ impl Launch<'_> {
     }
 }
 
-/// Waits until one of `descriptors` can be read, or for `patience`, and says which can.
-fn ready(descriptors: &[BorrowedFd], patience: Duration) -> Result<Vec<bool>> {
+/// Waits until one of `descriptors` can be read, or for `timeout`, and says which can.
+fn ready(descriptors: &[BorrowedFd], timeout: Duration) -> Result<Vec<bool>> {
     let mut polled: Vec<_> =
         descriptors.iter().map(|descriptor| PollFd::new(descriptor, PollFlags::IN)).collect();
-    match poll(&mut polled, Some(&Timespec::try_from(patience)?)) {
+    match poll(&mut polled, Some(&Timespec::try_from(timeout)?)) {
         Ok(_) | Err(rustix::io::Errno::INTR) => {
             Ok(polled.iter().map(|each| !each.revents().is_empty()).collect())
         }

@@ -1,4 +1,4 @@
-//! Cures for what a failed program complained of on its standard error.
+//! Hints that are derived from the error messages of a failed program.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -58,7 +58,7 @@ fn python_module(clues: &[&str], task_env: &TaskEnv) -> Option<String> {
     ))
 }
 
-/// Finds a name that the user's folder has in a complaint about something missing.
+/// Looks in "not found" messages for a file that is in the user's folder but was not shipped.
 fn unshipped_file(clues: &[&str], task_env: &TaskEnv) -> Option<String> {
     let is_complaint =
         |line: &&&str| NOT_FOUND.iter().any(|text| line.to_lowercase().contains(text));

@@ -31,7 +31,7 @@ pub fn bundled_task(name: &str) -> Option<PathBuf> {
 
 pub struct Command {
     pub text: String,
-    /// Never empty.
+    /// The program and its arguments. There is always at least one word.
     words: Vec<String>,
 }
 
@@ -91,7 +91,7 @@ pub fn has_word(text: &[u8], word: &str, joiners: &[u8]) -> bool {
     text.find_iter(word).any(|at| !joins(text[..at].last()) && !joins(text.get(at + word.len())))
 }
 
-/// A file's first bytes: none if it cannot be read.
+/// Reads the first bytes of a file. The result is empty if the file cannot be read.
 pub fn head(path: &Path, most: u64) -> Vec<u8> {
     let mut head = Vec::new();
     // Opening a named pipe would block.
@@ -106,8 +106,8 @@ pub(super) fn shebang(program: &Path) -> Option<Vec<u8>> {
     Some(head(program, 256).strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?.to_vec())
 }
 
-/// What runs a script that the system would not: one with no `#!` line, or a user's own that
-/// is not executable. Hadoop would change that file's mode, and we must not.
+/// The interpreter for a script that the system refused to run, because it has no `#!` line or is
+/// not executable. Hadoop would change the file's mode, but streamrun leaves users' files alone.
 pub fn interpreter(program: &Path, folder: &Path, error: &io::Error) -> Option<Vec<OsString>> {
     let is_unknown_format = Errno::from_io_error(error) == Some(Errno::NOEXEC);
     let is_users_own =

@@ -1,4 +1,4 @@
-//! Why a program failed, and the cure, from what can be seen after it has ended.
+//! Explains why a program failed or could not start, and suggests a fix.
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -25,7 +25,7 @@ const CLUE_LINES: usize = 30;
 pub struct Exited(pub(super) ExitStatus);
 
 impl Exited {
-    /// As Hadoop gives it.
+    /// The exit code as Hadoop reports it: 128 plus the signal, if a signal ended the program.
     fn code(&self) -> i32 {
         self.0.code().unwrap_or_else(|| 128 + self.0.signal().unwrap_or(0))
     }
@@ -59,7 +59,7 @@ impl fmt::Display for Exited {
 
 impl std::error::Error for Exited {}
 
-/// `stderr` is what the attempt has logged.
+/// Builds the error for a failed program. `stderr` is what the attempt has logged.
 pub fn explain(exited: &Exited, command: &Command, task_env: &TaskEnv, stderr: &str) -> Error {
     let clues: Vec<_> = stderr.lines().rev().take(CLUE_LINES).collect();
     let hint = shell_mistake(command, &task_env.shipped)
@@ -68,7 +68,7 @@ pub fn explain(exited: &Exited, command: &Command, task_env: &TaskEnv, stderr: &
         .or_else(|| faulty_script(command, task_env, exited.code()))
         .or_else(|| clues::cure(&clues, task_env))
         .or_else(|| {
-            found_nothing(command, task_env).filter(|_| exited.code() == 1 && clues.is_empty())
+            grep_without_match(command, task_env).filter(|_| exited.code() == 1 && clues.is_empty())
         });
     diagnostic!("{exited}: {}\nCode {}: {}", command.text, exited.code(), exited.meaning())
         .maybe_hint(hint)
@@ -114,7 +114,8 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().display().to_string()
 }
 
-/// The cure names the user's own file, since the task has only a copy.
+/// The hint for a script with CRLF. It names the user's own file,
+/// since the task has only a copy.
 fn crlf(script: &Path, task_env: &TaskEnv) -> String {
     let name = name_of(script);
     let problem = format!("{name} has Windows line endings (CRLF)");
@@ -167,8 +168,8 @@ fn faulty_script(command: &Command, task_env: &TaskEnv, code: i32) -> Option<Str
     (code == 127 && is_missing).then(|| missing_interpreter(&interpreter))
 }
 
-/// The command, or the script that it runs, ends in a `grep`.
-fn found_nothing(command: &Command, task_env: &TaskEnv) -> Option<String> {
+/// The hint for exit code 1 when the command, or the script that it runs, ends in a `grep`.
+fn grep_without_match(command: &Command, task_env: &TaskEnv) -> Option<String> {
     let script =
         command.words().iter().take(2).map(|word| head(&task_env.folder.join(word), 64 << 10));
     let text = script.rev().find(|text| !text.is_empty() && !text.contains(&0));
@@ -188,5 +189,5 @@ fn found_nothing(command: &Command, task_env: &TaskEnv) -> Option<String> {
     } else {
         format!("in the shell's script, follow it with {ALLOW}")
     };
-    Some(format!("grep exits 1 when no line matches, as in one split may well happen; {cure}"))
+    Some(format!("grep exits 1 when no line matches, which can easily happen in one split; {cure}"))
 }

@@ -13,7 +13,8 @@ use crate::driver::hadoop::conf::{Conf, Environment, Scope, user_name};
 use crate::properties::old_name;
 use crate::protocol::variable_name;
 
-/// What YARN passes on to a container, and `HOME`, which interpreters installed for one user need.
+/// The variables that YARN passes on to a container. `HOME` is added, because an interpreter
+/// installed for one user needs it.
 const INHERITED: [&str; 10] = [
     "PATH",
     "LANG",
@@ -27,7 +28,7 @@ const INHERITED: [&str; 10] = [
     "HADOOP_YARN_HOME",
 ];
 
-/// What a task's surroundings take from the caller.
+/// How much of the caller's environment the tasks see.
 pub struct Client {
     /// With `-jt local`, tasks have the caller's whole environment.
     pub is_local: bool,
@@ -36,7 +37,7 @@ pub struct Client {
     pub shipped: Arc<Shipped>,
 }
 
-/// What the attempts of one phase share.
+/// The part of the environment that all attempts of one phase share.
 pub struct EnvRules {
     /// The environment of Hadoop's Java process, in which the program is looked for.
     container: Environment,
@@ -44,7 +45,7 @@ pub struct EnvRules {
     shipped: Arc<Shipped>,
 }
 
-/// One attempt's surroundings.
+/// The working folder and environment variables of one attempt.
 pub struct TaskEnv {
     pub folder: PathBuf,
     pub variables: Environment,
@@ -135,7 +136,7 @@ fn substitute(text: &str, environment: &Environment) -> OsString {
             piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
         match &piece[..length] {
             "" => value.push("$"),
-            // A task's folder is its current one.
+            // The task runs in its own folder, so `.` names that folder.
             "PWD" => value.push("."),
             name => value.extend(environment.get(OsStr::new(name)).cloned()),
         }

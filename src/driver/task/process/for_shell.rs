@@ -1,4 +1,4 @@
-//! Cures that hand a command to `sh -c`.
+//! Recognizes shell syntax in a command, and rewrites the command to run under `sh -c`.
 
 use super::command::{BUNDLED, Command};
 use super::shipped::Shipped;
@@ -30,7 +30,8 @@ pub fn shell_mistake(command: &Command, shipped: &Shipped) -> Option<String> {
     ))
 }
 
-/// An operator is followed by a program or a file. Otherwise it is a value, as in `cut -d | -f 1`.
+/// Whether `word` is meant as a shell operator. An operator is followed by a program or a file.
+/// Otherwise the word is an option's value, as in `cut -d | -f 1`.
 fn is_syntax(before: &str, word: &str, after: Option<&String>) -> bool {
     let names_separator = before.starts_with("--")
         && !before.contains('=')

@@ -19,10 +19,10 @@ use crate::driver::base::supervisor::{Supervisor, kill_tasks, task_processes};
 /// Hadoop hands input over through a buffer of this size.
 pub const HADOOP_BUFFER: u64 = 128 << 10;
 pub const TICK: Duration = Duration::from_millis(50);
-/// How long the processes that outlive a program may sleep on its pipes.
+/// How long the processes that outlive a program may hold its pipes open while idle.
 const IDLE_ORPHANS: Duration = Duration::from_secs(5);
 
-/// A program, and the terms on which it runs.
+/// A program to run, with its environment and its limits.
 pub struct Launch<'a> {
     pub command: &'a Command,
     pub task_env: &'a TaskEnv,
@@ -51,9 +51,9 @@ pub struct Monitor<'a> {
     /// Hadoop sees a program read only when its buffer needs filling again.
     buffers_read: u64,
     pub progress: Instant,
-    /// The last time that the program was running, or something that it left was busy.
+    /// When the program was last seen running, or a process that it left behind was last seen busy.
     alive: Instant,
-    looked: Instant,
+    last_check: Instant,
     peak_memory: u64,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Monitor<'a> {
             buffers_read: 0,
             progress: now,
             alive: now,
-            looked: now,
+            last_check: now,
             peak_memory: 0,
         }
     }
@@ -84,16 +84,16 @@ impl<'a> Monitor<'a> {
         Ok(waitid(WaitId::Pid(self.pid), options)?.map(|status| status.exit_status() == Some(0)))
     }
 
-    /// An error ends the wait for the program.
+    /// Fails if the job is stopping, the program has timed out, or its orphans are idle.
     pub fn check(&mut self) -> Result<()> {
         self.launch.supervisor.check()?;
-        if self.looked.elapsed() < TICK {
+        if self.last_check.elapsed() < TICK {
             return Ok(());
         }
-        self.looked = Instant::now();
+        self.last_check = Instant::now();
         match self.exit()? {
             None => {
-                self.alive = self.looked;
+                self.alive = self.last_check;
                 self.peak_memory = self.peak_memory.max(os::peak_memory(self.pid));
             }
             Some(succeeded) => self.check_orphans(succeeded)?,
@@ -101,15 +101,15 @@ impl<'a> Monitor<'a> {
         self.check_progress()
     }
 
-    /// The program has ended, and its pipes are still open.
+    /// Handles a program that has ended while other processes still hold its pipes open.
     fn check_orphans(&mut self, succeeded: bool) -> Result<()> {
         let Launch { command, private_folder, exit_code_counts, .. } = *self.launch;
         if !succeeded && exit_code_counts {
-            // The pipes then end, and the exit is reported as the cause.
+            // Killing them closes the pipes, and the exit is reported as the cause.
             let _ = rustix::process::kill_process_group(self.pid, rustix::process::Signal::KILL);
             kill_tasks(private_folder, None, 0);
         } else if task_processes(private_folder, None, 0).any(os::is_busy) {
-            self.alive = self.looked;
+            self.alive = self.last_check;
         }
         if self.alive.max(self.progress).elapsed() > IDLE_ORPHANS {
             bail!(

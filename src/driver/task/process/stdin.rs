@@ -22,12 +22,12 @@ const LONGEST_NAP: Duration = Duration::from_millis(2);
 #[derive(Default)]
 pub struct Feeding {
     pub written: AtomicU64,
-    /// Set by the watcher, to end the feed.
+    /// The watching thread sets this to make the feeding thread stop.
     pub abandoned: AtomicBool,
 }
 
 pub struct Stdin<'a> {
-    /// It never blocks.
+    /// The pipe is in non-blocking mode.
     pipe: PipeWriter,
     feeding: &'a Feeding,
     /// About how long the child takes to read half of a full pipe.
@@ -67,7 +67,8 @@ impl<'a> Stdin<'a> {
     }
 
     /// A child that finds a writer waiting wakes it at every read. For `uniq`, which reads 4 KiB at
-    /// a time, that is a fifth of its time. So a slow reader is left alone until there is real room.
+    /// a time, that is a fifth of its time. So for a slow reader the driver sleeps instead,
+    /// until the pipe has plenty of room.
     fn wait_for_room(&mut self) -> Result<()> {
         let full = ioctl_fionread(&self.pipe)?;
         if self.nap < SHORTEST_NAP {

@@ -16,9 +16,9 @@ const HALF: char = '\u{e000}';
 #[derive(Clone)]
 pub struct Pattern {
     regex: Regex,
-    /// The group that holds a line end which a final `$` stands before.
+    /// If the pattern ends in `$`: the extra group that captures the line end after the match.
     line_end: Option<usize>,
-    /// Matches the texts on which Java would find something else.
+    /// Matches the texts on which this translation and Java would disagree.
     doubt: Option<Regex>,
 }
 

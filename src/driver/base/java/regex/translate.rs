@@ -21,10 +21,10 @@ pub struct Translation {
     pub pattern: String,
     /// Whether the last group is that of [`FINAL_DOLLAR`].
     pub ends_in_dollar: bool,
-    /// Patterns of the texts on which Java would find something else.
+    /// Patterns for the texts on which this translation and Java would disagree.
     pub doubts: Vec<String>,
     ignores_case: bool,
-    /// `ignores_case` outside each group that is open.
+    /// For each open group, the value of `ignores_case` to restore when it closes.
     outer: Vec<bool>,
 }
 
@@ -79,7 +79,7 @@ impl Translation {
             self.doubts.push(DISPUTED_IN_WORDS.to_owned());
             return Ok(r"\b".to_owned());
         } else if skip(rest, "B") {
-            // It also holds between the halves of a surrogate pair.
+            // In Java it also matches between the halves of a surrogate pair.
             self.doubts.push(format!(r"{DISPUTED_IN_WORDS}|[^\x00-\uFFFF]"));
             return Ok(r"\B".to_owned());
         }

@@ -44,7 +44,8 @@ impl Lease {
         Ok(lease)
     }
 
-    /// Waits only while the last user removes the copy, so the caller checks the link afterwards.
+    /// Takes a shared lock. This blocks while the last user removes the copy, so the caller must
+    /// check afterwards that the link is still there.
     pub fn join(folder: PathBuf) -> io::Result<Self> {
         let lock = open_lock(&folder)?;
         lock.lock_shared()?;
@@ -59,7 +60,7 @@ impl Lease {
     pub fn remove_if_unused(folder: &Path) -> bool {
         let _lock = match open_lock(folder) {
             Ok(lock) if lock.try_lock().is_ok() => lock,
-            // Only an empty folder is removed here: its maker was killed before it had a lock.
+            // The job that made the folder was killed before it made the lock, so it is empty.
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let _ = fs::remove_dir(folder);
                 return true;

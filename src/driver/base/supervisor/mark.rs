@@ -8,20 +8,21 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use super::os;
+use crate::driver::base::os;
 
 const HIGHEST: u64 = 1 << 62;
 /// A mark is one of this many numbers, so two jobs do not choose the same.
 const CHOICES: u64 = 1 << 56;
 
-/// Processes that start while this lives carry the mark.
+/// Processes that start while this value exists carry the mark.
 pub struct Mark {
     pub number: u64,
     limit_before: Option<u64>,
 }
 
 impl Mark {
-    /// Gives none if the system has no such limit, or the user has set it low.
+    /// Marks the driver, and so its future children. Returns `None` if the system has no limit on
+    /// file locks, or the user has set it too low.
     pub fn set() -> Option<Self> {
         let limit_before = os::lock_limit();
         let ceiling = limit_before.unwrap_or(HIGHEST).min(HIGHEST);

@@ -1,19 +1,20 @@
 //! Makes sure that a job leaves no process and no folder behind, however it ends.
 //!
-//! An interrupt stops the job in order. No code runs after SIGKILL, so a watchdog process is
-//! told what to clean up, through a pipe that closes when the driver dies. Each message is a
-//! tag byte, a number or a path, and a NUL.
+//! SIGINT and SIGTERM stop the job in an orderly way, and dropping the [`Supervisor`] cleans up.
+//! No code runs after SIGKILL, so a [`watchdog`] process is also told what to clean up.
 //!
-//! A task's program leads a process group. What leaves that group, as a daemon does, is still
-//! known by the job's [`Mark`], and by its `TMPDIR`, which lies in the job's workspace.
+//! A task's program leads a process group. A process that leaves that group, as a daemon does, is
+//! still found by the job's [`Mark`], or by its `TMPDIR`, which lies in the job's workspace.
 
-use std::collections::HashSet;
-use std::ffi::OsStr;
+mod lease;
+mod mark;
+mod processes;
+mod removal;
+mod watchdog;
+
 use std::fmt;
 use std::fs::DirBuilder;
-use std::io::{
-    BufRead, PipeWriter, Write, {self},
-};
+use std::io::{self, PipeWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
@@ -24,25 +25,22 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
-use super::lease::Lease;
-use super::mark::Mark;
-use super::removal::remove;
-use super::{lease, os};
-use crate::driver::base::diagnostic::diagnostic;
+pub use self::lease::Lease;
+use self::mark::Mark;
+pub use self::processes::{kill_tasks, task_processes};
+pub use self::removal::remove;
+use self::watchdog::{ENDED, LEASE, MARK, PATH, STARTED, WORKSPACE};
+pub use self::watchdog::{WATCHDOG_ARGUMENT, watch};
+use super::diagnostic::diagnostic;
+use super::os;
 
-pub const WATCHDOG_ARGUMENT: &str = "__watchdog";
 pub const WORKSPACE_PREFIX: &str = "streamrun-";
-const STARTED: u8 = b'+';
-const ENDED: u8 = b'-';
-const PATH: u8 = b'/';
-const WORKSPACE: u8 = b'w';
-const MARK: u8 = b'm';
-const LEASE: u8 = b'l';
-/// In a job shorter than this, process numbers cannot have gone through their whole range.
-const BRIEF: Duration = Duration::from_secs(1);
+/// Process ids cannot wrap around in a job shorter than this. Its tasks then all have higher ids
+/// than its watchdog, so the search for them can skip the older processes.
+const SHORT_JOB: Duration = Duration::from_secs(1);
 
 /// The work was stopped from outside, for a cause that is reported elsewhere.
 #[derive(Debug)]
@@ -58,7 +56,9 @@ impl std::error::Error for Stopped {}
 
 pub struct Supervisor {
     watchdog: Child,
+    /// The pipe to the watchdog.
     messages: PipeWriter,
+    /// What to remove when the job ends.
     paths: Mutex<Vec<PathBuf>>,
     workspace: OnceLock<PathBuf>,
     /// Set when the first task starts, so that a command that runs no tasks marks nothing.
@@ -118,12 +118,12 @@ impl Supervisor {
         }
     }
 
-    /// Makes a folder of a new name, which is removed when the job ends.
+    /// Makes a folder with a random name, which is removed when the job ends.
     pub fn make_folder(&self, within: &Path, prefix: &str, mode: u32) -> io::Result<PathBuf> {
         new_folder(within, prefix, mode, |path| self.remove_at_end(path))
     }
 
-    /// Makes the private folder that holds the tasks' own.
+    /// Makes the private folder that holds the tasks' working folders.
     pub fn make_workspace(&self, within: &Path) -> Result<&Path> {
         let folder = self.make_folder(within, WORKSPACE_PREFIX, 0o700).map_err(|error| {
             anyhow::anyhow!(
@@ -188,13 +188,13 @@ impl Supervisor {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        // The driver sheds the mark here, before the search for those that carry it.
+        // The driver drops its own mark first, or the search for marked processes would find it.
         let mark = self.mark.take().flatten().map(|mark| mark.number);
         if let Some(workspace) = self.workspace.get() {
             let first = self.watchdog.id() as i32;
-            let are_in_order = self.started.elapsed() < BRIEF
+            let ids_ascend = self.started.elapsed() < SHORT_JOB
                 && os::latest_pid().is_some_and(|latest| latest.as_raw_pid() >= first);
-            kill_tasks(workspace, mark, if are_in_order { first } else { 0 });
+            kill_tasks(workspace, mark, if ids_ascend { first } else { 0 });
         }
         self.leases.get_mut().into_iter().for_each(Vec::clear);
         self.paths.get_mut().into_iter().flatten().for_each(|path| remove(path));
@@ -202,6 +202,7 @@ impl Drop for Supervisor {
     }
 }
 
+/// A task's process group, which is killed when this is dropped.
 pub struct Group<'a> {
     supervisor: &'a Supervisor,
     leader: Pid,
@@ -214,7 +215,8 @@ impl Drop for Group<'_> {
     }
 }
 
-/// `announce` hears the name before the folder exists, or a kill could fall between the two.
+/// Makes a folder with a random name. `announce` is called before the folder exists, so that the
+/// watchdog knows of it whenever the driver is killed.
 fn new_folder(
     within: &Path,
     prefix: &str,
@@ -228,56 +230,4 @@ fn new_folder(
     let mut builder = tempfile::Builder::new();
     let made = builder.prefix(prefix).rand_bytes(12).disable_cleanup(true).make_in(within, make)?;
     Ok(made.path().to_owned())
-}
-
-/// The processes numbered above `after` that carry `mark`, or whose `TMPDIR` is under `folder`.
-pub fn task_processes(folder: &Path, mark: Option<u64>, after: i32) -> impl Iterator<Item = Pid> {
-    let setting = [b"TMPDIR=", folder.as_os_str().as_bytes(), b"/"].concat();
-    os::processes(after).filter(move |&pid| {
-        mark.is_some_and(|mark| os::has_lock_limit(pid, mark)) || os::has_variable(pid, &setting)
-    })
-}
-
-pub fn kill_tasks(folder: &Path, mark: Option<u64>, after: i32) {
-    // One may start another between the listing and the kill.
-    for _ in 0..100 {
-        let killed = |&pid: &Pid| {
-            let was_running = !os::has_ended(pid);
-            kill_process(pid, Signal::KILL).is_ok() && was_running
-        };
-        if task_processes(folder, mark, after).filter(killed).count() == 0 {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}
-
-/// The watchdog's whole life.
-pub fn watch() {
-    let (mut groups, mut paths, mut workspace) = (HashSet::new(), Vec::new(), None);
-    let (mut mark, mut leases) = (None, Vec::new());
-    for message in io::stdin().lock().split(0).map_while(Result::ok) {
-        match &message[..] {
-            [STARTED, digits @ ..] => groups.extend(os::parse_pid(digits)),
-            [ENDED, digits @ ..] => groups.retain(|&group| Some(group) != os::parse_pid(digits)),
-            [PATH, path @ ..] => paths.push(PathBuf::from(OsStr::from_bytes(path))),
-            [WORKSPACE, path @ ..] => workspace = Some(PathBuf::from(OsStr::from_bytes(path))),
-            [MARK, digits @ ..] => mark = crate::parse(digits).ok(),
-            [LEASE, path @ ..] => leases.push(PathBuf::from(OsStr::from_bytes(path))),
-            _ => {}
-        }
-    }
-    for group in groups {
-        let _ = kill_process_group(group, Signal::KILL);
-    }
-    workspace.inspect(|workspace| kill_tasks(workspace, mark, 0));
-    paths.iter().for_each(|path| remove(path));
-    // A dying driver may close its pipe a moment before it drops its locks.
-    for _ in 0..20 {
-        leases.retain(|folder| !Lease::remove_if_unused(folder));
-        if leases.is_empty() {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }
