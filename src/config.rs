@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use crate::error::{Result, parse};
-use crate::properties::{current_name, old_name};
+use crate::properties::{
+    INPUT_FILE, INPUT_START, TASK_ID, TASK_PARTITION, current_name, fallback, old_name,
+};
 use crate::protocol::variable_name;
 
 /// A snapshot of the job's properties. In a shell pipe, `my_limit=3 mapper` sets `my.limit`.
@@ -64,27 +66,27 @@ impl Config {
 
     /// Whether a driver or a cluster started this task, as opposed to a shell pipe.
     pub fn in_job(&self) -> bool {
-        self.get("mapreduce.task.id").is_some()
+        self.get(TASK_ID).is_some()
     }
 
     /// The URI of the file that a mapper's split is in.
     pub fn input_file(&self) -> Option<&str> {
-        self.get("mapreduce.map.input.file")
+        self.get(INPUT_FILE)
     }
 
     /// The offset in that file at which the split starts.
     pub fn input_start(&self) -> Option<u64> {
-        self.get("mapreduce.map.input.start")?.parse().ok()
+        self.get(INPUT_START)?.parse().ok()
     }
 
     /// The task's number among the maps or among the reducers.
     pub fn partition(&self) -> Option<u32> {
-        self.get("mapreduce.task.partition")?.parse().ok()
+        self.get(TASK_PARTITION)?.parse().ok()
     }
 
-    /// The separator of one of the task's pipes, such as `map.output`.
-    pub(crate) fn separator(&self, pipe: &str) -> Vec<u8> {
-        let separator = self.get(&format!("stream.{pipe}.field.separator"));
-        separator.unwrap_or("\t").into()
+    /// The separator of one of the task's pipes, which is a tab unless `property` is set.
+    pub(crate) fn separator(&self, property: &str) -> Vec<u8> {
+        let separator = self.get(property).or(fallback(property));
+        separator.unwrap_or_default().into()
     }
 }

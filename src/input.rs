@@ -8,6 +8,7 @@ use memchr::{memchr, memrchr};
 use crate::buffer::{ReadBuffer, RecordTooLong};
 use crate::config::Config;
 use crate::hint::Hinted;
+use crate::properties::{MAP_INPUT_SEPARATOR, REDUCE_INPUT_SEPARATOR};
 use crate::protocol::{BOM, KeySplit, LineEnds};
 use crate::reporter::Reporter;
 use crate::scan::Lanes;
@@ -50,7 +51,7 @@ impl Input {
             line_ends: in_pipe.then(LineEnds::default),
             may_have_bom: in_pipe,
             ended: false,
-            splits: ["map.input", "reduce.input"].map(split),
+            splits: [MAP_INPUT_SEPARATOR, REDUCE_INPUT_SEPARATOR].map(split),
             reporter,
         }
     }

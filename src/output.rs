@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::rc::Rc;
 
 use crate::config::Config;
+use crate::properties::{MAP_OUTPUT_SEPARATOR, REDUCE_OUTPUT_SEPARATOR};
 use crate::reporter::Reporter;
 
 const FLUSH_SIZE: usize = 128 << 10;
@@ -126,7 +127,8 @@ pub struct Output {
 
 impl Output {
     pub(crate) fn new(stdout: Box<dyn Write>, config: &Config, reporter: Rc<Reporter>) -> Self {
-        let separators = ["map.output", "reduce.output"].map(|pipe| config.separator(pipe));
+        let separators =
+            [MAP_OUTPUT_SEPARATOR, REDUCE_OUTPUT_SEPARATOR].map(|pipe| config.separator(pipe));
         Self { stdout, buffer: Vec::new(), separators, reporter, closed: false }
     }
 

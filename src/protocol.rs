@@ -3,8 +3,6 @@
 use memchr::{memchr, memmem};
 
 pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";
-pub(crate) const REPORTER_PREFIX_PROPERTY: &str = "stream.stderr.reporter.prefix";
-pub(crate) const REPORTER_PREFIX: &str = "reporter:";
 /// Hadoop adds a counter of this name, in any group, to its own `Bytes Read`.
 pub(crate) const TAKEN_COUNTER_NAME: &str = "MAP_INPUT_BYTES";
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::config::Config;
-use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY};
+use crate::properties::{STDERR_PREFIX, TASK_IS_MAP, fallback};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(3);
 
@@ -32,15 +32,15 @@ pub(crate) struct Reporter {
 
 impl Reporter {
     pub(crate) fn new(stderr: Box<dyn Write>, config: &Config) -> Self {
-        let prefix = config.get(REPORTER_PREFIX_PROPERTY);
+        let prefix = config.get(STDERR_PREFIX).or(fallback(STDERR_PREFIX));
         Self {
             stderr: RefCell::new(stderr),
-            prefix: prefix.unwrap_or(REPORTER_PREFIX).to_owned(),
+            prefix: prefix.unwrap_or_default().to_owned(),
             in_job: config.in_job(),
             pending: RefCell::default(),
             status: RefCell::new("running".to_owned()),
             flushed: Cell::new(Instant::now()),
-            reducing: Cell::new(config.get("mapreduce.task.ismap") == Some("false")),
+            reducing: Cell::new(config.get(TASK_IS_MAP) == Some("false")),
         }
     }
 

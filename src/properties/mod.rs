@@ -4,11 +4,13 @@
 // Without the driver, only a few of the constants are used.
 #![cfg_attr(not(feature = "driver"), allow(dead_code, unused_imports))]
 
+mod phase;
 mod property;
 mod table;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::phase::{MAP_PHASE, PhaseProperties, REDUCE_PHASE};
 pub(crate) use self::property::{Handling, Property};
 pub(crate) use self::table::*;
 
@@ -26,4 +28,9 @@ pub(crate) fn current_name(name: &str) -> &str {
 /// The name that a property had before, if it was renamed.
 pub(crate) fn old_name(name: &str) -> Option<&'static str> {
     find(name)?.old_name
+}
+
+/// The value that Hadoop's code uses when this property is unset, if it has one.
+pub(crate) fn fallback(name: &str) -> Option<&'static str> {
+    find(name)?.fallback
 }

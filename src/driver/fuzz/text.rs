@@ -9,7 +9,7 @@ use crate::driver::base::notices::Notices;
 use crate::driver::format::record::Writable;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::{Counters, builtin};
-use crate::driver::shuffle::key::{Order, Partitioner};
+use crate::driver::shuffle::key::{KeyFields, KeyHash, Order, Partitioner};
 use crate::driver::storage::glob;
 use crate::driver::storage::paths::FileSystem;
 use crate::driver::view::client_log;
@@ -99,24 +99,16 @@ pub const KEY_SPEC: Target = Target {
     },
 };
 
-fn key_spec_conf(options: &str, separator: &str) -> Result<Conf> {
-    let mut conf = Conf::new(&Notices::silent());
-    let class = |name| format!("org.apache.hadoop.mapred.lib.KeyFieldBased{name}");
-    conf.set("mapreduce.job.output.key.comparator.class", &class("Comparator"))?;
-    conf.set("mapred.partitioner.class", &class("Partitioner"))?;
-    conf.set("mapreduce.partition.keycomparator.options", options)?;
-    conf.set("mapreduce.partition.keypartitioner.options", options)?;
-    conf.set("mapreduce.map.output.key.field.separator", separator)?;
-    Ok(conf)
-}
-
 /// No sort prefix starts with a different one, or the key after it would decide the order.
 fn check_key_spec(input: &[u8]) -> Result<()> {
     let mut lines = input.split(|&byte| byte == b'\n');
     let [options, separator] = [(); 2].map(|()| short_text(lines.next().unwrap_or_default()));
-    let conf = key_spec_conf(&options, &separator)?;
-    let mut partitioner = Partitioner::new(&conf, Writable::Text, 7)?;
-    let (mut order, mut prefixes) = (Order::new(&conf, Writable::Text)?, Vec::new());
+    let separator = if separator.is_empty() { "\t".to_owned() } else { separator };
+    let fields = KeyFields::new(&options, separator.into_bytes(), &Notices::silent())?;
+    anyhow::ensure!(!fields.starts_before_key(), "a job with these options is refused");
+    let mut partitioner =
+        Partitioner::new(KeyHash::Fields(fields.clone(), Vec::new()), Writable::Text, 7);
+    let (mut order, mut prefixes) = (Order::by_fields(fields), Vec::new());
     for key in lines {
         assert!(partitioner.partition(key).unwrap() < 7);
         let mut prefix = Vec::new();

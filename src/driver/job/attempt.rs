@@ -23,6 +23,10 @@ use crate::driver::storage::paths;
 use crate::driver::task::cache::Links;
 use crate::driver::task::pipe::ReportReader;
 use crate::driver::task::process::{Exited, Launch, TaskEnv, explain};
+use crate::properties::{
+    ATTEMPT_ID, INPUT_FILE, INPUT_LENGTH, INPUT_START, JOB_ID, TASK_ID, TASK_IS_MAP,
+    TASK_OUTPUT_DIR, TASK_PARTITION,
+};
 
 /// In Hadoop's map output file, each partition ends in two marks and a checksum.
 const SEGMENT_TRAILER: u64 = 6;
@@ -63,12 +67,12 @@ impl<'a> Attempt<'a> {
     pub fn new(job: &'a Job<'a>, id: AttemptId) -> Self {
         let TaskName { phase, number } = id.task.name;
         let properties = vec![
-            ("mapreduce.job.id", job.id.to_string()),
-            ("mapreduce.task.id", id.task.to_string()),
-            ("mapreduce.task.attempt.id", id.to_string()),
-            ("mapreduce.task.partition", number.to_string()),
-            ("mapreduce.task.ismap", (phase == Phase::Map).to_string()),
-            ("mapreduce.task.output.dir", paths::uri(&job.staging.attempt_folder(&id.to_string()))),
+            (JOB_ID, job.id.to_string()),
+            (TASK_ID, id.task.to_string()),
+            (ATTEMPT_ID, id.to_string()),
+            (TASK_PARTITION, number.to_string()),
+            (TASK_IS_MAP, (phase == Phase::Map).to_string()),
+            (TASK_OUTPUT_DIR, paths::uri(&job.staging.attempt_folder(&id.to_string()))),
         ];
         let mut reports = TaskStderr::new(&job.spec.report_rules);
         reports.echoes = job.spec.run_options.replays(phase);
@@ -90,9 +94,9 @@ impl<'a> Attempt<'a> {
         ]);
         self.count_bytes(builtin::INPUT, "BYTES_READ", split.length());
         self.properties.extend([
-            ("mapreduce.map.input.file", uri),
-            ("mapreduce.map.input.start", piece.start.to_string()),
-            ("mapreduce.map.input.length", piece.length.to_string()),
+            (INPUT_FILE, uri),
+            (INPUT_START, piece.start.to_string()),
+            (INPUT_LENGTH, piece.length.to_string()),
         ]);
         self.check_inputs(split)?;
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::driver::format::record::{BareLines, Sink, Writable};
-use crate::driver::hadoop::conf::Conf;
+use crate::driver::shuffle::key::KeyHash;
 
 type Records = Vec<(Vec<u8>, Vec<u8>)>;
 
@@ -35,7 +35,7 @@ impl BareLines for Text {
 }
 
 fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle<'static> {
-    let partitioner = Partitioner::new(&Conf::default(), Writable::Text, reducers).unwrap();
+    let partitioner = Partitioner::new(KeyHash::WholeKey, Writable::Text, reducers);
     let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
     Shuffle::new(keys, memory, threads, std::env::temp_dir(), &|| Ok(()))
 }

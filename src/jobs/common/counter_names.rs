@@ -4,6 +4,7 @@ use std::io::Write;
 
 use bstr::ByteSlice;
 
+use crate::properties::MAX_COUNTERS;
 use crate::{Config, CounterGroup, Result};
 
 /// Hadoop cuts a longer name, which would merge those that start alike.
@@ -42,7 +43,7 @@ pub fn of_key(key: &[u8], reserved: Option<&[u8]>) -> Vec<u8> {
 
 /// How many counters the job may have. A shell pipe has no limit.
 pub fn limit(config: &Config) -> Result<Option<usize>> {
-    let most = config.parse("mapreduce.job.counters.max")?.unwrap_or(120);
+    let most = config.parse(MAX_COUNTERS)?.unwrap_or(120);
     Ok(config.in_job().then_some(most))
 }
 

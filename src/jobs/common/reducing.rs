@@ -4,6 +4,9 @@ use std::num::NonZeroUsize;
 
 use crate::hint::Hinted;
 use crate::jobs::value::decimal::DecimalError;
+use crate::properties::{
+    MAP_KEY_FIELDS, MAP_OUTPUT_SEPARATOR, REDUCE_INPUT_SEPARATOR, TASK_IS_MAP,
+};
 use crate::{Config, Result, quote};
 
 #[derive(clap::Args)]
@@ -19,17 +22,16 @@ impl KeyFields {
             return Ok(fields.get());
         }
         // A key keeps the mapper's separators inside it, so they count only if ours is the same.
-        let [theirs, ours] =
-            ["stream.map.output.field.separator", "stream.reduce.input.field.separator"]
-                .map(|name| config.get(name).unwrap_or("\t"));
-        let fields: Option<i32> = config.parse("stream.num.map.output.key.fields")?;
+        let [theirs, ours] = [MAP_OUTPUT_SEPARATOR, REDUCE_INPUT_SEPARATOR]
+            .map(|name| config.get(name).unwrap_or("\t"));
+        let fields: Option<i32> = config.parse(MAP_KEY_FIELDS)?;
         Ok(fields.filter(|_| theirs == ours).map_or(1, |fields| fields.max(1) as usize))
     }
 }
 
 /// A combiner runs in a map's environment.
 pub fn is_combiner(config: &Config) -> bool {
-    config.get("mapreduce.task.ismap") == Some("true")
+    config.get(TASK_IS_MAP) == Some("true")
 }
 
 #[inline]

@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::table::SumTable;
 use crate::hint::Hinted;
 use crate::jobs::common::counter_names;
+use crate::properties::MAP_OUTPUT_SEPARATOR;
 use crate::{CounterGroup, Field, Output, Result, Task, quote};
 
 pub enum Emitter {
@@ -18,15 +19,15 @@ pub enum Emitter {
 impl Emitter {
     /// `counts` says whether the first column is the count.
     pub fn new(task: &Task, arguments: &Arguments, counts: bool) -> Result<Self> {
-        const SEPARATOR: &str = "stream.map.output.field.separator";
         if !arguments.counters {
             // Only a tab is escaped in a key, so any other separator could cut one short.
-            return match task.config.get(SEPARATOR) {
+            return match task.config.get(MAP_OUTPUT_SEPARATOR) {
                 None | Some("\t") => Ok(Self::Records),
-                Some(_) => {
-                    Err(Hinted::new(format!("the job sets {SEPARATOR}"), "leave it at a tab")
-                        .into())
-                }
+                Some(_) => Err(Hinted::new(
+                    format!("the job sets {MAP_OUTPUT_SEPARATOR}"),
+                    "leave it at a tab",
+                )
+                .into()),
             };
         }
         let by = Vec::from_iter(arguments.by.iter().map(|term| &*term.text)).join("|");

@@ -1,11 +1,11 @@
 //! What a mapper can know of where its input lies, and the messages that say so.
 
 use crate::hint::Hinted;
+use crate::properties::{INPUT_LENGTH, MAPS, SPLIT_MIN_SIZE};
 use crate::{Config, Error};
 
 /// Hadoop never cuts a file with one of these suffixes.
 const UNSPLITTABLE: [&str; 5] = [".gz", ".deflate", ".snappy", ".lz4", ".zst"];
-const MIN_SIZE: &str = "mapreduce.input.fileinputformat.split.minsize";
 
 /// The part of a file that a task reads. In a shell pipe it is all of standard input.
 #[derive(Clone)]
@@ -26,11 +26,12 @@ impl Split {
         let file = config.input_file().unwrap_or("standard input").to_owned();
         let start = config.input_start().unwrap_or(0);
         let number = |name| config.parse::<u64>(name).ok().flatten();
-        let length = number("mapreduce.map.input.length");
+        let length = number(INPUT_LENGTH);
         // A split with another after it is never shorter than the least size.
-        let is_short = length.zip(number(MIN_SIZE)).is_some_and(|(length, least)| length < least);
+        let is_short =
+            length.zip(number(SPLIT_MIN_SIZE)).is_some_and(|(length, least)| length < least);
         let is_last = !config.in_job()
-            || number("mapreduce.job.maps") == Some(1)
+            || number(MAPS) == Some(1)
             || is_short
             || UNSPLITTABLE.iter().any(|suffix| file.to_ascii_lowercase().ends_with(suffix));
         Self { file, kind, start, length: length.unwrap_or(0), is_whole: start == 0 && is_last }
@@ -55,6 +56,6 @@ impl Split {
 
     /// The cure for whatever a cut between two splits breaks.
     pub fn how_to_keep_whole() -> String {
-        format!("give each file to one task: -D {MIN_SIZE}=N, with N above the file's size")
+        format!("give each file to one task: -D {SPLIT_MIN_SIZE}=N, with N above the file's size")
     }
 }

@@ -7,6 +7,7 @@ use crate::hint::Hinted;
 use crate::jobs::common::counter_names::{self, OTHER};
 use crate::jobs::common::reducing::{explain, is_combiner};
 use crate::jobs::value::decimal::Decimal;
+use crate::properties::REDUCES;
 use crate::{CounterGroup, Progress, Result, Task, quote};
 
 /// Those of Hadoop's own counters that count towards the limit of a job with reducers.
@@ -29,7 +30,7 @@ pub struct Ranking {
 impl Ranking {
     pub fn new(task: &Task, group: &str, top: Option<NonZeroUsize>) -> Result<Self> {
         let (config, top) = (&task.config, top.map(NonZeroUsize::get));
-        let reducers = config.parse("mapreduce.job.reduces")?.unwrap_or(1_u32);
+        let reducers = config.parse(REDUCES)?.unwrap_or(1_u32);
         if is_combiner(config) {
             return Err(Hinted::new(
                 "--counters is for a reducer",

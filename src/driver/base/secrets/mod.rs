@@ -13,8 +13,8 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use bstr::ByteSlice;
 
 use self::names::Names;
-pub use self::names::SENSITIVE_KEYS;
 use self::scan::Found;
+use crate::properties::SENSITIVE_KEYS;
 
 const MASK: &[u8] = b"<redacted>";
 /// A value this long is masked even inside a word.

@@ -1,9 +1,9 @@
 //! Which properties, variables and options hold a secret, judged by their names.
 
 use crate::driver::base::java::Pattern;
+use crate::properties::SENSITIVE_KEYS;
 
 /// The property in which a job lists patterns for the names of its own secrets.
-pub const SENSITIVE_KEYS: &str = "hadoop.security.sensitive-config-keys";
 
 /// The names that Hadoop's default for it matches and the word lists below do not.
 /// Each entry is a list of

@@ -12,10 +12,9 @@ use regex::bytes::{Captures, Regex};
 
 use crate::driver::commands::trial::{Bench, Outcome};
 use crate::driver::format::record::{Sink, Types, Writable};
-use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::Counters;
 use crate::driver::shuffle::Keys;
-use crate::driver::shuffle::key::{Order, Partitioner};
+use crate::driver::shuffle::key::{KeyHash, Order, Partitioner};
 
 /// Floats that differ by less than this share are taken as equal. Adding a million doubles in
 /// another order stays well within it.
@@ -75,7 +74,7 @@ fn compare_counters(totals: &[Counters; 2]) -> Vec<(String, [i64; 2])> {
 }
 
 fn compare_records(runs: [&Outcome; 2], bench: &Bench) -> Result<Difference> {
-    let partitioner = Partitioner::new(&Conf::default(), Writable::Text, 1)?;
+    let partitioner = Partitioner::new(KeyHash::WholeKey, Writable::Text, 1);
     let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
     let check = bench.signal_check();
     let shuffle = bench.resources.shuffle(keys, &check);

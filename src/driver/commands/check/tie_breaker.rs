@@ -5,14 +5,14 @@ use anyhow::Result;
 
 use crate::driver::base::shell;
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::job::spec::{JobSpec, Stage};
+use crate::driver::job::spec::{JobSpec, Stage, protocol};
 use crate::driver::task::pipe::Protocol;
+use crate::properties::{
+    COMPARATOR_OPTIONS, KEY_FIELD_SEPARATOR, MAP_KEY_FIELDS, PARTITION_FIELDS, PARTITIONER_CLASS,
+    PARTITIONER_OPTIONS, REDUCE_INPUT, REDUCE_INPUT_SEPARATOR, SORT_COMPARATOR,
+};
 
 const LIBRARY: &str = "org.apache.hadoop.mapred.lib";
-const COMPARATOR: &str = "mapreduce.job.output.key.comparator.class";
-const COMPARE_OPTIONS: &str = "mapreduce.partition.keycomparator.options";
-const PARTITION_OPTIONS: &str = "mapreduce.partition.keypartitioner.options";
-const FIELD_COUNT: &str = "num.key.fields.for.partition";
 const CAUSE: &str = "Hadoop sorts keys, and gives the values of equal keys in any order.";
 
 pub fn cure(spec: &JobSpec) -> Result<String> {
@@ -22,7 +22,7 @@ pub fn cure(spec: &JobSpec) -> Result<String> {
         return Ok(without_options());
     };
     let next = fields + 1;
-    let options = [setting("stream.num.map.output.key.fields", &next.to_string())];
+    let options = [setting(MAP_KEY_FIELDS, &next.to_string())];
     Ok(format!(
         "{CAUSE} Print what should break the tie as field {next}, and add it to the key \
          (-k{next},{next}n for a number). If no field follows it, the reducer's lines will end \
@@ -51,31 +51,31 @@ fn key_fields(spec: &JobSpec) -> Result<Option<usize>> {
     };
     let separator = &pipes.output_split.separator;
     let is_safe = pipes.output == Protocol::Text
-        && Protocol::of("reduce.input", conf)? == Protocol::Text
+        && protocol(REDUCE_INPUT, conf)? == Protocol::Text
         && separator.len() == 1
-        && *separator == conf.separator("stream.reduce.input.field.separator")?
-        && *separator == conf.separator("mapreduce.map.output.key.field.separator")?;
+        && *separator == conf.separator(REDUCE_INPUT_SEPARATOR)?
+        && *separator == conf.separator(KEY_FIELD_SEPARATOR)?;
     Ok(is_safe.then_some(pipes.output_split.fields))
 }
 
 /// The options that keep the new field out of the partition. There are none to add if the job's
 /// own partitioner already does that.
 fn partition(conf: &Conf, fields: usize) -> Result<Option<Vec<String>>> {
-    let class = conf.class("mapred.partitioner.class")?;
+    let class = conf.class(PARTITIONER_CLASS)?;
     let name = class.as_deref().and_then(|class| class.rsplit('.').next());
     let is_by_fields = name == Some("KeyFieldBasedPartitioner");
     Ok(match name {
-        _ if conf.raw(FIELD_COUNT).is_some() => {
-            (is_by_fields && (1..=fields).contains(&conf.count(FIELD_COUNT)?)).then(Vec::new)
+        _ if conf.raw(PARTITION_FIELDS).is_some() => {
+            (is_by_fields && (1..=fields).contains(&conf.count(PARTITION_FIELDS)?)).then(Vec::new)
         }
         None | Some("HashPartitioner") => Some(vec![
-            setting(PARTITION_OPTIONS, &format!("-k1,{fields}")),
+            setting(PARTITIONER_OPTIONS, &format!("-k1,{fields}")),
             format!("-partitioner {LIBRARY}.KeyFieldBasedPartitioner"),
         ]),
         _ if is_by_fields => {
-            let given = conf.text(PARTITION_OPTIONS)?;
+            let given = conf.text(PARTITIONER_OPTIONS)?;
             within(&given, fields).map(|closed| {
-                Vec::from_iter((closed != given).then(|| setting(PARTITION_OPTIONS, &closed)))
+                Vec::from_iter((closed != given).then(|| setting(PARTITIONER_OPTIONS, &closed)))
             })
         }
         _ => None,
@@ -84,17 +84,17 @@ fn partition(conf: &Conf, fields: usize) -> Result<Option<Vec<String>>> {
 
 /// The options that sort as the job does, and then by the new field.
 fn order(conf: &Conf, fields: usize) -> Result<Option<Vec<String>>> {
-    let (given, class) = match conf.class(COMPARATOR)? {
+    let (given, class) = match conf.class(SORT_COMPARATOR)? {
         Some(class) if class.ends_with("KeyFieldBasedComparator") => {
-            (conf.text(COMPARE_OPTIONS)?, None)
+            (conf.text(COMPARATOR_OPTIONS)?, None)
         }
         _ => (
             String::new(),
-            Some(setting(COMPARATOR, &format!("{LIBRARY}.KeyFieldBasedComparator"))),
+            Some(setting(SORT_COMPARATOR, &format!("{LIBRARY}.KeyFieldBasedComparator"))),
         ),
     };
     Ok(within(&given, fields).map(|closed| {
-        let options = setting(COMPARE_OPTIONS, &format!("{closed} -k{0},{0}", fields + 1));
+        let options = setting(COMPARATOR_OPTIONS, &format!("{closed} -k{0},{0}", fields + 1));
         class.into_iter().chain([options]).collect()
     }))
 }

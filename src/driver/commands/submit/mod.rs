@@ -129,7 +129,7 @@ fn new_summary(conf: &Conf) -> JobSummary {
     JobSummary {
         // The cluster's id replaces this one as soon as the log names the job.
         id: JobId::started_at(0, 0),
-        name: text(JOB_NAME).unwrap_or_else(|| "streamjob.jar".to_owned()),
+        name: secrets::mask(&conf.text(JOB_NAME).unwrap_or_default()),
         user: user_name(),
         output: text(OUTPUT_DIR).unwrap_or_default(),
         maps: 0,

@@ -13,6 +13,7 @@ use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
 use crate::driver::task::process::{BUNDLED, bundled_task, names_file};
+use crate::properties::CACHE_FILES;
 
 const OTHER_BUILD: &str =
     "build the tasks for the cluster's platform, and give --tasks that folder";
@@ -64,7 +65,7 @@ fn shipped_names<'a>(arguments: &'a Arguments, conf: &'a Conf) -> Vec<&'a str> {
     let generic = ["files", "archives"].into_iter().filter_map(|name| arguments.first(name));
     let streaming =
         ["file", "cacheFile", "cacheArchive"].into_iter().flat_map(|n| arguments.all(n));
-    let lists = generic.chain(streaming).chain(conf.raw("mapreduce.job.cache.files"));
+    let lists = generic.chain(streaming).chain(conf.raw(CACHE_FILES));
     let entries = lists.flat_map(|list| list.split(','));
     entries.filter_map(|entry| entry.trim().rsplit(['#', '/']).next()).collect()
 }

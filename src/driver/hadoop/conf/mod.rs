@@ -11,9 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 pub use self::expand::{Environment, Scope, user_name};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
-use crate::driver::base::secrets::SENSITIVE_KEYS;
 use crate::driver::base::{java, secrets};
-use crate::properties::{self, PROPERTIES, current_name};
+use crate::properties::{PROPERTIES, SENSITIVE_KEYS, current_name, fallback, find};
 
 /// Properties by their current names. Values are stored as given, and expanded when read.
 #[derive(Clone, Default)]
@@ -121,7 +120,7 @@ impl Conf {
     pub fn raw(&self, name: &str) -> Option<&str> {
         let name = current_name(name);
         let given = self.values.get(name).or_else(|| self.site.get(name));
-        given.map(String::as_str).or_else(|| properties::find(name)?.default)
+        given.map(String::as_str).or_else(|| find(name)?.default)
     }
 
     /// The site's and the job's properties, unexpanded.
@@ -172,7 +171,7 @@ impl Conf {
 
     /// A boolean. As in Hadoop, any word but `true` and `false` leaves it at its default.
     pub fn flag(&self, name: &str) -> Result<bool> {
-        let default = properties::find(name).and_then(|each| each.default.or(each.fallback));
+        let default = find(name).and_then(|each| each.default.or(each.fallback));
         self.flag_or(name, default == Some("true"))
     }
 
@@ -208,10 +207,6 @@ impl Conf {
     pub fn count(&self, name: &str) -> Result<usize> {
         Ok(self.integer::<i32>(name)?.unwrap_or(0).max(0) as usize)
     }
-}
-
-fn fallback(name: &str) -> Option<&'static str> {
-    properties::find(name)?.fallback
 }
 
 /// Reads a size such as `512M`, in powers of 1024.

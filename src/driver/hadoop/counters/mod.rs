@@ -16,6 +16,7 @@ use super::conf::Conf;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 use crate::driver::base::notices::{Notices, Topic};
+use crate::properties::{MAX_COUNTER_GROUPS, MAX_COUNTER_NAME, MAX_COUNTERS, MAX_GROUP_NAME};
 
 /// A job gets a notice when it reaches this percentage of a limit.
 const NEAR_PERCENT: usize = 85;
@@ -179,16 +180,15 @@ impl Limits {
     /// Takes for each limit the lowest value that any of `confs` sets.
     pub fn new(confs: &[&Conf]) -> Result<Self> {
         let lowest = |name: &str| {
-            let name = format!("mapreduce.job.counters.{name}");
             confs.iter().try_fold(usize::MAX, |lowest, conf| {
-                conf.count(&name).map(|limit| limit.min(lowest))
+                conf.count(name).map(|limit| limit.min(lowest))
             })
         };
         Ok(Self {
-            counters: lowest("max")?,
-            groups: lowest("groups.max")?,
-            name_length: lowest("counter.name.max")?,
-            group_length: lowest("group.name.max")?,
+            counters: lowest(MAX_COUNTERS)?,
+            groups: lowest(MAX_COUNTER_GROUPS)?,
+            name_length: lowest(MAX_COUNTER_NAME)?,
+            group_length: lowest(MAX_GROUP_NAME)?,
         })
     }
 

@@ -13,7 +13,8 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::{console, java, secrets};
 use crate::driver::hadoop::conf::Conf;
-use crate::protocol::{REPORTER_PREFIX, REPORTER_PREFIX_PROPERTY, TAKEN_COUNTER_NAME};
+use crate::properties::{MAX_STATUS_LENGTH, STDERR_PREFIX};
+use crate::protocol::TAKEN_COUNTER_NAME;
 use crate::quote;
 
 const PLAIN_PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
@@ -34,16 +35,14 @@ pub struct ReportRules {
 
 impl ReportRules {
     pub fn new(conf: &Conf, limits: Limits) -> Result<Self> {
-        let prefix =
-            conf.get(REPORTER_PREFIX_PROPERTY)?.unwrap_or_else(|| REPORTER_PREFIX.to_owned());
+        let prefix = conf.text(STDERR_PREFIX)?;
         Ok(Self {
             marker: Finder::new(&format!("{prefix}counter:")).into_owned(),
             prefix,
             limits,
             names: Names::default(),
             notices: conf.notices().clone(),
-            status_length: conf.integer::<u32>("mapreduce.task.max.status.length")?.unwrap_or(512)
-                as usize,
+            status_length: conf.integer::<u32>(MAX_STATUS_LENGTH)?.unwrap_or_default() as usize,
         })
     }
 }

@@ -1,7 +1,12 @@
 //! The job, validated once before any work and not changed after.
 
+mod classes;
 mod input;
+mod keys;
 mod output;
+mod phase_rules;
+mod pipes;
+mod refusals;
 mod run_options;
 pub mod settings;
 mod stages;
@@ -13,6 +18,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+pub use self::phase_rules::PhaseRules;
+pub use self::pipes::protocol;
 pub use self::run_options::RunOptions;
 pub use self::stages::{Stage, Stages};
 use crate::driver::base::diagnostic::diagnostic;
@@ -24,18 +31,16 @@ use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::hadoop::counters::{Limits, ReportRules};
 use crate::driver::shuffle::Keys;
-use crate::driver::shuffle::key::{Order, Partitioner};
 use crate::driver::storage::paths;
 use crate::driver::task::cache;
 use crate::driver::task::cache::Shipment;
-use crate::driver::task::process::{Client, Container, EnvRules, Shipped};
+use crate::driver::task::process::{Client, Shipped};
 use crate::properties::{
-    FRAMEWORK, INPUT_DIR, JOB_NAME, MAPS, MIN_RECORDS_TO_SKIP, NONZERO_EXIT_FAILS, OUTPUT_DIR,
-    REDUCES, TASK_TIMEOUT, USER_NAME, WORKING_DIR,
+    FRAMEWORK, INPUT_DIR, JOB_NAME, MAPS, NONZERO_EXIT_FAILS, OUTPUT_DIR, REDUCES, TASK_TIMEOUT,
+    USER_NAME, WORKING_DIR,
 };
 
 const MOST_REDUCERS: i32 = 100_000;
-const USUAL_CONTAINER_MB: usize = 1024;
 
 pub struct JobSpec {
     /// As tasks see it.
@@ -66,26 +71,20 @@ pub struct JobSpec {
     rules: [PhaseRules; 2],
 }
 
-pub struct PhaseRules {
-    pub attempts: usize,
-    pub tolerated_percent: usize,
-    pub may_leave_input: bool,
-    pub environment: EnvRules,
-    pub container: Container,
-}
-
 impl JobSpec {
     pub fn new(arguments: &Arguments, site: &Conf, run_options: RunOptions) -> Result<Self> {
         let mut conf = settings::generic(arguments, site)?;
         settings::streaming(arguments, &mut conf)?;
         let reducers = reducers(&conf)?;
-        settings::refuse_unsupported(arguments, &conf, reducers > 0)?;
+        refusals::refuse_unsupported(arguments, &conf, reducers > 0)?;
         let shipments = cache::shipments(arguments, &conf)?;
         let input = input::read(arguments.first("inputformat"), &conf)?;
         let mut stages =
             Stages::new(arguments, &conf, matches!(input.format, Format::Text), reducers > 0)?;
         stages.call_shipped_files_by_name(arguments)?;
-        let keys = (reducers > 0).then(|| keys(&stages, &conf, reducers)).transpose()?;
+        let keys = (reducers > 0)
+            .then(|| keys::read(stages.map_output_types(&conf)?, &conf, reducers as u32))
+            .transpose()?;
         let output =
             output::read(arguments, &conf, || stages.output_types(&conf), run_options.overwrites)?;
         let (files, uris) = list(&input::list_options(&conf)?, conf.notices())?;
@@ -97,7 +96,7 @@ impl JobSpec {
         }
 
         let is_local = arguments.has("jt") || conf.text(FRAMEWORK)? == "local";
-        let name = conf.get(JOB_NAME)?.unwrap_or_else(|| "streamjob.jar".to_owned());
+        let name = conf.text(JOB_NAME)?;
         for (property, value) in [
             (INPUT_DIR, uris),
             (OUTPUT_DIR, paths::uri(&output.folder)),
@@ -155,36 +154,4 @@ fn reducers(conf: &Conf) -> Result<usize> {
             .hint(format!("give from 0 to {MOST_REDUCERS}"))
     );
     Ok(count as usize)
-}
-
-fn keys(stages: &Stages, conf: &Conf, reducers: usize) -> Result<Keys> {
-    let types = stages.map_output_types(conf)?;
-    Ok(Keys {
-        types,
-        order: Order::new(conf, types.key)?,
-        partitioner: Partitioner::new(conf, types.key, reducers as u32)?,
-    })
-}
-
-impl PhaseRules {
-    fn new(phase: Phase, conf: &Conf, client: &Client) -> Result<Self> {
-        let skip_after =
-            conf.integer::<i64>(MIN_RECORDS_TO_SKIP)?.filter(|&records| records != i64::MAX);
-        ensure!(
-            skip_after.is_none_or(|records| records <= 0),
-            diagnostic!("with {MIN_RECORDS_TO_SKIP} above 0, Hadoop's result depends on timing")
-                .hint("set it to 0")
-        );
-        let side = phase.name();
-        let property = format!("mapreduce.{side}.memory.mb");
-        let megabytes =
-            Some(conf.count(&property)?).filter(|&size| size > 0).unwrap_or(USUAL_CONTAINER_MB);
-        Ok(Self {
-            attempts: conf.count(&format!("mapreduce.{side}.maxattempts"))?.max(1),
-            tolerated_percent: conf.count(&format!("mapreduce.{side}.failures.maxpercent"))?,
-            may_leave_input: phase == Phase::Map && skip_after.is_some(),
-            container: Container { bytes: (megabytes as u64) << 20, property },
-            environment: EnvRules::new(conf, side, client)?,
-        })
-    }
 }

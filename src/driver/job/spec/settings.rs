@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::notices::Topic;
 use crate::driver::base::{java, secrets};
 use crate::driver::hadoop::arguments::Arguments;
@@ -12,9 +11,8 @@ use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
 use crate::driver::storage::paths::{FileSystem, NAME_NODE};
 use crate::properties::{
-    ADDED_ENVIRONMENT, DEFAULT_FS, IDENTIFIER_RESOLVER, INPUT_DIR, MAP_SKIP_RECORDS,
-    OLD_API_PATH_FILTER, OUTPUT_COMMITTER, OUTPUT_DIR, PARTITIONER_CLASS, PATH_FILTER,
-    RECORD_READER, REDUCE_SKIP_GROUPS, REDUCES, current_name,
+    ADDED_ENVIRONMENT, DEFAULT_FS, INPUT_DIR, MAP_INPUT, MAP_OUTPUT, OUTPUT_DIR, PARTITIONER_CLASS,
+    RECORD_READER, REDUCE_INPUT, REDUCE_OUTPUT, REDUCES, current_name,
 };
 
 /// The site's settings, then `-conf` and `-D`.
@@ -85,8 +83,8 @@ pub fn streaming(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
         conf.set(REDUCES, "0")?;
     }
     if let Some(protocol) = arguments.first("io") {
-        for pipe in ["map.input", "map.output", "reduce.input", "reduce.output"] {
-            conf.set(&format!("stream.{pipe}"), protocol)?;
+        for pipe in [MAP_INPUT, MAP_OUTPUT, REDUCE_INPUT, REDUCE_OUTPUT] {
+            conf.set(pipe, protocol)?;
         }
     }
     qualify_local_output(conf)?;
@@ -140,90 +138,4 @@ fn set_added_environment(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
     let settings =
         Vec::from_iter(["HADOOP_ROOT_LOGGER="].into_iter().chain(arguments.all("cmdenv")));
     conf.set(ADDED_ENVIRONMENT, &settings.join(" "))
-}
-
-/// Outside `exec` only `-fs` is judged, so that a cluster's `core-site.xml` can be given as it is.
-fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
-    let system = conf.text(DEFAULT_FS)?;
-    let counts = arguments.has("fs") || arguments.has("dfs") || FileSystem::dfs().is_some();
-    let is_here =
-        system.starts_with("file:") || FileSystem::by_default(&system) != FileSystem::Local;
-    ensure!(
-        is_here || !counts,
-        diagnostic!("-fs {system} names another file system, and streamrun has only the local one")
-            .hint("leave it out")
-    );
-    Ok(())
-}
-
-/// Refuses a class that would change the result. The class that Hadoop uses anyway does not.
-fn refuse_java_classes(conf: &Conf) -> Result<()> {
-    for (name, default) in [
-        (IDENTIFIER_RESOLVER, "org.apache.hadoop.streaming.io.IdentifierResolver"),
-        (OUTPUT_COMMITTER, "org.apache.hadoop.mapred.FileOutputCommitter"),
-        (PATH_FILTER, ""),
-        (OLD_API_PATH_FILTER, ""),
-    ] {
-        // A cluster's committer decides how the parts reach its storage, and not what they hold.
-        let is_harmless = name == OUTPUT_COMMITTER && !conf.differs_from_site(name);
-        ensure!(
-            is_harmless || conf.class(name)?.is_none_or(|class| class == default),
-            diagnostic!("streamrun cannot run the Java class that {name} names").hint(format!(
-                "leave that setting out{}",
-                if name == OUTPUT_COMMITTER {
-                    ", or give it with --site if it is the cluster's own"
-                } else {
-                    ""
-                }
-            ))
-        );
-    }
-    Ok(())
-}
-
-/// Refuses by name whatever would change the result on a cluster and does nothing here.
-pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool) -> Result<()> {
-    if let Some(option) = ["tokenCacheFile", "mapdebug", "reducedebug", "background"]
-        .into_iter()
-        .find(|option| arguments.has(option))
-    {
-        bail!(diagnostic!("streamrun does not have -{option}").hint("leave it out"));
-    }
-    if let Some(address) = arguments.first("jt").filter(|&address| address != "local") {
-        bail!(
-            diagnostic!("-jt {address} names a cluster, and streamrun runs jobs here")
-                .hint("leave it out, or give -jt local")
-        );
-    }
-    refuse_other_file_system(arguments, conf)?;
-    for name in [MAP_SKIP_RECORDS, REDUCE_SKIP_GROUPS] {
-        ensure!(
-            conf.integer::<i64>(name)?.unwrap_or(0) <= 0,
-            "streamrun does not have record skipping ({name})"
-        );
-    }
-    refuse_java_classes(conf)?;
-    let new_api = ["inputformat", "map", "outputformat", "partitioner", "reduce"];
-    for class in &new_api[..if has_reducers { 5 } else { 3 }] {
-        if conf.raw(&format!("mapreduce.job.{class}.class")).is_some() {
-            bail!(
-                diagnostic!(
-                    "mapreduce.job.{class}.class belongs to the new API, which Streaming does not \
-                     use"
-                )
-                .hint("give a class of org.apache.hadoop.mapred to the matching streaming option")
-                .exit_code(IO_AT_SUBMISSION)
-            );
-        }
-    }
-    if let Some(jars) = arguments.first("libjars") {
-        conf.notices().warn(
-            Topic::LibJars,
-            format!(
-                "-libjars {jars} is not used: streamrun runs no Java classes, and refuses any \
-                 that the job names"
-            ),
-        );
-    }
-    Ok(())
 }

@@ -4,13 +4,19 @@ use std::fs;
 
 use anyhow::Result;
 
+use super::classes::{self, AGGREGATE_COMBINER, AGGREGATE_REDUCER};
+use super::pipes;
 use crate::driver::base::notices::Topic;
 use crate::driver::format::record::{Types, Writable};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::task::classes::{AGGREGATE_COMBINER, AGGREGATE_REDUCER, Class, Role};
-use crate::driver::task::pipe::{Pipes, Protocol};
+use crate::driver::task::classes::{Class, Role};
+use crate::driver::task::pipe::Pipes;
 use crate::driver::task::process::Command;
+use crate::properties::{
+    COMBINER_CLASS, IGNORE_KEY, MAP_KEY_CLASS, MAP_OUTPUT, MAP_PHASE, MAP_VALUE_CLASS,
+    MAPPER_CLASS, OUTPUT_KEY_CLASS, OUTPUT_VALUE_CLASS, REDUCE_OUTPUT, REDUCE_PHASE, REDUCER_CLASS,
+};
 
 pub enum Stage {
     Command(Command, Pipes),
@@ -28,14 +34,14 @@ impl Stage {
     pub const IDENTITY: Self = Self::Class(Class::Identity);
 
     fn new(name: &str, role: Role, conf: &Conf) -> Result<Self> {
-        if let Some(class) = Class::named(name, role, conf)? {
+        if let Some(class) = classes::read(name, role, conf)? {
             return Ok(Self::Class(class));
         }
         let pipes = match role {
             Role::Mapper { on_text } => {
-                Pipes::new("map", conf.flag_or("stream.map.input.ignoreKey", on_text)?, conf)?
+                pipes::read(MAP_PHASE, conf.flag_or(IGNORE_KEY, on_text)?, conf)?
             }
-            Role::Reducer => Pipes::new("reduce", false, conf)?,
+            Role::Reducer => pipes::read(REDUCE_PHASE, false, conf)?,
         };
         Ok(Self::Command(Command::new(name)?, pipes))
     }
@@ -47,11 +53,10 @@ impl Stage {
         }
     }
 
-    /// The types that Streaming declares for this side, if it declares any.
-    fn pipe_types(&self, side: &str, conf: &Conf) -> Result<Option<Types>> {
-        let declares = matches!(self, Self::Command(..))
-            || conf.raw(&format!("stream.{side}.output")).is_some();
-        declares.then(|| Ok(Protocol::of(&format!("{side}.output"), conf)?.types())).transpose()
+    /// The types that Streaming declares for the pipe whose protocol is in `property`, if any.
+    fn pipe_types(&self, property: &str, conf: &Conf) -> Result<Option<Types>> {
+        let declares = matches!(self, Self::Command(..)) || conf.raw(property).is_some();
+        declares.then(|| Ok(pipes::protocol(property, conf)?.types())).transpose()
     }
 }
 
@@ -62,11 +67,11 @@ impl Stages {
         on_text: bool,
         has_reducers: bool,
     ) -> Result<Self> {
-        let stage = |option: &str, name: Option<&str>, role| {
-            let class = conf.class(&format!("mapred.{option}.class"))?;
+        let stage = |property: &str, name: Option<&str>, role| {
+            let class = conf.class(property)?;
             name.or(class.as_deref()).map(|name| Stage::new(name, role, conf)).transpose()
         };
-        let mapper = stage("mapper", arguments.first("mapper"), Role::Mapper { on_text })?
+        let mapper = stage(MAPPER_CLASS, arguments.first("mapper"), Role::Mapper { on_text })?
             .unwrap_or(Stage::IDENTITY);
         let (mut combiner, mut reducer) = (arguments.first("combiner"), arguments.first("reducer"));
         if !has_reducers {
@@ -88,8 +93,8 @@ impl Stages {
         }
         Ok(Self {
             mapper,
-            combiner: stage("combiner", combiner, Role::Reducer)?,
-            reducer: Some(stage("reducer", reducer, Role::Reducer)?.unwrap_or(Stage::IDENTITY)),
+            combiner: stage(COMBINER_CLASS, combiner, Role::Reducer)?,
+            reducer: Some(stage(REDUCER_CLASS, reducer, Role::Reducer)?.unwrap_or(Stage::IDENTITY)),
         })
     }
 
@@ -121,30 +126,35 @@ impl Stages {
     /// The job's output classes.
     pub fn output_types(&self, conf: &Conf) -> Result<Types> {
         let of_pipe = match &self.reducer {
-            Some(reducer) => reducer.pipe_types("reduce", conf)?,
+            Some(reducer) => reducer.pipe_types(REDUCE_OUTPUT, conf)?,
             None => Stage::IDENTITY
-                .pipe_types("reduce", conf)?
-                .or(self.mapper.pipe_types("map", conf)?),
+                .pipe_types(REDUCE_OUTPUT, conf)?
+                .or(self.mapper.pipe_types(MAP_OUTPUT, conf)?),
         };
-        of_pipe.map_or_else(|| declared("job", conf, || Ok(Types::LINES)), Ok)
+        of_pipe.map_or_else(
+            || declared([OUTPUT_KEY_CLASS, OUTPUT_VALUE_CLASS], conf, || Ok(Types::LINES)),
+            Ok,
+        )
     }
 
     /// The types that the shuffle takes.
     pub fn map_output_types(&self, conf: &Conf) -> Result<Types> {
-        self.mapper
-            .pipe_types("map", conf)?
-            .map_or_else(|| declared("map", conf, || self.output_types(conf)), Ok)
+        self.mapper.pipe_types(MAP_OUTPUT, conf)?.map_or_else(
+            || declared([MAP_KEY_CLASS, MAP_VALUE_CLASS], conf, || self.output_types(conf)),
+            Ok,
+        )
     }
 }
 
-fn declared(scope: &str, conf: &Conf, default: impl Fn() -> Result<Types>) -> Result<Types> {
-    let kind = |part: &str| {
-        conf.class(&format!("mapreduce.{scope}.output.{part}.class"))?
-            .map(|class| Writable::of_class(&class))
-            .transpose()
-    };
+/// The types that the properties `key` and `value` name, or `default` where one is unset.
+fn declared(
+    [key, value]: [&str; 2],
+    conf: &Conf,
+    default: impl Fn() -> Result<Types>,
+) -> Result<Types> {
+    let kind = |property| conf.class(property)?.map(|class| Writable::of_class(&class)).transpose();
     Ok(Types {
-        key: kind("key")?.map_or_else(|| default().map(|types| types.key), Ok)?,
-        value: kind("value")?.map_or_else(|| default().map(|types| types.value), Ok)?,
+        key: kind(key)?.map_or_else(|| default().map(|types| types.key), Ok)?,
+        value: kind(value)?.map_or_else(|| default().map(|types| types.value), Ok)?,
     })
 }

@@ -9,12 +9,11 @@ use nom::combinator::{all_consuming, opt};
 use nom::sequence::preceded;
 
 use crate::driver::base::notices::{Notices, Topic};
-use crate::driver::hadoop::conf::Conf;
 use crate::scan::{Lanes, bits, short_mask};
 
 /// `-kA.B,C.D`, with fields and bytes counted from 1. An end of 0 means "to the end".
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Spec {
+pub struct KeySpec {
     pub start_field: usize,
     pub start_byte: usize,
     end_field: usize,
@@ -25,37 +24,24 @@ pub struct Spec {
 
 #[derive(Clone)]
 pub struct KeyFields {
-    pub specs: Vec<Spec>,
+    specs: Vec<KeySpec>,
     separator: Vec<u8>,
-    /// No spec looks past this many separators.
-    separators_needed: usize,
+    /// The highest field that a spec names. No spec looks past this many separators.
+    pub last_field: usize,
 }
 
 impl KeyFields {
-    /// None if `options` is empty.
-    pub fn new(options: &str, conf: &Conf) -> Result<Option<Self>> {
-        if options.is_empty() {
-            return Ok(None);
-        }
-        let specs = parse(options, conf.notices())
-            .with_context(|| format!("key field options {options:?}"))?;
-        let separator = conf.separator("mapreduce.map.output.key.field.separator")?;
-        let fields =
-            specs.iter().map(|spec| spec.start_field.max(spec.end_field)).max().unwrap_or(1);
-        let key_fields = conf.count("stream.num.map.output.key.fields")?.max(1);
-        if fields > key_fields
-            && separator == conf.separator("stream.map.output.field.separator")?
-        {
-            let cure = format!("add -D stream.num.map.output.key.fields={fields}");
-            conf.notices().warn(
-                Topic::KeyFieldCount,
-                format!(
-                    "{options:?} reaches field {fields}, but the key ends at field {key_fields}; \
-                     {cure}"
-                ),
-            );
-        }
-        Ok(Some(Self { specs, separator, separators_needed: fields }))
+    /// Parses options such as `-k1,1 -k2,2nr`. `separator` must not be empty.
+    pub fn new(options: &str, separator: Vec<u8>, notices: &Notices) -> Result<Self> {
+        let specs =
+            parse(options, notices).with_context(|| format!("key field options {options:?}"))?;
+        let last_field = specs.iter().map(|spec| spec.start_field.max(spec.end_field)).max();
+        Ok(Self { specs, separator, last_field: last_field.unwrap_or(1) })
+    }
+
+    /// Whether a spec starts at byte 0 of the first field, which lies before the key.
+    pub fn starts_before_key(&self) -> bool {
+        self.specs.iter().any(|spec| spec.start_field <= 1 && spec.start_byte == 0)
     }
 
     /// Calls `visit` with each spec and the `start` and `end` that it selects, if any. The end
@@ -65,7 +51,7 @@ impl KeyFields {
         &self,
         key: &[u8],
         marks: &mut Vec<usize>,
-        mut visit: impl FnMut(&Spec, Option<(usize, usize)>),
+        mut visit: impl FnMut(&KeySpec, Option<(usize, usize)>),
     ) {
         let is_separator =
             |&at: &usize| self.separator.len() == 1 || key[at..].starts_with(&self.separator);
@@ -74,7 +60,7 @@ impl KeyFields {
             for bit in bits(short_mask(block, self.separator[0])) {
                 marks.extend(Some(index * Lanes::WIDTH + bit).filter(is_separator));
             }
-            if marks.len() >= self.separators_needed {
+            if marks.len() >= self.last_field {
                 break;
             }
         }
@@ -84,7 +70,7 @@ impl KeyFields {
     }
 
     #[inline]
-    fn range(&self, spec: &Spec, marks: &[usize], length: usize) -> Option<(usize, usize)> {
+    fn range(&self, spec: &KeySpec, marks: &[usize], length: usize) -> Option<(usize, usize)> {
         // Hadoop's bounds drift right with a separator of several bytes, and so must ours.
         let drift = |field: usize| (field - 1) * (self.separator.len() - 1);
         let start_of = |field: usize| match field {
@@ -103,8 +89,8 @@ impl KeyFields {
     }
 }
 
-fn parse(options: &str, notices: &Notices) -> Result<Vec<Spec>> {
-    let mut global = Spec { start_field: 1, start_byte: 1, ..Spec::default() };
+fn parse(options: &str, notices: &Notices) -> Result<Vec<KeySpec>> {
+    let mut global = KeySpec { start_field: 1, start_byte: 1, ..KeySpec::default() };
     let mut specs = Vec::new();
     let mut words = options.split_ascii_whitespace();
     while let Some(word) = words.next() {
@@ -130,7 +116,7 @@ fn parse(options: &str, notices: &Notices) -> Result<Vec<Spec>> {
     Ok(if specs.is_empty() { vec![global] } else { specs })
 }
 
-fn parse_spec(text: &str) -> Result<Spec> {
+fn parse_spec(text: &str) -> Result<KeySpec> {
     let position = || {
         (number::<_, ()>, opt(preceded(char('.'), number)), take_while(|c| c == 'n' || c == 'r'))
     };
@@ -139,7 +125,7 @@ fn parse_spec(text: &str) -> Result<Spec> {
         parsed.map_err(|_| anyhow!("-k{text} is not of the form -kF[.C][nr][,F[.C][nr]]"))?;
     let end = end.unwrap_or((0, None, ""));
     let has = |flag| start.2.contains(flag) || end.2.contains(flag);
-    Ok(Spec {
+    Ok(KeySpec {
         start_field: start.0 as usize,
         start_byte: start.1.unwrap_or(1) as usize,
         end_field: end.0 as usize,

@@ -5,5 +5,6 @@ mod numeric;
 mod order;
 mod partition;
 
+pub use self::fields::KeyFields;
 pub use self::order::Order;
-pub use self::partition::Partitioner;
+pub use self::partition::{KeyHash, Partitioner};

@@ -1,18 +1,11 @@
 //! Comparators, as bytes put in front of a key. The shuffle then only ever compares bytes.
 
-use anyhow::{Result, bail, ensure};
 use bstr::ByteSlice;
 
 use super::fields::KeyFields;
 use super::numeric;
-use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::notices::Topic;
 use crate::driver::format::record::Writable;
-use crate::driver::hadoop::conf::Conf;
 use crate::scan::{Lanes, short_mask};
-
-const OPTIONS: &str = "mapreduce.partition.keycomparator.options";
-const SORT_CLASS: &str = "mapreduce.job.output.key.comparator.class";
 
 // No part of a prefix starts with another. A text is its own bytes and then `TEXT_END`, so
 // whatever sorts before every text starts with a zero too.
@@ -32,63 +25,13 @@ pub enum Order {
 }
 
 impl Order {
-    pub fn new(conf: &Conf, key: Writable) -> Result<Self> {
-        // The grouping comparator must exist, but groups are always runs of equal bytes.
-        Self::of_class(
-            conf.class("mapreduce.job.output.group.comparator.class")?.as_deref(),
-            conf,
-            key,
-        )?;
-        let class = conf.class(SORT_CLASS)?;
-        if class.is_none() && conf.raw(OPTIONS).is_some() {
-            let cure =
-                format!("add -D {SORT_CLASS}=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator");
-            conf.notices().warn(
-                Topic::Property(OPTIONS.into()),
-                format!("{OPTIONS} does nothing without its comparator; {cure}"),
-            );
-        }
-        Self::of_class(class.as_deref(), conf, key)
+    /// The order of the key type's own comparator.
+    pub fn natural(key: Writable) -> Self {
+        if key.is_bytes() { Self::Bytes } else { Self::Number(key) }
     }
 
-    fn of_class(class: Option<&str>, conf: &Conf, key: Writable) -> Result<Self> {
-        let natural = if key.is_bytes() { Self::Bytes } else { Self::Number(key) };
-        let Some(class) = class else { return Ok(natural) };
-        let (order, needs) = match class {
-            "org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
-            | "org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedComparator" => {
-                (Self::by_fields(conf)?, Writable::Text)
-            }
-            "org.apache.hadoop.io.LongWritable$DecreasingComparator" => {
-                (Self::DecreasingLong, Writable::Long)
-            }
-            _ => match class.strip_suffix("$Comparator").map(Writable::of_class) {
-                Some(Ok(kind)) => (natural, kind),
-                _ => bail!(diagnostic!("streamrun does not have the comparator {class:?}").hint(
-                    "give a full name, such as \
-                     org.apache.hadoop.mapred.lib.KeyFieldBasedComparator"
-                )),
-            },
-        };
-        ensure!(
-            key == needs,
-            "{class} compares {} keys, but the map output keys are {}",
-            needs.class(),
-            key.class()
-        );
-        Ok(order)
-    }
-
-    fn by_fields(conf: &Conf) -> Result<Self> {
-        let Some(fields) = KeyFields::new(&conf.text(OPTIONS)?, conf)? else {
-            return Ok(Self::Bytes);
-        };
-        ensure!(
-            !fields.specs.iter().any(|spec| spec.start_field <= 1 && spec.start_byte == 0),
-            diagnostic!("with -k1.0 in {OPTIONS}, Hadoop sorts by a byte from before the key")
-                .hint("bytes count from 1, so write -k1.1")
-        );
-        Ok(Self::Fields(fields, Vec::new()))
+    pub fn by_fields(fields: KeyFields) -> Self {
+        Self::Fields(fields, Vec::new())
     }
 
     /// Appends bytes that, followed by the key itself, sort as the comparator says. Keys that it
@@ -153,12 +96,11 @@ fn write_text(text: &[u8], out: &mut Vec<u8>) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::driver::base::notices::Notices;
 
     fn encoder(options: &str) -> impl FnMut(&str) -> Vec<u8> {
-        let mut conf = Conf::default();
-        conf.set(OPTIONS, options).unwrap();
-        conf.set("mapreduce.map.output.key.field.separator", ",").unwrap();
-        let mut order = Order::by_fields(&conf).unwrap();
+        let fields = KeyFields::new(options, b",".to_vec(), &Notices::silent()).unwrap();
+        let mut order = Order::by_fields(fields);
         move |key| {
             let mut prefix = Vec::new();
             let shared = order.write_prefix(key.as_bytes(), &mut prefix);

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use anyhow::{Result, bail};
 
-use super::Reduce;
+use super::group::Reduce;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 use crate::driver::format::record::Sink;

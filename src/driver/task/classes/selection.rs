@@ -2,13 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::Role;
+use super::role::Role;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 use crate::driver::format::record::{Sink, Types, Writable};
-use crate::driver::hadoop::conf::Conf;
+use crate::properties::SELECTION_SEPARATOR;
 
-const SEPARATOR: &str = "mapreduce.fieldsel.data.field.separator";
 const HIGHEST_FIELD: usize = 100_000;
 
 pub struct Selection {
@@ -28,20 +27,17 @@ struct List {
 }
 
 impl Selection {
-    pub fn new(role: Role, conf: &Conf) -> Result<Self> {
-        let separator = conf.get(SEPARATOR)?.unwrap_or_else(|| "\t".to_owned());
+    /// `spec` is the list of fields, and `name` is the property that it came from.
+    pub fn new(role: Role, separator: String, name: &str, spec: &str) -> Result<Self> {
         let pattern = java::Pattern::separator(&separator)?;
         ensure!(
             !(pattern.is_match("") || pattern.is_match("a") && pattern.is_match("1")),
             diagnostic!(
-                "{SEPARATOR} is a regular expression, and {separator:?} would split everywhere \
+                "{SELECTION_SEPARATOR} is a regular expression, and {separator:?} would split everywhere \
                  and lose the data"
             )
             .hint("use a separator that has no special meaning, such as a comma")
         );
-        let side = if role == Role::Reducer { "reduce" } else { "map" };
-        let name = format!("mapreduce.fieldsel.{side}.output.key.value.fields.spec");
-        let spec = conf.get(&name)?.unwrap_or_else(|| "0-:".to_owned());
         let mut lists = spec
             .split(':')
             .map(|list| List::parse(list).with_context(|| format!("{name} is {spec:?}")));

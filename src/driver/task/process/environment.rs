@@ -10,7 +10,7 @@ use super::packages::path_without_environments;
 use super::shipped::Shipped;
 use crate::driver::base::{java, secrets};
 use crate::driver::hadoop::conf::{Conf, Environment, Scope, user_name};
-use crate::properties::old_name;
+use crate::properties::{ADDED_ENVIRONMENT, CHILD_ENV, TRUNCATE_LIMIT, old_name};
 use crate::protocol::variable_name;
 
 /// The variables that YARN passes on to a container. `HOME` is added, because an interpreter
@@ -54,8 +54,8 @@ pub struct TaskEnv {
 }
 
 impl EnvRules {
-    /// `phase` is `map` or `reduce`.
-    pub fn new(conf: &Conf, phase: &str, client: &Client) -> Result<Self> {
+    /// `property` is the one that lists the phase's variables, such as `mapreduce.map.env`.
+    pub fn new(conf: &Conf, property: &str, client: &Client) -> Result<Self> {
         let is_local = client.is_local;
         let inherits = |(name, _): &(OsString, OsString)| {
             is_local || INHERITED.iter().any(|known| name == known)
@@ -69,11 +69,10 @@ impl EnvRules {
             container.insert("PATH".into(), path_without_environments());
             container.insert("PYTHONNOUSERSITE".into(), "1".into());
         }
-        let property = format!("mapreduce.{phase}.env");
-        let list = conf.get(&property)?.or(conf.get("mapred.child.env")?).unwrap_or_default();
+        let list = conf.get(property)?.or(conf.get(CHILD_ENV)?).unwrap_or_default();
         let listed = list.split(',').filter_map(|setting| setting.trim().split_once('='));
         let singles = conf.all().filter_map(|(name, value)| {
-            Some((name.strip_prefix(&property)?.strip_prefix('.')?, value))
+            Some((name.strip_prefix(property)?.strip_prefix('.')?, value))
         });
         for (name, value) in listed.chain(singles) {
             let value = substitute(&Scope::client(conf).expand(value)?, &container);
@@ -82,9 +81,8 @@ impl EnvRules {
         for (name, value) in &container {
             secrets::learn_setting(&name.to_string_lossy(), &value.to_string_lossy());
         }
-        let value_limit = conf
-            .integer::<i32>("stream.jobconf.truncate.limit")?
-            .and_then(|limit| limit.try_into().ok());
+        let value_limit =
+            conf.integer::<i32>(TRUNCATE_LIMIT)?.and_then(|limit| limit.try_into().ok());
         Ok(Self { container, value_limit, shipped: client.shipped.clone() })
     }
 
@@ -110,7 +108,7 @@ impl EnvRules {
                 self.value_limit.map_or_else(|| value.clone(), |limit| java::cut(&value, limit));
             variables.insert(variable_name(name).into(), value.into());
         }
-        let added = scope.expand(conf.raw("stream.addenvironment").unwrap_or_default())?;
+        let added = scope.expand(conf.raw(ADDED_ENVIRONMENT).unwrap_or_default())?;
         let settings = added.split(' ').filter_map(|setting| setting.split_once('='));
         variables.extend(
             settings

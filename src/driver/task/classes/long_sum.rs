@@ -1,8 +1,8 @@
-//! The working part of `LongSumReducer`.
+//! `LongSumReducer`: adds up the values of each key.
 
 use anyhow::Result;
 
-use super::Reduce;
+use super::group::Reduce;
 use crate::driver::format::record::{Sink, Writable};
 
 #[derive(Default)]
