@@ -3,7 +3,8 @@
 use std::fmt;
 use std::io::{self, Read};
 
-/// The longest record that is read. Hadoop's default task heap gives out well before.
+/// The longest record that is read. On Hadoop, a task with the default heap runs out of memory well
+/// before this.
 pub(crate) const MAX_RECORD: usize = 1 << 30;
 
 const FIRST_SIZE: usize = 16 << 10;
@@ -44,7 +45,7 @@ impl ReadBuffer {
         &self.bytes[self.start..self.end]
     }
 
-    /// Consumes the first `count` bytes and lends them.
+    /// Consumes the first `count` bytes and returns them.
     #[inline]
     pub(crate) fn take(&mut self, count: usize) -> &mut [u8] {
         let taken = &mut self.bytes[self.start..self.end][..count];

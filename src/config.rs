@@ -39,7 +39,8 @@ impl Config {
         self.variables.insert(variable_name(name), value.to_owned());
     }
 
-    /// A property's value, asked for by its old or its new name. An empty value is none.
+    /// Returns a property's value, given its current or its deprecated name. An empty value counts
+    /// as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
         let name = current_name(name);
         let lookup = |name| self.variables.get(&variable_name(name));
@@ -53,7 +54,8 @@ impl Config {
         parsed.transpose().map_err(|error| format!("property {name}: {error}").into())
     }
 
-    /// Whether a property is `true`, in any letter case. Anything but that or `false` is an error.
+    /// Whether a property is `true`, in any letter case. An unset property is false, and any value
+    /// other than `true` or `false` is an error.
     pub fn flag(&self, name: &str) -> Result<bool> {
         match self.get(name).map(|value| value.trim().to_ascii_lowercase()).as_deref() {
             None | Some("false") => Ok(false),

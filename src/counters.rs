@@ -1,4 +1,5 @@
-//! Counters, summed in process. No name can make a line that Hadoop would drop.
+//! Counters, which are summed in the task and sent in batches. Names are checked or escaped, so
+//! that Hadoop never drops a counter line.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Write;
@@ -78,7 +79,8 @@ pub const fn is_valid_name(name: &str) -> bool {
     !is_taken
 }
 
-/// A name that Hadoop keeps, and keeps apart from others: what it would not is written `%2C`.
+/// Percent-encodes the bytes that would make Hadoop drop a name or merge it with another. A comma
+/// becomes `%2C`.
 pub(crate) fn sanitize(name: &[u8]) -> String {
     let mut safe = String::new();
     let escape = |safe: &mut String, byte: u8| write!(safe, "%{byte:02X}").unwrap_or(());
@@ -103,7 +105,7 @@ struct Fixed {
     group: &'static str,
     names: &'static [&'static str],
     amounts: Box<[Cell<i64>]>,
-    /// The first batch holds every name, so that a counter shows even at 0.
+    /// Whether the first batch was sent. It lists every name, so that a counter shows even at 0.
     announced: Cell<bool>,
 }
 
@@ -191,7 +193,7 @@ pub struct CounterGroup {
 }
 
 impl CounterGroup {
-    /// More names than this are sent at once, which bounds the memory.
+    /// When a group holds more names than this, they are sent at once to bound the memory.
     const MOST_NAMES: usize = 10_000;
 
     pub(crate) fn new(reporter: &Rc<Reporter>, group: &[u8]) -> Self {
@@ -200,7 +202,7 @@ impl CounterGroup {
         Self { dynamic, reporter: reporter.clone() }
     }
 
-    /// How a name is written for Hadoop.
+    /// Returns a name as it is sent to Hadoop.
     ///
     /// ```
     /// assert_eq!(streamrun::CounterGroup::spelling("a,b"), "a%2Cb");

@@ -1,4 +1,4 @@
-//! What a task fails with.
+//! The error type of tasks, and helpers that quote input in error messages.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -37,7 +37,7 @@ pub fn parse<T: FromStr<Err: Display>>(bytes: &[u8]) -> Result<T> {
     text.parse().map_err(|error| failed(&error))
 }
 
-/// Users' bytes made fit for a message: quoted, escaped, on one line, and cut after 200.
+/// Formats input bytes for a message: quoted, escaped, on one line, and cut after 200 bytes.
 ///
 /// ```
 /// assert_eq!(streamrun::quote(b"a\tb\n\xff"), r#""a\tb\n\xff""#);

@@ -78,7 +78,8 @@ impl Groups<'_> {
             self.key.extend_from_slice(key);
             let first = Some((length, value.len()));
             let separator = match self.split.separator[..] {
-                // Otherwise the key may have too few fields, and go on in the next line.
+                // A key with no separator after it may have too few fields. The next line could
+                // start with the same bytes and still have a longer key.
                 [byte] if self.key.len() < length => Some(byte),
                 _ => None,
             };
@@ -104,7 +105,8 @@ pub struct Values<'a> {
     input: &'a mut Input,
     split: &'a KeySplit,
     key: &'a [u8],
-    /// A byte that ends the key wherever it follows it, which spares a search in each line.
+    /// The separator, if it is one byte and the key has all its fields. A line is then in the group
+    /// if it starts with the key and this byte, so it need not be searched.
     separator: Option<u8>,
     /// The lengths of the group's first line and of its value, until it is read.
     first: Option<(usize, usize)>,

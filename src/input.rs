@@ -32,11 +32,11 @@ use crate::scan::Lanes;
 pub struct Input {
     stdin: Box<dyn Read>,
     pub(crate) buffer: ReadBuffer,
-    /// Present in a shell pipe.
+    /// Converts line endings in a shell pipe. In a job, the framework has already done so.
     line_ends: Option<LineEnds>,
     may_have_bom: bool,
     ended: bool,
-    /// A mapper's, then a reducer's.
+    /// How a line is cut into key and value: first for a mapper, then for a reducer.
     splits: [KeySplit; 2],
     reporter: Rc<Reporter>,
 }
@@ -81,7 +81,7 @@ impl Input {
         Ok(Some(split.split(take_line(&mut self.buffer, length))))
     }
 
-    /// As many whole lines as are at hand, line feeds included, for tasks that scan many
+    /// Returns all the whole lines in the buffer, with their line feeds, for tasks that scan many
     /// lines at once. Only the last block can lack its final line feed.
     ///
     /// ```
@@ -134,7 +134,7 @@ impl Input {
         Ok(self.buffer.data())
     }
 
-    /// Switches the task to a reducer's separators, and returns that of its input.
+    /// Switches the task to a reducer's separators, and returns the input separator.
     pub(crate) fn start_reducing(&self) -> Vec<u8> {
         self.reporter.reducing.set(true);
         self.splits[1].separator.clone()
@@ -160,7 +160,7 @@ impl Input {
         take_line(&mut self.buffer, length)
     }
 
-    /// Reads until `search` finds something, showing it each byte once.
+    /// Reads until `search` finds a match. No byte is searched twice.
     #[inline]
     fn find(&mut self, search: impl Fn(&[u8]) -> Option<usize>) -> io::Result<Option<usize>> {
         let mut searched = 0;
@@ -175,7 +175,7 @@ impl Input {
         }
     }
 
-    /// Reads more, and says whether there may be any.
+    /// Reads more input. Returns false if the input had already ended.
     #[cold]
     fn refill(&mut self) -> io::Result<bool> {
         if self.ended {

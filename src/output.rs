@@ -9,7 +9,7 @@ use crate::reporter::Reporter;
 
 const FLUSH_SIZE: usize = 128 << 10;
 
-/// What can be a key or a value: bytes, text, a number, or a tuple of those.
+/// A type that can be written as a key or a value: bytes, text, a number, or a tuple of those.
 ///
 /// ```
 /// struct Point(i32, i32);
@@ -118,10 +118,10 @@ impl<T: AsRef<[u8]>> Field for Escaped<T> {
 pub struct Output {
     stdout: Box<dyn Write>,
     buffer: Vec<u8>,
-    /// A mapper's, then a reducer's.
+    /// The separator between key and value: first for a mapper, then for a reducer.
     separators: [Vec<u8>; 2],
     reporter: Rc<Reporter>,
-    /// Whoever read the output has gone.
+    /// Whether the reader has closed the pipe.
     pub(crate) closed: bool,
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct KeySplit {
 }
 
 impl KeySplit {
-    /// A line with too few separators is all key.
+    /// Returns the key and the value. If the line has too few separators, all of it is the key.
     #[inline]
     pub(crate) fn split<'a>(&self, line: &'a [u8]) -> (&'a [u8], &'a [u8]) {
         let mut value_start = 0;

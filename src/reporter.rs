@@ -25,8 +25,8 @@ pub(crate) struct Reporter {
     pending: RefCell<Vec<Rc<dyn Pending>>>,
     status: RefCell<String>,
     flushed: Cell<Instant>,
-    /// Set once the task asks for key groups. A combiner's environment says that it is a
-    /// map, yet Hadoop reads it by the reducer's separators.
+    /// Whether the reducer's separators apply. Asking for key groups sets this, because a combiner
+    /// has a map's environment, yet Hadoop uses the reducer's separators for it.
     pub(crate) reducing: Cell<bool>,
 }
 
@@ -48,7 +48,8 @@ impl Reporter {
         self.pending.borrow_mut().push(counters);
     }
 
-    /// Every few seconds, sends the counters, or the status again if none has moved.
+    /// Sends the counters if a few seconds have passed since they were last sent. If none has
+    /// changed, it repeats the status, so that the task does not time out.
     pub(crate) fn tick(&self) -> io::Result<()> {
         if self.flushed.get().elapsed() >= FLUSH_INTERVAL && !self.flush()? && self.in_job {
             self.send_status()?;
@@ -79,7 +80,7 @@ impl Reporter {
         self.write(&format!("{}status:{}\n", self.prefix, self.status.borrow()))
     }
 
-    /// Writes plain text. A line of it that Hadoop would take for a report is indented.
+    /// Writes plain text. A line that Hadoop would parse as a counter or a status is indented.
     pub(crate) fn log(&self, text: &str) -> io::Result<()> {
         let mut lines = String::new();
         for line in text.split(['\r', '\n']) {

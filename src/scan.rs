@@ -5,7 +5,7 @@
 
 use wide::u8x16;
 
-/// Up to 64 bytes held in vector registers. In each mask, bit `i` speaks of byte `i`.
+/// Up to 64 bytes held in vector registers. In each mask, bit `i` stands for byte `i`.
 ///
 /// ```
 /// use streamrun::scan::{Lanes, bits};
@@ -54,8 +54,8 @@ impl Lanes {
     }
 }
 
-/// The mask of the bytes that equal `byte`, for up to 64. A short key is not copied to be
-/// padded: its loads overlap.
+/// Returns the mask of the bytes that equal `byte`, for up to 64 bytes. It uses overlapping loads,
+/// which avoids copying a short key into a padded block.
 #[cfg(feature = "driver")]
 #[inline(always)]
 pub(crate) fn short_mask(bytes: &[u8], byte: u8) -> u64 {
@@ -107,7 +107,8 @@ pub fn positions(
         if positions.len() < found + Lanes::WIDTH {
             positions.resize(found + 8 * Lanes::WIDTH, 0);
         }
-        // Writing eight at a time, spare ones included, makes the loop's length predictable.
+        // Offsets are written eight at a time, even if fewer remain, so that the processor can
+        // predict the number of iterations. The surplus is overwritten or truncated.
         let (steps, _) = positions[found..found + Lanes::WIDTH].as_chunks_mut::<STEP>();
         for step in steps {
             for slot in step {

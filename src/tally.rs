@@ -21,7 +21,7 @@ const LONG_KEY_OVERHEAD: usize = 80;
 /// ```
 type Packed = [u64; 2];
 
-/// For each length: the bits of the key, and its last byte.
+/// For each key length, the mask of the key's bytes and the value of the length byte.
 const SHAPES: [(u128, u128); INLINE + 1] = {
     let mut shapes = [(0, 0); INLINE + 1];
     let mut length = 0;
@@ -52,8 +52,8 @@ impl Slot {
     }
 }
 
-/// Sums by key. A mapper that emits these, and not a line for each record, spares the
-/// pipe and the sort nearly all their work.
+/// A table of sums by key. A mapper that emits these sums, instead of a line for each record, saves
+/// nearly all the work of the pipe and the sort.
 ///
 /// ```
 /// let outcome = streamrun::testing::feed("fig\nfig\n").run(|task| {
@@ -70,7 +70,8 @@ impl Slot {
 /// # streamrun::Result::Ok(())
 /// ```
 pub struct Tally {
-    /// Open addressing. The length is a power of two, and at most half are in use.
+    /// A hash table with linear probing. Its length is a power of two, and at most half of the
+    /// slots are in use.
     slots: Vec<Slot>,
     used: usize,
     seeds: [u64; 2],
@@ -78,7 +79,7 @@ pub struct Tally {
     long_bytes: usize,
     memory: usize,
     overflowed: bool,
-    /// Keys whose slots are on their way into the cache, with their hashes.
+    /// The keys whose slots are being prefetched, with their hashes.
     queue: Vec<(Packed, usize)>,
 }
 
@@ -96,7 +97,8 @@ impl Tally {
 
     /// A tally that is full at about `bytes`.
     pub fn with_memory(bytes: usize) -> Self {
-        // Fixed seeds would let one tally's output, in table order, crowd another's table.
+        // With fixed seeds, one tally's output would arrive in hash order and cause long probe
+        // sequences in the next tally.
         let random = foldhash::fast::RandomState::default();
         Self {
             slots: vec![Slot::default(); FIRST_SLOTS],
@@ -160,7 +162,8 @@ impl Tally {
     /// Whether it is time to drain. Adding to a full tally works, and takes more memory.
     #[inline]
     pub fn is_full(&self) -> bool {
-        // Close to half full, the table is about to hold its old and its doubled self at once.
+        // A table that is nearly half full is about to grow. While it grows, the old table and the
+        // new one, twice as large, are both in memory.
         let tables = if self.used * 16 >= self.slots.len() * 7 { 3 } else { 1 };
         let bytes = tables * size_of_val(&self.slots[..]) + self.long_bytes;
         bytes > self.memory && self.used + self.long.len() >= FIRST_SLOTS / 4
@@ -208,7 +211,8 @@ impl Tally {
                 }
                 at = (at + 1) & (slots.len() - 1);
             }
-            // A common key that is not at home costs a mispredicted branch each time.
+            // A frequent key outside its first slot costs a mispredicted branch on each look-up, so
+            // the key with the larger sum takes that slot.
             if slots[at].sum > slots[home].sum {
                 slots.swap(home, std::mem::replace(&mut at, home));
             }

@@ -102,7 +102,7 @@ impl Task {
     }
 }
 
-/// Tells the framework and the user how a task is getting on.
+/// A handle that reports a task's status, writes to its log and keeps it alive.
 ///
 /// ```
 /// let outcome = streamrun::testing::feed("").run(|task| {
@@ -170,7 +170,7 @@ pub fn run_on(input: impl Read + 'static, task: impl FnOnce(&mut Task) -> Result
         Err(error) => {
             let path = std::env::args_os().next().unwrap_or_default();
             let program = Path::new(&path).file_name().unwrap_or_default();
-            // If standard error is gone too, the exit status is all that is left.
+            // If standard error is closed too, only the exit status can report the failure.
             let _ = running.reporter.log(&format!("{}: {error}", program.display()));
             ExitCode::FAILURE
         }

@@ -155,7 +155,9 @@ fn only_the_head_of_a_file_is_judged_to_be_of_the_wrong_kind() {
         assert!(feed(&prose[..19 * 18]).run(job).is_ok());
         let later = split(prose.as_bytes(), 107, prose.len()).run(job).unwrap();
         assert!(
-            later.stderr.starts_with_str("file:/in/data, line 1 of the split at byte 107: bad")
+            later
+                .stderr
+                .starts_with_str("file:/in/data, line 1 of the split that starts at byte 107: bad")
         );
     }
 }

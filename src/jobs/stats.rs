@@ -38,9 +38,11 @@ pub fn main() -> ExitCode {
 
 fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
     if is_combiner(&task.config) {
-        return Err(
-            Hinted::new("means of parts cannot be combined", "use it as the reducer only").into()
-        );
+        return Err(Hinted::new(
+            "stats-reduce cannot be a combiner, because partial means cannot be combined",
+            "use it as the reducer only",
+        )
+        .into());
     }
     let mut groups = task.input.groups_by_fields(arguments.key.count(&task.config)?);
     while let Some((key, mut values)) = groups.next_group()? {
@@ -104,7 +106,8 @@ impl Stats {
     }
 }
 
-/// A sum of any size: what fits in a `Decimal`, and what was moved out of that to make room.
+/// An exact sum of any size. It is kept in a `Decimal`, and moved to a big integer whenever that
+/// would overflow.
 #[derive(Default)]
 struct Exact {
     recent: Decimal,
@@ -128,7 +131,7 @@ impl Exact {
         (self.settled, self.scale) = (settled + shifted(units, finest - scale), finest);
     }
 
-    /// The units and their scale, which is at least `scale`. It leaves the sum at 0.
+    /// Returns the units and their scale, which is at least `scale`, and resets the sum to 0.
     fn total(&mut self, scale: u32) -> (BigInt, u32) {
         let recent = std::mem::take(&mut self.recent);
         self.settle(recent.units.into(), recent.scale);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use crate::jobs::common::program;
 use crate::{Escaped, Result, Tally, Task, scan};
 
-/// Text is counted in pieces small enough for their words to stay in the nearest cache.
+/// Text is counted in pieces that are small enough for their words to stay in the L1 cache.
 const PIECE: usize = 4096;
 
 const EXAMPLES: &str = "\

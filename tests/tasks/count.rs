@@ -80,7 +80,7 @@ fn what_the_head_leaves_open_is_never_guessed() {
     refuses("--sum v", "k;v\na;1,5\nb;1.5\n", "--decimal");
     refuses("--sum v", &format!("k;v\n{}a;1,5\n", "a;1\n".repeat(1000)), "line 1002: \"1,5\"");
     refuses("--sum v", "k;v\na;$1\nb;€1\n", "second currency");
-    refuses("--sum region", SALES, "starts with no numbers");
+    refuses("--sum region", SALES, "should hold numbers");
     refuses("--by a", "a,b\n1,2\nb,a\n", "another order");
     refuses("--format jsonl --by User.ID", JSON, r#""time", "user.id""#);
     refuses("--format jsonl", "[{\"a\": 1}]\n", "jq -c");

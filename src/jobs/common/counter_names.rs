@@ -1,4 +1,4 @@
-//! Keys as the names of counters, which Hadoop cuts short and limits in number.
+//! Turns keys into counter names. Hadoop limits both the length and the number of names.
 
 use std::io::Write;
 
@@ -7,13 +7,14 @@ use bstr::ByteSlice;
 use crate::properties::MAX_COUNTERS;
 use crate::{Config, CounterGroup, Result};
 
-/// Hadoop cuts a longer name, which would merge those that start alike.
+/// Hadoop truncates longer names, which would merge keys that have the same prefix.
 const LONGEST: usize = 64;
 const EMPTY: &[u8] = b"(empty)";
-/// What `sum-reduce --top` folds the small keys into.
+/// The counter in which `sum-reduce --top` adds up the remaining keys.
 pub const OTHER: &[u8] = b"other";
 
-/// A name that no other key has. `reserved` is one that the group uses for something else.
+/// Returns a counter name that no other key gets. A key that equals `reserved`, a name that the
+/// group already uses, is escaped.
 pub fn of_key(key: &[u8], reserved: Option<&[u8]>) -> Vec<u8> {
     if key.is_empty() {
         return EMPTY.to_vec();
@@ -33,7 +34,7 @@ pub fn of_key(key: &[u8], reserved: Option<&[u8]>) -> Vec<u8> {
     if name.encode_utf16().count() <= LONGEST {
         return name.into();
     }
-    // FNV-1a, since every task must give a key the same name.
+    // The hash is FNV-1a, with no random seed, because every task must give a key the same name.
     let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
     let hash = format!("~{:016x}", key.iter().fold(0xCBF2_9CE4_8422_2325, mix));
     let mut room = LONGEST - hash.len();

@@ -24,7 +24,8 @@ pub fn main<A: clap::Parser>(task: impl FnOnce(&mut Task, &A) -> Result) -> Exit
     crate::run_on(text, |running| task(running, &arguments))
 }
 
-/// The framework cuts UTF-16 into lines and splits as if it were UTF-8, past repair.
+/// Refuses a file with a UTF-16 byte-order mark. The framework cuts such a file into lines and
+/// splits as if it were UTF-8, and a task cannot undo that.
 pub fn refuse_utf16(head: &[u8], file: &str) -> Result {
     if matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
         let problem = format!("{file} is in UTF-16, which Hadoop cannot cut into lines");

@@ -1,4 +1,4 @@
-//! What the reducers of numbers share.
+//! Options and errors that `sum-reduce` and `stats-reduce` share.
 
 use std::num::NonZeroUsize;
 
@@ -21,7 +21,8 @@ impl KeyFields {
         if let Some(fields) = self.key_fields {
             return Ok(fields.get());
         }
-        // A key keeps the mapper's separators inside it, so they count only if ours is the same.
+        // The fields inside a key are joined by the mapper's separator. The job's number of key
+        // fields therefore applies only if the reducer's separator is the same.
         let [theirs, ours] = [MAP_OUTPUT_SEPARATOR, REDUCE_INPUT_SEPARATOR]
             .map(|name| config.get(name).unwrap_or("\t"));
         let fields: Option<i32> = config.parse(MAP_KEY_FIELDS)?;

@@ -53,7 +53,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FIELD,...", value_delimiter = ',', value_parser = field_name)]
     pub require: Vec<String>,
 
-    /// Emitter through counters instead of records; a job has room for about 100 keys
+    /// Report through counters instead of records; a job has room for about 100 keys
     #[arg(long)]
     pub counters: bool,
 
@@ -101,7 +101,7 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    /// Whether a task can do without the head of the file.
+    /// Whether the options describe the table fully, so that a task needs no header.
     pub fn is_complete(&self) -> bool {
         !self.columns.is_empty() && self.separator.is_some()
     }

@@ -1,4 +1,4 @@
-//! What a field means as a number or as a time.
+//! Converts a field to a number, or to a part of a time.
 
 use bstr::ByteSlice;
 
@@ -12,7 +12,8 @@ use crate::jobs::value::time::{
 
 const CURRENCIES: [&str; 5] = ["$", "€", "£", "₹", "¥"];
 
-/// Why a field cannot be used. The first two cost the record, and the others stop the task.
+/// Why a field cannot be converted. `Number` and `Time` make a bad record, and the others fail the
+/// task.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FieldError {
     Number,
@@ -50,9 +51,9 @@ pub fn strip_sign_and_currency(text: &[u8]) -> Option<NumberParts<'_>> {
 pub struct Notation {
     /// None if the head of the file has whole numbers only.
     mark: Option<DecimalMark>,
-    /// The first sign that was met.
+    /// The first currency symbol that was seen in the column.
     currency: Option<&'static str>,
-    /// A number outside quotes has a decimal point, whatever the strings have.
+    /// In JSON, an unquoted number always has a decimal point, whatever mark the strings use.
     is_json: bool,
 }
 
@@ -63,7 +64,7 @@ impl Notation {
         Self { mark, currency, is_json }
     }
 
-    /// None for an empty field.
+    /// Parses a number. Returns None for an empty field.
     #[inline(always)]
     pub fn read(&mut self, field: Field) -> Result<Option<Decimal>, FieldError> {
         match self.plain(field) {
@@ -72,7 +73,7 @@ impl Notation {
         }
     }
 
-    /// Nearly every number, quickly.
+    /// The fast path, for plain digits with an optional minus sign and decimal mark.
     #[inline(always)]
     pub fn plain(&self, field: Field) -> Option<Decimal> {
         let mark = self.mark_of(field);
@@ -115,13 +116,13 @@ impl Notation {
     }
 }
 
-/// Works out the functions of fields.
+/// Evaluates `hour()`, `day()`, `month()` and `lower()`.
 pub struct Functions {
     format: Option<DateFormat>,
     in_utc: bool,
-    /// A time with an offset from UTC that was taken as written.
+    /// The first time whose offset from UTC was not applied, for the note at the end of the task.
     pub zoned: Option<Vec<u8>>,
-    /// Made when first needed.
+    /// The caches are allocated on first use.
     time_layouts: Option<ShapeMemo<Option<TimeLayout>, 3>>,
     date_layouts: Option<ShapeMemo<Option<DateLayout>, 3>>,
     /// The last result, and room for a vector that is loaded from it.
@@ -152,7 +153,8 @@ impl Functions {
         Ok(Field { onward: &self.result, length })
     }
 
-    /// Takes the field in two parts, which stay in registers, and returns the result's length.
+    /// Writes the result to `self.result`, and returns its length. The field is passed as two
+    /// arguments so that it stays in registers.
     #[inline(never)]
     fn call(
         &mut self,
@@ -236,7 +238,8 @@ impl Functions {
     }
 }
 
-/// Called for each new shape of time, so that it costs the others nothing.
+/// Remembers the first time that has an offset. It runs only on a cache miss, so most records do
+/// not pay for it.
 fn note_zone(zoned: &mut Option<Vec<u8>>, text: &[u8]) {
     if zoned.is_none() && zone::offset(text).is_some_and(|minutes| minutes != 0) {
         *zoned = Some(text.to_vec());

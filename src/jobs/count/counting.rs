@@ -1,4 +1,4 @@
-//! Takes each record through the filters, and then into the table or straight out.
+//! Filters each record, and then adds it to the table or, for `--values`, writes it.
 
 use std::ops::ControlFlow::{self, Continue};
 
@@ -38,7 +38,8 @@ impl Cause for ValueFault {
 /// The slot of the field that could not be used, and why.
 type FieldResult<T> = std::result::Result<T, (usize, FieldError)>;
 
-/// The slots of a query that counts, or sums one field, by one field, and does nothing else.
+/// The slots of a query that has the fast path: it counts or sums one field by one other field,
+/// with no filters or functions.
 #[derive(Clone, Copy)]
 struct FastPath {
     key: usize,
@@ -132,7 +133,8 @@ impl<'a> Counting<'a> {
             Test::Text(comparison, ref other) => comparison.has(text.cmp(other)),
             Test::Number(comparison, other) => match self.notations[slot].read(value) {
                 Ok(Some(number)) => comparison.has(number.compare(other)),
-                // What is no number equals none, and an empty field is neither less nor more.
+                // Text that is not a number is unequal to every number. An empty field is neither
+                // less nor greater than one.
                 Ok(None) if comparison.is_order() => false,
                 Ok(None) | Err(FieldError::Number) if !comparison.is_order() => {
                     comparison.has(std::cmp::Ordering::Less)
@@ -172,7 +174,8 @@ impl<'a> Counting<'a> {
         for (column, &slot) in self.query.amounts.iter().enumerate() {
             let amount = self.notations[slot].read(field(slot)).map_err(|error| (slot, error))?;
             let amount = amount.unwrap_or_default();
-            // Judged by value, since whether a sum is whole would vary with the splits.
+            // Each value is checked, because whether a task's sum is whole would depend on the
+            // splits.
             if self.arguments.counters && !amount.rounded().1 {
                 return Err((slot, FieldError::Fraction));
             }
@@ -182,7 +185,8 @@ impl<'a> Counting<'a> {
         Ok(true)
     }
 
-    /// For `--values`: the record's number, with its key staged.
+    /// For `--values`: stages the record's key and parses its number. The outer None means that a
+    /// filter dropped the record, and the inner None that the field is empty.
     #[inline(never)]
     fn value<'r>(
         &mut self,
@@ -208,9 +212,10 @@ impl<'a> Counting<'a> {
             FieldError::Time => {
                 return self.bad.count(ValueFault::Time, source.line(), source.text());
             }
-            FieldError::AmbiguousMark => {
-                ("is unlike the whole numbers at the head of the file", Notation::HINT)
-            }
+            FieldError::AmbiguousMark => (
+                "has a point or a comma, but the head of the file has only whole numbers",
+                Notation::HINT,
+            ),
             FieldError::AmbiguousDate => (
                 "could be either of two dates",
                 "give the order of day, month and year: --date-format dmy, mdy or ymd",
@@ -251,7 +256,8 @@ impl<'a> Counting<'a> {
         if self.table.is_full() { self.emitter.drain(&mut self.table, output) } else { Ok(()) }
     }
 
-    /// The short way for the usual query, as far as a record is as usual too.
+    /// The fast path, for a short key and a plain number. Returns None if the record needs the
+    /// general path.
     #[inline(always)]
     fn add_fast<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
         let FastPath { key, amount } = self.fast_path?;

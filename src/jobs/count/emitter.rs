@@ -10,7 +10,7 @@ use crate::{CounterGroup, Field, Output, Result, Task, quote};
 pub enum Emitter {
     Records,
     Counters {
-        /// One for each column.
+        /// A counter group for each column.
         groups: Vec<CounterGroup>,
         limit: Option<usize>,
     },

@@ -23,7 +23,7 @@ const MOST_LISTED: usize = 100;
 pub struct Line {
     pub number: u64,
     pub cells: Vec<BString>,
-    /// With the empty cells.
+    /// The number of cells, including empty ones at the end.
     width: usize,
     follows_blank: bool,
 }
@@ -76,7 +76,10 @@ impl Layout {
             Some(header) if given.is_empty() => header.cells.clone(),
             None if given.is_empty() => vec![BString::default(); usual],
             Some(header) if !fits(&header.cells, &given) => {
-                let problem = format!("the header is {}, unlike --columns", listing(&header.cells));
+                let problem = format!(
+                    "--columns does not match the header, which is {}",
+                    listing(&header.cells)
+                );
                 return Err(split.head_error(&problem, "list every column, in the file's order"));
             }
             _ => given.into_iter().map(BString::from).collect(),
@@ -159,7 +162,7 @@ impl Sample {
     ) -> Self {
         let (mut lines, mut follows_blank) = (Vec::new(), false);
         let dialect = Dialect { delimiters: &[separator], has_quotes };
-        // What spoils the sample is reported by the task whose split it is in.
+        // An error in the sample is ignored here. The task whose split contains it reports it.
         let _ = head.map(|head| {
             csv::read(&mut head.aside().input, split, dialect, 0, |row| {
                 let cells = Vec::from_iter(row.cells().take(row.filled_width()).map(BString::from));

@@ -35,7 +35,7 @@ impl LogField {
         })
     }
 
-    /// As written, with its escapes. A log writes `-` for none.
+    /// Returns the field as written, with its escapes. A log's `-` for no value becomes empty.
     #[inline]
     pub fn of<'a>(self, entry: &Entry<'a>) -> &'a [u8] {
         let text = match self {
@@ -81,7 +81,8 @@ fn client(words: &[u8]) -> [&[u8]; 4] {
     }
 }
 
-/// The method, the target and the protocol. What is no request, such as a TLS handshake, has none.
+/// Returns the method, the target and the protocol. They are empty if the line is not an HTTP
+/// request, such as a TLS handshake.
 #[inline]
 fn request(line: &[u8]) -> [&[u8]; 3] {
     match cut(line, b' ') {

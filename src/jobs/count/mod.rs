@@ -42,7 +42,7 @@ use counting::Counting;
 use query::Query;
 use source::Source;
 
-/// A split that starts later is taken to hold no title, where the head is not needed otherwise.
+/// A split that starts after this offset is assumed to contain no title lines.
 const TITLES_END: u64 = 4096;
 
 pub fn main() -> ExitCode {
@@ -65,7 +65,8 @@ fn map(task: &mut Task, arguments: &Arguments) -> Result {
     counting.finish(&mut task.output)
 }
 
-/// On a cluster the head costs the start of a JVM, so a later split goes without if it can.
+/// Reads the head of the file. On a cluster that starts a JVM, so a later split skips it if the
+/// options make it unnecessary.
 fn head(
     task: &mut Task,
     split: &Split,

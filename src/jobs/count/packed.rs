@@ -1,4 +1,4 @@
-//! Keys and sums as words of 16 bytes, which is how the table holds them.
+//! Packs keys and sums into the 16-byte words that the table stores.
 //!
 //! ```text
 //! entry:  | the words of each part of the key ... | a word for each sum ... |
@@ -6,7 +6,7 @@
 //! sum:    | scale (the lowest byte) | units (120 bits, signed) |
 //! ```
 //!
-//! No key is the beginning of another with as many parts.
+//! Among keys with the same number of parts, none is a prefix of another.
 
 use wide::u8x16;
 
@@ -41,7 +41,8 @@ pub fn of_short(part: Field) -> Option<Word> {
     Some(text & *PREFIX_MASKS[..=TEXT].get(part.length)? as Word | (part.length as Word) << 120)
 }
 
-/// At `scale`, which is no less than its own, if it fits. None for more than 35 digits.
+/// Packs `amount` at `scale`, which must be at least its own, or at its own scale if rescaling
+/// could overflow. Returns None if it has more than 35 digits.
 #[inline(always)]
 pub fn of_amount(amount: Decimal, scale: u32) -> Option<Word> {
     match (i64::try_from(amount.units), scale - amount.scale) {
@@ -63,7 +64,7 @@ fn unpack(word: Word) -> Decimal {
     Decimal { units: word >> 8, scale: (word as u8).into() }
 }
 
-/// Says whether there was room. If not, the sum stays as it was.
+/// Adds `amount` to `sum`. On overflow it returns false, and leaves the sum unchanged.
 #[inline(always)]
 pub fn add(sum: &mut Word, amount: Word) -> bool {
     #[cold]
@@ -77,14 +78,15 @@ pub fn add(sum: &mut Word, amount: Word) -> bool {
     sum.checked_add(amount & !0xFF).map(|total| *sum = total).is_some()
 }
 
-/// Written with `|` between its parts, and with escapes that keep different keys apart.
+/// A key in the table. It is written with `|` between its parts, and with escapes that keep
+/// different keys apart.
 pub struct PackedKey<'a> {
     pub words: &'a [Word],
     is_joined: bool,
 }
 
 impl<'a> PackedKey<'a> {
-    /// The key of so many `parts` with which `words` start.
+    /// Returns the key at the start of `words`, given its number of `parts`.
     #[inline(always)]
     pub fn first_in(words: &'a [Word], parts: usize) -> Self {
         let (mut length, mut left) = (0, parts);
@@ -105,7 +107,7 @@ impl crate::Field for PackedKey<'_> {
             let is = |byte| lane.simd_eq(u8x16::splat(byte));
             let special = is(b'\t') | is(b'\n') | is(b'\r') | is(b'\\') | is(b'|');
             if special.to_bitmask() & 0x7FFF == 0 {
-                // A copy of fixed size needs no call.
+                // A copy of fixed size is inlined, with no call to `memcpy`.
                 line.extend_from_slice(bytes);
                 line.truncate(line.len() - bytes.len() + length);
             } else {

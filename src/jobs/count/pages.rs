@@ -11,10 +11,11 @@ use memmap2::MmapMut;
 pub struct HugePages<T>(MmapMut, PhantomData<T>);
 
 impl<T: Pod> HugePages<T> {
-    /// Memory is taken only as it is touched.
+    /// Maps `length` zeroed items. A page takes memory only once it is touched.
     pub fn zeroed(length: usize) -> io::Result<Self> {
         let map = MmapMut::map_anon(length * size_of::<T>())?;
-        // The first page stays small, so that a few keys cost little. The advice may be declined.
+        // The first 2 MiB keep small pages, so that a table with few keys takes little memory. The
+        // kernel may ignore the advice.
         #[cfg(target_os = "linux")]
         if let Some(rest @ 1..) = map.len().checked_sub(2 << 20) {
             let _ = map.advise_range(memmap2::Advice::HugePage, map.len() - rest, rest);

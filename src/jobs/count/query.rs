@@ -1,4 +1,5 @@
-//! What is asked of each record. A field is known by its slot: its place in [`Query::fields`].
+//! The fields, keys and filters of a run. A field is identified by its slot, which is its index in
+//! [`Query::fields`].
 
 use super::arguments::{Arguments, Format, TableOptions};
 use super::log_fields::LogField;

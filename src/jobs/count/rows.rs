@@ -1,7 +1,7 @@
-//! Tells a table's records from its header, its titles, blank rows and rows of totals.
+//! Separates a table's records from its header, titles, blank rows and rows of totals.
 //!
-//! Each is known by what it holds and not by where it is, so it does not matter which split it
-//! falls in, and files that were joined end to end may repeat their header.
+//! Each is recognized by its content rather than its position. It therefore does not matter which
+//! split it falls in, and concatenated files may repeat their header.
 
 use std::ops::ControlFlow::Continue;
 
@@ -35,10 +35,10 @@ impl Cause for RowFault {
 pub struct Rows {
     layout: Layout,
     has_quotes: bool,
-    /// For each slot.
+    /// The column of each slot of the query.
     columns: Vec<usize>,
-    /// For each first byte of a row's first field, a bit for each length (up to 63) with which
-    /// the row may be something other than a record.
+    /// A quick filter for rows that may be a header, a title or totals. It is indexed by the first
+    /// byte of the first field, and has a bit for each suspect length of that field, up to 63.
     suspects: [u64; 256],
 }
 
@@ -46,7 +46,8 @@ impl Rows {
     pub fn new(layout: Layout, has_quotes: bool, fields: &[&str], split: &Split) -> Result<Self> {
         let columns =
             fields.iter().map(|field| layout.column(field, split)).collect::<Result<_>>()?;
-        // The header of one column is known by its line, which only the first split can count.
+        // The header of a one-column table is recognized by its line number, which only the first
+        // split knows.
         if let ([_], Some(header)) = (&layout.names[..], &layout.header)
             && header.number > 1
             && (1..2 * header.number + 2).contains(&split.start)
@@ -75,7 +76,7 @@ impl Rows {
         Ok(Self { layout, has_quotes, columns, suspects })
     }
 
-    /// Names the lines above the header, which no counter shows.
+    /// Logs the lines above the header, because no counter shows that they were skipped.
     pub fn log_titles(&self, task: &Task, split: &Split) -> Result {
         for title in &self.layout.titles {
             let text = quote(&bstr::join([self.layout.separator], &title.cells));
@@ -114,7 +115,7 @@ impl Rows {
             return Ok(false);
         }
         let fault = match () {
-            // To ignore the rest would read an unquoted 1,200 as 1.
+            // Ignoring the extra fields would read an unquoted 1,200 as 1.
             () if filled > width => RowFault::LongRow,
             () if is_totals(row) => RowFault::Totals,
             () if row.width() < width => RowFault::ShortRow,
@@ -164,7 +165,8 @@ fn field<'a>(row: &Row<'a>, column: usize) -> Field<'a> {
     }
 }
 
-/// Less the byte-order mark of a joined file, and the quotes that it hides.
+/// The row's cells, without the byte-order mark of a concatenated file or the quotes after that
+/// mark.
 fn cells<'a>(row: &Row<'a>) -> impl Iterator<Item = &'a [u8]> {
     row.cells().map(|cell| match cell.strip_prefix(BOM) {
         Some([b'"', name @ .., b'"'] | name) => name,
@@ -172,7 +174,8 @@ fn cells<'a>(row: &Row<'a>) -> impl Iterator<Item = &'a [u8]> {
     })
 }
 
-/// `Total`, and then nothing but numbers and at least one gap. A full row may be a firm's.
+/// Whether the row is `Total` followed only by numbers and at least one empty cell. A row with no
+/// empty cell may belong to a firm named Total.
 fn is_totals(row: &Row) -> bool {
     let mut cells = row.cells();
     let first = cells.next().unwrap_or_default();

@@ -51,7 +51,8 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// Gives `sink` each record. Says whether the file opened with something, but with no record.
+    /// Passes each record to `sink`. Returns true if the file starts with some content but no
+    /// records.
     pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl RecordSink) -> Result<bool> {
         match self {
             Self::Blank => read_blank(task, split).map(|()| false),
@@ -107,10 +108,14 @@ fn forward(
     }
 }
 
-/// Whatever kept the header from being found, such as an open quote, must not pass for no data.
+/// Reads a table in which no header was found. Any content is an error, so that a cause such as an
+/// open quote is not mistaken for an empty file.
 fn read_blank(task: &mut Task, split: &Split) -> Result {
     csv::read(&mut task.input, split, Dialect::USUAL, 0, |row| match row.filled_width() {
         0 => Ok(Continue(0)),
-        _ => Err(split.head_error("its first MiB holds no header", "check that the file is CSV")),
+        _ => {
+            Err(split
+                .head_error("there is no header in the first 1 MiB", "check that the file is CSV"))
+        }
     })
 }

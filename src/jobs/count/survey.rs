@@ -16,7 +16,7 @@ use crate::{Output, Result, quote};
 /// How many records are looked at.
 const RECORDS: usize = 1000;
 
-/// For each slot of the query.
+/// Returns the notation of each slot of the query, and checks that its fields exist.
 pub fn notations(
     source: &Source,
     split: &Split,
@@ -31,7 +31,8 @@ pub fn notations(
         let whole = Split::new(&crate::Config::default(), split.kind);
         // A fault that stops the survey is reported by the task whose split it is in.
         if source.read(&mut head.aside(), &whole, &mut survey).unwrap_or(false) {
-            let problem = format!("it holds no record, and starts {}", quote(head.text()));
+            let problem =
+                format!("the file has no records, and starts with {}", quote(head.text()));
             return Err(split.head_error(&problem, &format!("check that it is {}", split.kind)));
         }
     }
@@ -40,7 +41,8 @@ pub fn notations(
         let name = query.fields[slot];
         let is_needed = query.amounts.contains(&slot) && query.filters.is_empty();
         if let Some(text) = column.other.as_ref().filter(|_| is_needed && !column.has_numbers) {
-            let problem = format!("{name:?} starts with no numbers, but with such as {text}");
+            let problem =
+                format!("{name:?} should hold numbers, but its first values look like {text}");
             return Err(split.head_error(&problem, "check the field, or choose rows with --where"));
         }
         let mark =
@@ -110,7 +112,7 @@ struct Survey<'a> {
     is_json: bool,
     columns: Vec<Column>,
     records: usize,
-    /// The records that came while a field had yet to be seen.
+    /// The records read while some field had not yet appeared. An error lists their field names.
     unmatched: Vec<Vec<u8>>,
 }
 

@@ -1,6 +1,6 @@
 //! Exact sums by key, within bounded memory.
 //!
-//! A record is staged in the very form of an entry. Records are added a batch at a time, so that
+//! A record is staged in the same format as a table entry. Records are added in batches, so that
 //! their cache misses overlap.
 
 use std::hash::BuildHasher;
@@ -13,16 +13,17 @@ use crate::jobs::read::Field;
 use crate::jobs::value::decimal::Decimal;
 use crate::scan::prefetch;
 
-/// Words in a batch, and in the entries of a full table, which is 64 MiB.
+/// The number of words in a batch. A table is full at `FULL` words, which is 64 MiB.
 const BATCH: usize = 1024;
 const FULL: usize = 4 << 20;
-/// How many records are parsed while a slot is on its way into the cache.
+/// How many records are parsed between prefetching a slot and reading it.
 const LAG: usize = 12;
-/// Where the first entry starts: not at 0, and so that entries of two words keep to cache lines.
+/// The offset of the first entry. 0 marks a free slot, and an even offset keeps each two-word entry
+/// within one cache line.
 const FIRST: usize = 2;
-/// Up to this many slots stay in the nearest caches, where prefetching only costs.
+/// A table with up to this many slots stays in cache, so prefetching would only cost time.
 const FEW_SLOTS: usize = 1 << 13;
-/// Up to this many, slots grow fourfold, which moves each key less often.
+/// Up to this size the slots grow fourfold, so that keys are rehashed less often.
 const MANY_SLOTS: usize = 1 << 21;
 
 /// A key's hash, and where its entry starts, or 0 in a free slot.
@@ -39,7 +40,8 @@ struct Pending {
 pub struct SumTable {
     parts: usize,
     columns: usize,
-    /// BatchWriter addressing by the hash's high bits. The length is a power of two, at most half in use.
+    /// A hash table with linear probing, indexed by the hash's high bits. Its length is a power of
+    /// two, and at most half of the slots are in use.
     slots: HugePages<Slot>,
     keys: usize,
     /// The entries lie end to end in `FIRST..used`.
@@ -50,9 +52,9 @@ pub struct SumTable {
     records: Vec<Pending>,
     /// The hash of what is staged.
     hash: u64,
-    /// Random, so that no input can be made to crowd the slots.
+    /// The seeds are random, so that no input can force long probe sequences.
     seeds: [u64; 2],
-    /// For each amount, the greatest scale so far. PackedSums of one scale add as integers.
+    /// For each amount, the greatest scale so far. Sums of one scale add as integers.
     scales: Vec<u32>,
 }
 
@@ -87,7 +89,7 @@ impl SumTable {
         self.batch.push(packed::ONE);
     }
 
-    /// Fails on more than 35 digits.
+    /// Stages an amount. Returns None if it has more than 35 digits.
     #[inline(always)]
     pub fn stage_amount(&mut self, column: usize, amount: Decimal) -> Option<()> {
         let scale = &mut self.scales[column];
@@ -125,8 +127,8 @@ impl SumTable {
         }
     }
 
-    /// Starts loading this record's slot, and the entry of an earlier record whose slot has come.
-    /// Spread over the parsing, the misses cost less than in one burst.
+    /// Prefetches this record's slot, and the entry of an earlier record whose slot is now in
+    /// cache. Cache misses cost less when they are spread over the parsing than in one burst.
     #[inline(never)]
     fn fetch(&self, hash: u32) {
         let slots = &self.slots[..];
@@ -157,7 +159,7 @@ impl SumTable {
         PackedKey::first_in(&self.batch[self.committed()..], self.parts)
     }
 
-    /// Whether it is time to apply_batch.
+    /// Whether the batch is large enough to be applied.
     #[inline(always)]
     pub fn is_due(&self) -> bool {
         self.batch.len() >= BATCH
@@ -168,14 +170,14 @@ impl SumTable {
         self.used + 2 * BATCH >= FULL
     }
 
-    /// How many have been settled since the last drain.
+    /// The number of keys that were added since the last drain.
     pub fn keys(&self) -> usize {
         self.keys
     }
 
     /// Adds the committed records to their entries.
     pub fn apply_batch(&mut self) -> io::Result<()> {
-        // Only a very long key can overrun the room that a table keeps when it is full.
+        // A full table has spare room for a batch, which only a very long key can exceed.
         if self.used + self.batch.len() > self.entries.len() {
             let mut larger = HugePages::zeroed(self.used + self.batch.len())?;
             larger[..self.used].copy_from_slice(&self.entries[..self.used]);
@@ -189,7 +191,8 @@ impl SumTable {
         let mut start = 0;
         for &Pending { hash, end } in &self.records {
             match &self.batch[start..end as usize] {
-                // The usual record, spelt out so that the loops over its words vanish.
+                // The common two-word record has its own arm, so that the compiler unrolls its
+                // loops.
                 record @ [_, _] => writer.add(hash, record, 1),
                 record => writer.add(hash, record, self.columns),
             }
@@ -217,7 +220,8 @@ impl SumTable {
         Ok(())
     }
 
-    /// Hands each settled key and its sums to `visit`, in the order of arrival, and starts afresh.
+    /// Passes each key and its sums to `visit` in order of arrival, and empties the table. The
+    /// current batch is not included.
     #[inline(always)]
     pub fn drain(&mut self, mut visit: impl FnMut(PackedKey, PackedSums) -> Result) -> Result {
         let mut rest = &self.entries[FIRST..self.used];
@@ -250,7 +254,7 @@ fn mix(hash: u64, word: Word, seeds: [u64; 2]) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-/// The table while a batch is added, with room for all of it.
+/// Adds a batch to a table that has room for all of it.
 struct BatchWriter<'a> {
     slots: &'a mut [Slot],
     entries: &'a mut [Word],
@@ -263,8 +267,8 @@ impl BatchWriter<'_> {
     fn add(&mut self, hash: u32, record: &[Word], columns: usize) {
         let (key, amounts) = record.split_at(record.len() - columns);
         let mut at = home(self.slots, hash);
-        // How many of the amounts went into an entry before one found no room in its sum. That
-        // entry stays, to be written as it is, and the key gets a new one for the rest.
+        // If a sum overflows, `added` counts the amounts that were added before it. The old entry
+        // is kept and written as it is, and the key gets a new entry for the remaining amounts.
         let added = loop {
             let [theirs, start] = self.slots[at];
             if start == 0 {

@@ -36,7 +36,7 @@ impl Term {
     }
 }
 
-/// Which results of a comparison pass: less, equal, greater.
+/// A comparison operator, stored as whether it accepts less, equal and greater.
 #[derive(Clone, Copy)]
 pub struct Comparison([bool; 3]);
 
@@ -52,7 +52,7 @@ impl Comparison {
         self.0[(ordering as i8 + 1) as usize]
     }
 
-    /// `<` and its kin, as opposed to `=` and `!=`.
+    /// Whether the operator is one of `<`, `<=`, `>` and `>=`.
     pub fn is_order(self) -> bool {
         self.0[0] != self.0[2]
     }
@@ -87,7 +87,7 @@ impl Filter {
             return Ok(Self { term, test: Test::Contains(operator == "~", bytes) });
         }
         let comparison = Comparison::of(operator).ok_or(usage)?;
-        // 01234 is a code, which 1234 must not equal.
+        // A value with a leading zero, such as 01234, is a code, and must not equal 1234.
         let is_code = matches!(bytes[..], [b'0', b'0'..=b'9', ..]) && !comparison.is_order();
         let number = Decimal::parse(value.as_bytes()).ok().filter(|_| !is_code);
         let is_like = |shape: &[u8]| {
@@ -111,7 +111,8 @@ impl Filter {
     }
 }
 
-/// `a = 1 and b = 2` would otherwise be a test for the text `1 and b = 2`, which nothing passes.
+/// Detects `a = 1 and b = 2`. It would otherwise compare with the text `1 and b = 2`, and silently
+/// match nothing.
 fn has_second_test(value: &str) -> bool {
     let is_joint = |word: &str| ["and", "or", "&&", "||"].contains(&&*word.to_lowercase());
     value.split(' ').any(is_joint) && value.contains(['=', '<', '>', '~'])

@@ -11,7 +11,7 @@ const MAX_LINES_WITHOUT_RECORD: u32 = 20;
 
 /// Why a record cannot be read. Each cause is a counter.
 pub trait Cause: Counter {
-    /// What a good record has, or the option that helps.
+    /// Describes a valid record, or names the option that helps.
     fn hint(self) -> &'static str;
 }
 
@@ -21,7 +21,8 @@ pub struct BadRecords<C> {
     progress: Progress,
     /// For each cause, how many were quoted.
     quoted: Vec<u8>,
-    /// The task reads the head of a file, and has met no record yet.
+    /// The split starts the file and no record has been read yet, so the file may be of another
+    /// kind.
     kind_unconfirmed: bool,
     /// How many lines held something else while the kind was unconfirmed.
     lines_without_record: u32,
@@ -48,8 +49,8 @@ impl<C: Cause> BadRecords<C> {
         self.kind_unconfirmed = false;
     }
 
-    /// Whether the head of a file has had faults, or more lines than frame an empty document,
-    /// and no record.
+    /// Whether the file has started with no records, although it is not empty: it has bad records,
+    /// or more than the two lines that an empty document may have.
     pub fn found_no_records(&self) -> bool {
         self.kind_unconfirmed
             && (self.lines_without_record > 2 || self.quoted.iter().any(|&quoted| quoted > 0))
@@ -62,7 +63,8 @@ impl<C: Cause> BadRecords<C> {
         self.skip_line(record)
     }
 
-    /// Notes what is neither a record nor a fault, such as a title.
+    /// Notes a line that is not a record, such as a title. Fails if the file starts with too many
+    /// of them.
     pub fn skip_line(&mut self, other: Excerpt) -> Result {
         if !self.kind_unconfirmed || self.last_line == other.line() {
             return Ok(());
@@ -82,7 +84,7 @@ impl<C: Cause> BadRecords<C> {
         Err(self.split.error(other.line(), &problem, hint))
     }
 
-    /// Counts a line that was passed over, and has turned out to be a fault.
+    /// Counts a bad record and quotes the first few, without checking the kind of file.
     pub fn count(&mut self, cause: C, line: u64, text: &[u8]) -> Result {
         self.counters.add(cause, 1);
         if self.quoted[cause.index()] < MAX_QUOTED {

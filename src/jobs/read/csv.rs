@@ -1,7 +1,8 @@
 //! Rows of delimited text, with RFC 4180's quotes.
 //!
-//! A later split has no header to learn the delimiter from, so each row is judged by itself.
-//! A row like the one before it is cut by bit masks, and any other byte by byte.
+//! A later split has no header to learn the delimiter from, so it is chosen for each row. A row
+//! with the same delimiter and width as the one before is cut with bit masks, and any other row
+//! byte by byte.
 
 use std::cmp::Reverse;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -16,18 +17,19 @@ use crate::{Input, Result, quote};
 
 #[derive(Clone, Copy)]
 pub struct Dialect<'a> {
-    /// Those that a row may have, in order of preference.
+    /// The delimiters that a row may have, in order of preference.
     pub delimiters: &'a [u8],
-    /// Otherwise a quote is text like any other.
+    /// If false, a quote is an ordinary character.
     pub has_quotes: bool,
 }
 
 impl Dialect<'_> {
-    /// Text holds commas more often than it holds tabs.
+    /// The comma comes last, because it is the most likely to appear inside a field.
     pub const USUAL: Self = Self { delimiters: b"\t;,", has_quotes: true };
 }
 
-/// How far past its first line a row is tried. Under a wrong delimiter it may never end.
+/// How many bytes past its first line a row is parsed when a delimiter is tried. With the wrong
+/// delimiter, a quote may never close.
 const LOOKAHEAD: usize = 1024;
 
 pub struct Row<'a> {
@@ -61,8 +63,9 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Calls `each` for every row, blank ones too. It returns how many fields the next rows should
-/// have, as `width` does for the first; that decides between delimiters where two occur.
+/// Calls `each` for every row, including blank ones, until it returns `Break`. Otherwise it returns
+/// the expected width of the next row, as `width` gives that of the first. The expected width
+/// decides between delimiters when a row contains several.
 pub fn read(
     input: &mut Input,
     split: &Split,
@@ -111,8 +114,9 @@ pub fn read(
     })
 }
 
-/// Cuts a row that has a field for each of `spans` and quotes only right around fields, or
-/// doubled inside them. Returns its length, and whether any are doubled.
+/// The fast path. It cuts a row that has exactly `spans.len()` fields, and whose quotes all enclose
+/// a field or are doubled inside one. Returns the row's length and whether it has doubled quotes,
+/// or None for any other row.
 #[inline(always)]
 fn cut_by_masks(
     text: &[u8],
@@ -121,7 +125,7 @@ fn cut_by_masks(
     spans: &mut [[u32; 2]],
 ) -> Option<(usize, bool)> {
     let (mut spans, mut start, mut base) = (spans.iter_mut(), 0, 0);
-    // What the last byte of the previous 64 was, in the lowest bit.
+    // The lowest bit of each flag describes the last byte of the previous block.
     let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
     let mut doubled = 0;
     loop {
@@ -162,7 +166,8 @@ fn cut_by_masks(
 }
 
 fn runaway_quote(split: &Split, row: Excerpt) -> crate::Error {
-    let problem = format!("a stray quote takes in the lines after it: {}", quote(row.text()));
+    let problem =
+        format!("a stray quote joins the following lines into one field: {}", quote(row.text()));
     let mut hint = format!("close the quote, or check that the file is {}", split.kind);
     if split.start > 0 {
         hint += &format!("; if fields hold line breaks, {}", Split::how_to_keep_whole());
@@ -170,15 +175,16 @@ fn runaway_quote(split: &Split, row: Excerpt) -> crate::Error {
     split.error(row.line(), &problem, &hint)
 }
 
-/// How a row reads under one delimiter.
+/// The result of cutting a row with one delimiter.
 #[derive(Clone, Copy, Default)]
 struct Cut {
     delimiter: u8,
-    /// With the line feed. None if the text ends inside a quote.
+    /// The row's length with its line feed, or None if the text ends inside a quote.
     length: Option<usize>,
     /// A quote is in the middle of a field, or text follows a closing quote.
     has_stray_quote: bool,
-    /// Such text follows a quote that was opened on an earlier line.
+    /// Text follows the closing quote of a field that spans lines. Its opening quote was probably a
+    /// stray one.
     has_swallowed_lines: bool,
 }
 
@@ -191,7 +197,9 @@ struct Tokenizer {
 }
 
 impl Tokenizer {
-    /// Cuts by the delimiter that explains the quotes, then gives `width` fields, then the most.
+    /// Tries each delimiter, and cuts with the best. It prefers one that occurs in the row, then
+    /// one that leaves no stray quotes, then one that gives `width` fields, then the one that gives
+    /// the most.
     #[inline(never)]
     fn cut_by_best(&mut self, text: &[u8], delimiters: &[u8], width: usize) -> Cut {
         if let [only] = *delimiters {
@@ -248,7 +256,7 @@ impl Tokenizer {
         }
     }
 
-    /// Copies a row that masks have cut, with each `""` made one quote and its span shortened.
+    /// Copies a row from the fast path, replaces each `""` by one quote, and adjusts the spans.
     #[inline(never)]
     fn unescape_quotes(&mut self, row: &[u8], spans: &mut [[u32; 2]]) -> &[u8] {
         self.decoded.clear();

@@ -1,8 +1,8 @@
-//! One value of a record, as every reader lends it.
+//! One value of a record, borrowed from a reader's buffer.
 
 use std::ops::Range;
 
-/// For each length, the bits of that many bytes of a vector.
+/// `PREFIX_MASKS[n]` selects the first `n` bytes of a 16-byte vector.
 pub const PREFIX_MASKS: [u128; 17] = {
     let mut kept = [0; 17];
     let mut length = 1;
@@ -16,14 +16,14 @@ pub const PREFIX_MASKS: [u128; 17] = {
 /// A field without its quotes.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
-    /// The field and whatever follows it, so that a vector can be loaded from its start. After
-    /// a field that was quoted comes a quote.
+    /// The field and the bytes after it, so that a vector can be loaded from its start. If the
+    /// field was quoted, the byte after it is a quote.
     pub onward: &'a [u8],
     pub length: usize,
 }
 
 impl<'a> Field<'a> {
-    /// What a record has for a field that it lacks.
+    /// Stands for a field that the record lacks.
     pub const ABSENT: Self = Self { onward: &[], length: 0 };
 
     #[inline(always)]
@@ -45,7 +45,7 @@ impl<'a> Field<'a> {
         self.onward.get(self.length) == Some(&b'"')
     }
 
-    /// Without the white space around it, unless that was inside quotes.
+    /// Trims the white space around the field, unless the field was quoted.
     #[inline(always)]
     pub fn unpadded(self) -> Self {
         let (start, length) = match *self.bytes() {
@@ -56,8 +56,8 @@ impl<'a> Field<'a> {
     }
 }
 
-/// The start and the length. A `Field` is too large for registers, and one that passes through
-/// memory for a rare call stalls the processor for every record.
+/// Returns the start and the length of the trimmed field. It takes no `Field`, because that would
+/// be passed through memory, which stalls every record for the sake of a rare call.
 #[cold]
 #[inline(never)]
 fn trim(onward: &[u8], length: usize) -> (usize, usize) {

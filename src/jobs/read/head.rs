@@ -1,4 +1,4 @@
-//! The head of a file, which is the same bytes for the task of every split.
+//! Reads the head of a file, so that the tasks of all its splits see the same first bytes.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -20,8 +20,8 @@ const SIZE: usize = LONGEST_RECORD;
 pub struct Head(Vec<u8>);
 
 impl Head {
-    /// Takes the head from `input`, without consuming it, if the split holds it all, and
-    /// otherwise opens the file. The inner error says why that failed.
+    /// Takes the head from the task's input, without consuming it, if the split holds all of it.
+    /// Otherwise it opens the file, and the inner error says why that failed.
     pub fn read(task: &mut Task, split: &Split) -> Result<std::result::Result<Self, String>> {
         let is_first = split.start == 0;
         if is_first && (split.is_whole || task.input.fill_at_least(SIZE)?.len() >= SIZE) {
@@ -52,7 +52,8 @@ impl Head {
         Ok(Self(text[..length].to_vec()))
     }
 
-    /// Compares the first lines, since Streaming ends a key that has no value with a tab.
+    /// Whether the task's first line starts with the file's first line. They may differ at the end,
+    /// because Streaming writes a tab after a key that has no value.
     fn agrees_with(&self, input: &[u8]) -> bool {
         let mut firsts = self.0.lines().zip(input.lines()).take(1);
         firsts.all(|(stored, given)| given.starts_with(stored.trim_ascii_end()))
@@ -80,12 +81,16 @@ impl Head {
             .stderr(Stdio::piped())
             .spawn()
             .map_err(|error| format!("hadoop is not under HADOOP_HOME or on PATH ({error})"))?;
-        let (stdout, mut stderr) = child.stdout.take().zip(child.stderr.take()).ok_or("no pipe")?;
-        let complaints = std::thread::Builder::new().spawn(move || {
+        let (stdout, mut stderr) = child
+            .stdout
+            .take()
+            .zip(child.stderr.take())
+            .ok_or("cannot read the output of hadoop")?;
+        let errors = std::thread::Builder::new().spawn(move || {
             let mut text = Vec::new();
             stderr.read_to_end(&mut text).map(|_| text)
         });
-        let complaints = complaints.map_err(|error| format!("cannot start a thread ({error})"))?;
+        let errors = errors.map_err(|error| format!("cannot start a thread ({error})"))?;
         let mut aside = Task::aside(stdout);
         let head = Self::of(&mut aside.input)?;
         if aside.input.fill_at_least(SIZE)?.len() >= SIZE {
@@ -97,8 +102,8 @@ impl Head {
         if status.success() {
             return Ok(head);
         }
-        let complaints = complaints.join().map_err(|_| "no pipe")??;
-        let last = complaints.trim_ascii().lines().next_back().unwrap_or_default();
+        let errors = errors.join().map_err(|_| "cannot read the errors of hadoop")??;
+        let last = errors.trim_ascii().lines().next_back().unwrap_or_default();
         Err(format!("hadoop fs -text failed ({status}): {}", quote(last)).into())
     }
 
@@ -106,13 +111,14 @@ impl Head {
         &self.0
     }
 
-    /// A task that reads the head, and whose counters and complaints go nowhere.
+    /// Returns a task that reads the head, and discards its counters and log.
     pub fn aside(&self) -> Task {
         Task::aside(Cursor::new(self.0.clone()))
     }
 }
 
-/// `hadoop fs` takes every path for a pattern. Brackets around a host stay as they are.
+/// Escapes glob characters, because `hadoop fs` treats every path as a pattern. The brackets around
+/// an IPv6 host are left alone.
 fn without_globs(uri: &str) -> String {
     let host = uri.find("://").map_or(0, |at| at + 3);
     let (place, path) = uri.split_at(host + uri[host..].find('/').unwrap_or(0));

@@ -79,7 +79,7 @@ pub fn names(line: &[u8]) -> Vec<String> {
 
 struct Wanted<'a> {
     paths: &'a [&'a str],
-    /// For each first byte of a name, the paths in which a step starts so.
+    /// For each byte, the mask of the paths that have a component starting with it.
     by_initial: [u64; 256],
 }
 
@@ -97,15 +97,17 @@ impl<'a> Wanted<'a> {
     }
 }
 
-/// The wanted paths that lead into an object, and how many of their bytes that takes.
+/// The mask of the requested paths that lead into an object, and the length of their prefix that
+/// has been matched.
 #[derive(Clone, Copy, Default)]
 struct Trail {
     paths: u64,
     taken: usize,
 }
 
-/// Each method is given where its piece starts, and returns where it ends. None passes a line
-/// feed, so `text` may go on past the line, which leaves room to load vectors.
+/// A recursive-descent parser for one line. Each method takes the offset at which its value starts,
+/// and returns the offset at which it ends. No method reads past a line feed, so `text` may extend
+/// past the line, which leaves room to load vectors.
 struct Walk<'a> {
     text: &'a [u8],
     wanted: &'a Wanted<'a>,
@@ -143,7 +145,7 @@ impl Walk<'_> {
         (self.byte(at) == byte).then_some(at + 1)
     }
 
-    /// From after the brace.
+    /// Parses an object. `at` is just after its opening brace.
     fn object(&mut self, mut at: usize, trail: Trail, room: u32) -> Option<usize> {
         let room = room.checked_sub(1)?;
         if let Some(end) = self.expect(at, b'}') {
@@ -173,7 +175,8 @@ impl Walk<'_> {
         }
     }
 
-    /// The paths that end at a member, and the trail into it.
+    /// Returns the mask of the paths that end at the member `name`, and the trail that leads into
+    /// it.
     #[inline(always)]
     fn follow(&mut self, trail: Trail, name: Range<usize>, escaped: bool) -> Option<(u64, Trail)> {
         let (mut name, mut decoded) = (&self.text[name], Vec::new());
@@ -202,7 +205,7 @@ impl Walk<'_> {
         }
     }
 
-    /// From after the bracket.
+    /// Parses an array. `at` is just after its opening bracket.
     fn array(&mut self, mut at: usize, room: u32) -> Option<usize> {
         let room = room.checked_sub(1)?;
         if let Some(end) = self.expect(at, b']') {
@@ -217,7 +220,7 @@ impl Walk<'_> {
         }
     }
 
-    /// From after the opening quote. Also says whether it has escapes.
+    /// Parses a string, starting just after its opening quote. Also returns whether it has escapes.
     #[inline(always)]
     fn string(&self, mut at: usize) -> Option<(usize, bool)> {
         let mut has_escapes = false;
@@ -249,7 +252,7 @@ impl Walk<'_> {
         Some(end)
     }
 
-    /// One or more.
+    /// Skips one or more digits.
     #[inline(always)]
     fn digits(&self, at: usize) -> Option<usize> {
         let end = find(self.text, at, |lane| {
@@ -276,7 +279,8 @@ fn next_special(text: &[u8], at: usize) -> usize {
     })
 }
 
-/// The first byte from `at` that `stops` marks. It must mark a zero, as lies past the end.
+/// Finds the first byte from `at` that `stops` marks. `stops` must mark zero bytes, because the
+/// text is padded with them.
 #[inline(always)]
 fn find(text: &[u8], mut at: usize, stops: impl Fn(u8x16) -> u8x16) -> usize {
     loop {

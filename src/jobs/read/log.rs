@@ -82,7 +82,8 @@ pub fn read(
     })
 }
 
-/// Works back from the request, since a host may be in brackets and a user may hold anything.
+/// Searches backwards from the request, because a host may be in brackets and a user name may hold
+/// any character.
 #[inline]
 fn client_and_time(line: &[u8]) -> Parsed<'_, (&[u8], &[u8])> {
     let mut from = 0;
@@ -99,14 +100,15 @@ fn client_and_time(line: &[u8]) -> Parsed<'_, (&[u8], &[u8])> {
     is_whole.then_some((rest, (client, time))).ok_or(MISMATCH)
 }
 
-/// Looks from the end, where the words are usually single dashes.
+/// Searches from the end, where the words are usually single dashes.
 #[inline]
 fn has_three_words(text: &[u8]) -> bool {
     let is_gap = |pair: &&[u8]| !pair[0].is_ascii_whitespace() && pair[1].is_ascii_whitespace();
     text.windows(2).rev().filter(is_gap).nth(1).is_some()
 }
 
-/// Ends at a quote that no backslash escapes and that ends a word: old servers escape nothing.
+/// The field ends at an unescaped quote that also ends a word, because old servers do not escape
+/// quotes inside it.
 #[inline]
 fn quoted(text: &[u8]) -> Parsed<'_, &[u8]> {
     let (text, _) = char('"')(text)?;

@@ -1,4 +1,5 @@
-//! Remembers what a field's spelling means, so that a lenient, slow parser runs once for each.
+//! Caches the parsed values of fields, so that a slow, lenient parser runs once for each distinct
+//! text.
 
 use wide::u8x16;
 
@@ -23,7 +24,7 @@ impl<V: Copy, const LANES: usize> Default for Memo<V, LANES> {
 }
 
 impl<V: Copy, const LANES: usize> Memo<V, LANES> {
-    /// What `parse` makes of the field.
+    /// Returns the cached result for the field, or calls `parse`.
     #[inline(always)]
     pub fn get(&mut self, field: Field, parse: impl FnOnce(&[u8]) -> V) -> V {
         match lanes(field) {
@@ -48,7 +49,7 @@ impl<V: Copy, const LANES: usize> Memo<V, LANES> {
 /// As [`Memo`], for a parser that treats all ASCII digits alike.
 pub struct ShapeMemo<V, const LANES: usize> {
     memo: Memo<V, LANES>,
-    /// Most fields have the shape of the one before, which takes no hash to see.
+    /// The previous field's shape. Most fields match it, and checking that needs no hash.
     last: Option<(Shape<LANES>, V)>,
 }
 
@@ -104,7 +105,7 @@ impl<const LANES: usize> Shape<LANES> {
     }
 }
 
-/// A field that fits in a key, with the bytes after it.
+/// Returns the vectors that start at the field, if it is short enough to be a key.
 #[inline(always)]
 fn lanes<const LANES: usize>(field: Field<'_>) -> Option<&[[u8; LANE]; LANES]> {
     field.onward.as_chunks().0.first_chunk().filter(|_| field.length < LANES * LANE)

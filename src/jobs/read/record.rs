@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::{Excerpt, Field};
 
-/// The wanted fields of a record that names its fields, each as written or decoded.
+/// The requested fields of the current record. A field is copied only if it has escapes.
 #[derive(Default)]
 pub struct FieldValues {
-    /// For each field, where it is written, if the record has it.
+    /// Each field's range in the input, or None if the record lacks it.
     pub(super) ranges: Vec<Option<Range<usize>>>,
     /// For each field with escapes, its place and where it is in `decoded`.
     rewritten: Vec<(usize, Range<usize>)>,
@@ -19,7 +19,7 @@ impl FieldValues {
         Self { ranges: vec![None; count], ..Self::default() }
     }
 
-    /// Takes what `decode` makes of each field that `is_plain` turns down.
+    /// Decodes each field for which `is_plain` is false.
     #[inline(always)]
     pub(super) fn decode<E>(
         &mut self,
@@ -42,7 +42,7 @@ impl FieldValues {
         Ok(())
     }
 
-    /// The field at `place` among those asked for, of the record in `text`.
+    /// Returns the requested field number `place` of the record in `text`.
     #[inline(always)]
     pub(super) fn get<'a>(&'a self, text: &'a [u8], place: usize) -> Field<'a> {
         let Some(written) = &self.ranges[place] else { return Field::ABSENT };
@@ -62,7 +62,7 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
-    /// The decoded field at `place` among those asked for.
+    /// Returns the requested field number `place`, decoded.
     #[inline(always)]
     pub fn field(&self, place: usize) -> Field<'a> {
         self.values.get(self.text, place)

@@ -1,4 +1,4 @@
-//! What a mapper can know of where its input lies, and the messages that say so.
+//! What a mapper knows about its split, and error messages that name a place in it.
 
 use crate::hint::Hinted;
 use crate::properties::{INPUT_LENGTH, MAPS, SPLIT_MIN_SIZE};
@@ -41,7 +41,7 @@ impl Split {
     pub fn place(&self, line: u64) -> String {
         match self.start {
             0 => format!("{}, line {line}", self.file),
-            start => format!("{}, line {line} of the split at byte {start}", self.file),
+            start => format!("{}, line {line} of the split that starts at byte {start}", self.file),
         }
     }
 
@@ -49,12 +49,12 @@ impl Split {
         Hinted::new(problem, hint).context(self.place(line)).into()
     }
 
-    /// An error about the head of the file, which reads alike from every split.
+    /// Makes an error about the head of the file. Its text is the same in the task of every split.
     pub fn head_error(&self, problem: &str, hint: &str) -> Error {
         Hinted::new(problem, hint).context(&self.file).into()
     }
 
-    /// The cure for whatever a cut between two splits breaks.
+    /// The hint for any error that is caused by a boundary between splits.
     pub fn how_to_keep_whole() -> String {
         format!("give each file to one task: -D {SPLIT_MIN_SIZE}=N, with N above the file's size")
     }

@@ -1,4 +1,4 @@
-//! Shows a reader its input a bounded stretch at a time, and keeps the line numbers.
+//! Gives a reader its input in windows of bounded size, and tracks line numbers.
 
 use std::cell::Cell;
 use std::io::BufRead;
@@ -19,13 +19,13 @@ pub struct Window<'a> {
     /// Nothing follows `text`.
     pub is_last: bool,
     first_line: u64,
-    /// An offset, and the line feeds before it. Places are asked for in order, so this keeps
-    /// the counting linear.
+    /// The last offset whose line was asked for, and the number of line feeds before it. Readers
+    /// ask in increasing order, so resuming from here keeps the counting linear.
     counted: Cell<(usize, u64)>,
 }
 
 impl<'a> Window<'a> {
-    /// The text without a last line that may yet go on.
+    /// The text without its last line, if that may continue in the next window.
     pub fn whole_lines(&self) -> &'a [u8] {
         match self.is_last {
             true => self.text,
@@ -38,7 +38,8 @@ impl<'a> Window<'a> {
         Excerpt { window: self, start: range.start, end: range.end }
     }
 
-    /// Calls `each` for every whole line that is not blank, with where it lies less its padding.
+    /// Calls `each` with the trimmed range of every whole line that is not blank, until it returns
+    /// `Break`.
     #[inline(always)]
     pub fn each_line(
         &self,
@@ -64,7 +65,7 @@ impl<'a> Window<'a> {
     }
 }
 
-/// A record as it was written, and where.
+/// The original text of a record, and its position for messages.
 #[derive(Clone, Copy)]
 pub struct Excerpt<'a> {
     window: &'a Window<'a>,
@@ -77,7 +78,7 @@ impl<'a> Excerpt<'a> {
         self.window.text[self.start..self.end].trim_ascii_end()
     }
 
-    /// A `part` of the text as a field.
+    /// Makes a field of `part`, which is a slice of the text.
     #[inline]
     pub fn field(self, part: &'a [u8]) -> Field<'a> {
         let text = self.window.text;
@@ -85,24 +86,26 @@ impl<'a> Excerpt<'a> {
         Field { onward: text.get(start..).unwrap_or(part), length: part.len() }
     }
 
-    /// With any white space at its end.
+    /// The record's length, including trailing white space.
     pub fn length(self) -> usize {
         self.end - self.start
     }
 
-    /// The number in the split of the line on which it starts.
+    /// The line on which the record starts, counted from the start of the split.
     pub fn line(self) -> u64 {
         self.window.line_at(self.start)
     }
 }
 
-/// Where a reader left off, and what is open there if the window has more, such as "quote".
+/// The offset at which a reader stopped. If the window has more text, `inside` names the construct
+/// that is still open there, such as "quote".
 pub struct Unfinished {
     pub at: usize,
     pub inside: &'static str,
 }
 
-/// Calls `reader` until the input ends. What it leaves comes again at the head of the next window.
+/// Calls `reader` until the input ends or it returns `Break`. The text that it leaves unread starts
+/// the next window.
 pub fn slide(
     input: &mut Input,
     split: &Split,
@@ -122,7 +125,7 @@ pub fn slide(
                 let (problem, hint) = explain(split, stop.inside, is_last);
                 return Err(split.error(first_line, &format!("{problem}: {}", quote(rest)), &hint));
             }
-            // Doubling keeps the cost of reading a long record again and again linear.
+            // A long record is parsed again after each read. Doubling keeps the total cost linear.
             rest => wanted = LONGEST_RECORD.min(2 * rest.len() + 1),
         }
         input.consume(stop.at);

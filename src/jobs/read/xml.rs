@@ -1,7 +1,7 @@
 //! XML whose records are the attributes of one kind of element, as in Stack Exchange's dumps.
 //!
-//! A split is no document, so nesting is not checked. quick-xml reads each piece of markup,
-//! except for a row that has the template of one that it has read.
+//! A split is not a whole document, so nesting is not checked. quick-xml parses each piece of
+//! markup, except for rows that match the template of an earlier row.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -117,18 +117,18 @@ enum Piece {
     /// A comment, a declaration or the like.
     Ignored,
     Bad(Fault),
-    /// The window ends inside this.
+    /// The window ends inside the named construct.
     Open(&'static str),
 }
 
 struct Parser<'a> {
     element: &'a str,
     attributes: &'a [&'a str],
-    /// Those of the last row.
+    /// The attribute values of the last row.
     values: FieldValues,
     /// The last tag that quick-xml read, with `_` for each byte that is not UTF-8.
     tag: String,
-    /// The newest comes first.
+    /// The templates of recent rows, newest first.
     templates: Vec<Template>,
     /// How many rows quick-xml has read.
     parsed: usize,
@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
         self.templates.iter().find_map(|template| template.read(text, at, &mut self.values.ranges))
     }
 
-    /// What starts at `at`, and where it ends.
+    /// Returns the piece that starts at `at`, and the offset of its end.
     #[inline(never)]
     fn next_piece(&mut self, window: &Window, at: usize) -> (Piece, usize) {
         let text = &window.text[at..];
@@ -163,7 +163,7 @@ impl<'a> Parser<'a> {
         (piece, at + length)
     }
 
-    /// No tag holds a `<`, so one that is cut short spoils nothing after it.
+    /// A tag cannot contain `<`, so a truncated tag ends there, and the next tag is still read.
     fn read_tag(&mut self, text: &[u8], offset: usize) -> (Piece, usize) {
         let next_tag = memchr(b'<', &text[1..]).map(|at| at + 1);
         let Some(end) = ElementParser::default().feed(&text[..next_tag.unwrap_or(text.len())])
@@ -195,7 +195,7 @@ impl<'a> Parser<'a> {
         (piece, end + 1)
     }
 
-    /// The tag stands at `offset` in the window.
+    /// Reads a row's attributes. `offset` is the position of the tag in the window.
     fn read_row(&mut self, tag: &str, start: &BytesStart, offset: usize) -> Option<Piece> {
         self.values.ranges.fill(None);
         let mut found = Vec::with_capacity(8);
@@ -209,7 +209,8 @@ impl<'a> Parser<'a> {
             }
             found.push((range, place));
         }
-        // Where rows have more shapes than there are templates, making one for each is wasted.
+        // If rows have more shapes than there are templates, a new template would soon be evicted,
+        // so one is made only now and then.
         self.parsed += 1;
         let is_worthwhile = self.templates.len() < MOST_TEMPLATES || self.parsed.is_multiple_of(32);
         if is_worthwhile && found.len() <= MOST_ATTRIBUTES {

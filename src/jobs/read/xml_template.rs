@@ -1,4 +1,4 @@
-//! The quick way through a row that differs from an earlier one only in its values.
+//! The fast path for a row that differs from an earlier row only in its values.
 //!
 //! ```text
 //! <row Id="17" Class="3" />
@@ -14,9 +14,9 @@ const LANE: usize = 16;
 /// The text before a value, or after the last.
 struct Literal {
     text: Vec<u8>,
-    /// Its first 16 bytes, and a bit for each of those that it has.
+    /// The first 16 bytes of the text, and a mask of the positions that the text fills.
     head: (u8x16, u32),
-    /// The mark that opens the value after it, in every byte.
+    /// The quote that opens the next value, repeated in every byte.
     quote: u8x16,
 }
 
@@ -28,7 +28,7 @@ impl Literal {
         Self { text: text.to_vec(), head: (head.into(), (1 << length) - 1), quote }
     }
 
-    /// Where it ends, if it stands at `at`.
+    /// Returns the end of the literal, if it is at `at`.
     #[inline(always)]
     fn skip(&self, text: &[u8], at: usize) -> Option<usize> {
         let differing = !lane(text, at)?.simd_eq(self.head.0).to_bitmask() & self.head.1;
@@ -37,8 +37,8 @@ impl Literal {
         is_here.then_some(at + self.text.len())
     }
 
-    /// Where the value that starts at `at` ends. It stops at a `<` too, which no literal after
-    /// a value starts with.
+    /// Returns the end of the value that starts at `at`. It also stops at `<`, where the next
+    /// literal then fails to match.
     #[inline(always)]
     fn skip_value(&self, text: &[u8], mut at: usize) -> Option<usize> {
         let stops = |lane: u8x16| {
@@ -77,8 +77,8 @@ impl Template {
         Self { attributes, ending: Literal::new(&tag[from..]) }
     }
 
-    /// If such a tag stands at `at`, sets the ranges of the wanted values and returns its end.
-    /// It may miss a tag in the last bytes of `text`.
+    /// If a matching tag is at `at`, sets the ranges of the requested values and returns the tag's
+    /// end. A tag in the last bytes of `text` may be missed, and is then left to quick-xml.
     #[inline(always)]
     pub fn read(
         &self,

@@ -1,4 +1,5 @@
-//! `sum-reduce --counters`: the largest sums as counters, and the rest as one.
+//! `sum-reduce --counters`: reports each of the largest sums as a counter, and the rest as one
+//! total.
 
 use std::cmp::Ordering;
 use std::num::NonZeroUsize;
@@ -10,7 +11,7 @@ use crate::jobs::value::decimal::Decimal;
 use crate::properties::REDUCES;
 use crate::{CounterGroup, Progress, Result, Task, quote};
 
-/// Those of Hadoop's own counters that count towards the limit of a job with reducers.
+/// How many built-in counters count towards the limit in a job with reducers.
 const BUILT_IN: usize = 8;
 
 pub struct Ranking {
@@ -19,9 +20,10 @@ pub struct Ranking {
     top: Option<usize>,
     /// How many more counters the job has room for.
     room: Option<usize>,
-    /// Up to twice `top`, so that the weeding takes constant time for each key.
+    /// The candidates for the top places. They are pruned when there are twice `top` of them, so
+    /// that pruning takes amortized constant time for each key.
     leaders: Vec<(Decimal, Vec<u8>)>,
-    /// The least of the leaders at the last weeding.
+    /// The smallest sum that survived the last pruning.
     threshold: Option<Decimal>,
     other: Option<Decimal>,
     has_rounded: bool,
@@ -80,7 +82,7 @@ impl Ranking {
         Ok(())
     }
 
-    /// Keeps the `top` largest. Of equal sums, the first keys in byte order stay.
+    /// Keeps the `top` largest sums. Ties go to the key that comes first in byte order.
     fn prune(&mut self, top: usize) -> Result {
         if self.leaders.len() <= top {
             return Ok(());

@@ -43,8 +43,8 @@ impl Decimal {
         }
     }
 
-    /// Reads the first `length` bytes of `onward`, if they are up to 18 digits with perhaps a
-    /// minus sign and one `mark`. That is nearly every number.
+    /// Parses the first `length` bytes of `onward`, if they are at most 18 digits with an optional
+    /// minus sign and one `mark`. This fast path covers nearly every number.
     #[inline(always)]
     pub fn plain(onward: &[u8], length: usize, mark: u8) -> Option<Self> {
         let sign = usize::from(onward.first() == Some(&b'-'));
@@ -107,7 +107,8 @@ impl Decimal {
         }
     }
 
-    /// The nearest whole number, halves away from zero, and whether that is the number itself.
+    /// Rounds to the nearest integer, with halves away from zero. Also returns whether the number
+    /// was already an integer.
     #[inline]
     pub fn rounded(self) -> (i128, bool) {
         if self.scale == 0 {
@@ -127,7 +128,7 @@ impl Decimal {
     }
 }
 
-/// Up to eight leading bytes. None if there are so few that a loop is quicker.
+/// Loads up to eight leading bytes. Returns None if there are so few that a loop is faster.
 #[inline(always)]
 fn first_word(text: &[u8]) -> Option<u64> {
     if let Some(&word) = text.first_chunk() {
@@ -138,13 +139,14 @@ fn first_word(text: &[u8]) -> Option<u64> {
     Some(u64::from(head) | u64::from(tail) << (8 * (text.len() - 4)))
 }
 
-/// The units and the scale, with no branch on the length or on where the mark is.
+/// Returns the units and the scale, without branching on the length or on the mark's position.
 #[inline(always)]
 fn in_one_word(word: u64, length: usize, mark: u8) -> Option<(u64, u32)> {
     const EACH: u64 = u64::MAX / 0xFF;
-    // A digit's value in each byte, the last digit in the highest, and zeros before the first.
+    // Each byte holds a digit's value. The last digit is in the highest byte, and the bytes before
+    // the first digit are zero.
     let digits = (word ^ (EACH * 0x30)) << (64 - 8 * length);
-    // The lowest bit of each byte that is no digit.
+    // This sets the lowest bit of each byte that is not a digit.
     let others = (digits.wrapping_add(EACH * 0x76) | digits) >> 7 & EACH;
     let is_marked = others != 0;
     let is_plain = (others & others.wrapping_sub(1) == 0)
@@ -183,7 +185,7 @@ fn shift(units: i128, places: u32) -> Result<i128, DecimalError> {
     }
 }
 
-/// Plain digits, with no trailing zeros after the point.
+/// Writes the number with no exponent, and no trailing zeros after the point.
 impl Field for Decimal {
     #[inline]
     fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {

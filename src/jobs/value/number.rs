@@ -22,17 +22,18 @@ impl DecimalMark {
     }
 }
 
-/// What one number tells of how its writer marks decimals.
+/// What one number shows about the decimal mark of its column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Evidence {
     /// It has neither a point nor a comma.
     None,
     For(DecimalMark),
-    /// This mark could be that of decimals or of thousands, as in `1,200`.
+    /// The mark could separate decimals or thousands, as in `1,200`.
     Ambiguous(DecimalMark),
 }
 
-/// Takes off padding, `currency` signs, and one sign or pair of brackets. Says if it was negative.
+/// Removes padding, `currency` symbols, and one sign or pair of brackets. Returns whether the
+/// number is negative, and the remaining text.
 pub fn strip_sign_and_currency<'a>(text: &'a str, currency: &[&str]) -> (bool, &'a str) {
     let text = without(text, currency);
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
@@ -83,7 +84,7 @@ pub fn evidence(number: &str) -> Evidence {
     }
 }
 
-/// Reads what [`strip_sign_and_currency`] has left.
+/// Parses the text that [`strip_sign_and_currency`] returned.
 pub fn unsigned(number: &str, mark: DecimalMark) -> Option<Decimal> {
     let (mark, (digits, exponent)) = (char::from(mark.byte()), split_exponent(number));
     let (whole, fraction) = digits.rsplit_once(mark).unwrap_or((digits, ""));
@@ -99,7 +100,8 @@ pub fn unsigned(number: &str, mark: DecimalMark) -> Option<Decimal> {
     Decimal::parse(&bare[..length]).ok()
 }
 
-/// Bare digits, or groups as in 1,234,567 or 12,34,567 with one kind of separator.
+/// Whether `whole` is plain digits, or is grouped as in 1,234,567 or 12,34,567 with one kind of
+/// separator.
 fn is_well_grouped(whole: &str, decimal_mark: char) -> bool {
     let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else { return true };
     let is_separator = separator.is_whitespace() || ".,'’".contains(separator);
@@ -108,7 +110,7 @@ fn is_well_grouped(whole: &str, decimal_mark: char) -> bool {
         let least = if place == last { 3 } else { 1 + usize::from(place > 0) };
         (least..=3).contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
     };
-    // No thousands follow a leading zero: 0,125 is an eighth, or no number.
+    // A number with a leading zero has no thousands groups: 0,125 is an eighth, or is invalid.
     is_separator
         && separator != decimal_mark
         && !whole.starts_with('0')

@@ -1,4 +1,5 @@
-//! The date in a time. Which of two small numbers is the month is never guessed.
+//! Finds the date in a timestamp. If the day and the month could be swapped, it reports that and
+//! does not guess.
 
 use bstr::ByteSlice;
 use chrono::{DateTime, Datelike, Days, NaiveDate, Timelike};
@@ -6,7 +7,7 @@ use chrono::{DateTime, Datelike, Days, NaiveDate, Timelike};
 use super::Hour;
 use super::tokens::{Tokens, month_named};
 
-/// How to read the dates that do not speak for themselves.
+/// How to read a date whose format is ambiguous.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum DateFormat {
     /// Day, month, year
@@ -36,7 +37,7 @@ impl From<NaiveDate> for Date {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DateError {
     Unreadable,
-    /// It is another date in another [`DateFormat`].
+    /// The text means different dates under different [`DateFormat`]s.
     Ambiguous,
 }
 
@@ -79,7 +80,7 @@ pub enum DateLayout {
         year: Digits,
         pair: [Digits; 2],
     },
-    /// The year has two digits, and nothing tells which number it is.
+    /// The year has two digits, and nothing shows which of the numbers it is.
     Ambiguous,
     /// A spreadsheet's count of days, such as 45663.
     Serial(Digits),
@@ -117,7 +118,8 @@ impl DateLayout {
         Self::Numbered { year: part(year, 4), month: part(month, 2), day: Some(part(day, 2)) }
     }
 
-    /// Three numbers with one mark between. Those with a long year come before `20.15.00`.
+    /// Finds three numbers with the same mark between them. A match with a four-digit year is
+    /// preferred to one such as `20.15.00`, which may be a time.
     fn numbered(tokens: &Tokens, format: Option<DateFormat>) -> Option<Self> {
         let triples = tokens.kinds.windows(5).enumerate().filter(|(_, kinds)| match **kinds {
             [b'4', mark, b'1' | b'2', again, b'1' | b'2']
@@ -162,7 +164,7 @@ impl DateLayout {
         Some(Self::Named { year, month, day })
     }
 
-    /// The date of `text`, which has the shape that this layout was found in.
+    /// Reads the date from `text`, which must have the shape that this layout was found in.
     #[inline(always)]
     pub fn date(self, text: &[u8]) -> Result<Date, DateError> {
         let read = |digits: Digits| digits.read(text);
@@ -192,7 +194,7 @@ fn digits(tokens: &Tokens, at: usize) -> Digits {
     Digits(tokens.offsets[at], tokens.kinds[at] - b'0')
 }
 
-/// A time since 1970 from 1973 to 2286, whose number of digits tells its unit.
+/// Parses a Unix time between 1973 and 2286. In that range, the number of digits shows the unit.
 pub fn unix_time(text: &[u8]) -> Option<(Date, Hour)> {
     let text = text.trim_ascii();
     let (whole, fraction) = text.split_once_str(".").unwrap_or((text, b""));

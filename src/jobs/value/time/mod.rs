@@ -1,7 +1,8 @@
 //! Dates and times of day, in their usual spellings.
 //!
-//! Reading has two steps. The first is lenient and slow, and finds where the digits are. It
-//! treats all digits alike, so a [`ShapeMemo`](crate::jobs::read::ShapeMemo) can remember its answer.
+//! Parsing has two steps. The first is lenient and slow, and finds the layout: where the digits
+//! are. It treats all digits alike, so a [`ShapeMemo`](crate::jobs::read::ShapeMemo) can cache its
+//! result. The second step reads the digits at those positions.
 
 mod date_layout;
 mod time_layout;

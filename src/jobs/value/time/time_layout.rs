@@ -23,7 +23,8 @@ pub enum TimeLayout {
     Serial,
 }
 
-/// The hour of the day for each half and written hour, or 24 where there is none.
+/// The hour of the day, indexed by AM, PM or neither and by the written hour. 24 marks an invalid
+/// hour.
 const HOURS: [[u8; 24]; 3] = {
     let mut hours = [[24; 24]; 3];
     let mut written = 0;
@@ -65,7 +66,7 @@ impl TimeLayout {
         Some(Self::Written { hour: [first, last], sixtieths, half })
     }
 
-    /// The hour of `text`, which has the shape that this layout was found in.
+    /// Reads the hour from `text`, which must have the shape that this layout was found in.
     #[inline(always)]
     pub fn hour(self, text: &[u8]) -> Option<Hour> {
         let Self::Written { hour: [first, last], sixtieths, half } = self else {
@@ -89,7 +90,7 @@ impl TimeLayout {
 
 /// Whether the hour is the first of the tokens `from`, which follow `before`.
 fn starts_time(before: &[u8], from: &[u8]) -> bool {
-    // After a sign it would be a zone. `4:` is the year in an access log's time.
+    // A number after a sign is a zone offset. `4:` matches the year before an access log's time.
     let stands_apart = matches!(before, [] | [.., b' ' | b'T' | b'_' | b','] | [.., b'4', b':']);
     match from {
         [b'1' | b'2', b':', b'2', ..] => stands_apart,

@@ -3,7 +3,7 @@
 /// The months come first, in order.
 const CALENDAR: &str = "january february march april may june july august september october \
     november december monday tuesday wednesday thursday friday saturday sunday";
-/// Words that leave the hour as it is. The `m` is that of `p.m.`.
+/// Words that do not affect the hour. `m` is the second letter of `p.m.`.
 const FILLERS: [&str; 15] =
     ["m", "h", "hrs", "at", "on", "of", "st", "nd", "rd", "th", "z", "utc", "gmt", "ist", "msk"];
 const LONGEST_TIME: usize = 100;
@@ -16,7 +16,8 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    /// An unknown word could mean "evening", so it gives none.
+    /// Returns None if the text has an unknown word, because a word such as "evening" would change
+    /// the hour.
     pub fn of(text: &str) -> Option<Self> {
         if text.len() > LONGEST_TIME {
             return None;

@@ -1,4 +1,4 @@
-//! A time's offset from UTC, for those who ask to have it applied.
+//! Reads and applies a time's offset from UTC, for `--utc`.
 
 use chrono::{NaiveDate, TimeDelta, Timelike};
 
