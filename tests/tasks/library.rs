@@ -5,10 +5,12 @@ use std::fs;
 #[test]
 fn the_manual_names_every_public_function_that_is_not_hidden() {
     let manual = include_str!("../../docs/library.md");
+    let root = include_str!("../../src/lib.rs");
     let mut checked = 0;
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
         let path = entry.unwrap().path();
-        if !path.is_file() {
+        let module = path.file_stem().unwrap().display();
+        if !path.is_file() || root.contains(&format!("#[doc(hidden)]\npub mod {module};")) {
             continue;
         }
         let source = fs::read_to_string(&path).unwrap();
