@@ -219,7 +219,7 @@ table! {
     }
 
     Handling::NoEffect => {
-        QUEUE_NAME = "mapreduce.job.queuename", old "mapred.job.queue.name", default "default";
+        _ = "mapreduce.job.queuename", old "mapred.job.queue.name", default "default";
         _ = "hadoop.tmp.dir", default "/tmp/hadoop-${user.name}";
         _ = "io.file.buffer.size", default "4096";
         _ = "mapred.child.java.opts";

@@ -59,7 +59,7 @@ pub fn check(options: &Options, words: &[String], line: &[String]) -> Result<u8>
     let corrected = |error| with_correction(error, "streamrun check", line);
     let given = Arguments::parse(words).map_err(corrected)?;
     let notices = &Notices::default();
-    lint::point_out_glibc(&given, notices);
+    lint::warn_of_glibc(&given, notices);
     // The commands that it prints need an output, though it writes none.
     let output = if given.has("output") { "" } else { "-output out " };
     let spec_for = |more: &str, temporary, notices: &Notices| {

@@ -169,7 +169,7 @@ impl<'a> Attempt<'a> {
         shuffle: &Shuffle,
         output: &mut MapOutput,
     ) -> Result<u64> {
-        shuffle.narrow(output)?;
+        shuffle.limit_fan_in(output)?;
         let (mut collector, mut written, supervisor) =
             (shuffle.collector(), 0, self.job.supervisor);
         for &partition in output.partitions().keys() {

@@ -9,11 +9,12 @@ use super::sort::{Entry, Sorter, fetch_ahead, start_of};
 
 #[derive(Default)]
 pub struct Batch {
-    /// Items, one after another. Under 4 GiB.
+    /// The items, one after another. They take less than 4 GiB, so a `u32` can hold any offset.
     pub bytes: Vec<u8>,
     pub entries: Vec<Entry>,
     pub sorter: Sorter,
-    /// What the items become in sorted order, made by the thread that has them in its cache.
+    /// The items in sorted order, or the lines made from them. The thread that sorted them fills
+    /// this while they are still in its cache.
     pub gathered: Vec<u8>,
     /// Whether an item is longer than a chunk. The budget has no room for such a batch, so it is
     /// not gathered, no other is made while it lives, and its memory is not kept for reuse.
@@ -35,7 +36,7 @@ impl Batch {
         self.sorter.sort(&self.bytes, &mut self.entries);
     }
 
-    /// Gathers the items as they are.
+    /// Copies the items into `gathered`, in sorted order.
     pub fn gather(&mut self) -> Result<()> {
         if self.has_long_item {
             return Ok(());
@@ -72,7 +73,7 @@ impl Batch {
     }
 }
 
-/// Used buffers. New ones would cost a page fault for every 4 KiB.
+/// Buffers kept for reuse, because a new one costs a page fault for every 4 KiB.
 #[derive(Default)]
 pub struct Pool<T>(Mutex<Vec<T>>);
 

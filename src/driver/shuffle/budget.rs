@@ -4,24 +4,25 @@
 //! | working buffers, for each thread | a share for each running map | kept: finished maps |
 //! ```
 //!
-//! A running map may also borrow from what is kept. Once the maps are done, their shares
-//! pay for the reducers' merges.
+//! A running map may also borrow from the part that is kept for finished maps. Once the maps are
+//! done, the reducers use their shares for merging.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// A chunk and its entries stay in the processor's cache.
+/// A chunk of this size and its sort entries still fit in the processor's cache.
 const LARGEST_CHUNK: usize = 4 << 20;
 const SMALLEST_CHUNK: usize = 16 << 10;
-/// A thread's chunk, its entries and fold table, a batch for spilling, and pipe buffers.
+/// The working memory of one thread, counted in chunks. It covers the chunk itself, its entries and
+/// fold table, a batch for spilling, and the pipe buffers.
 const WORKING_CHUNKS: usize = 7;
-/// Holds what a map makes of a 128 MiB split, so that it spills as one run.
+/// A share of this size holds the output of a 128 MiB split, so that a map spills only one run.
 const LARGEST_SHARE: usize = 192 << 20;
 
 pub struct Budget {
     /// The bytes that are sorted at once.
     pub chunk: usize,
-    /// What a running map may always hold.
+    /// The bytes that a running map may hold without a reservation.
     pub share: usize,
     /// The most bytes that one merge looks at, over all its runs.
     pub merge_width: usize,
@@ -47,14 +48,14 @@ impl Budget {
     }
 }
 
-/// A part of the kept memory, given back on drop.
+/// A claim on the memory that is kept for finished maps. Dropping it gives the memory back.
 pub struct Reservation {
     bytes: usize,
     unreserved: Arc<AtomicUsize>,
 }
 
 impl Reservation {
-    /// Says whether there was room.
+    /// Returns `false`, and claims nothing more, if there is no room.
     pub fn grow_to(&mut self, bytes: usize) -> bool {
         let more = bytes.saturating_sub(self.bytes);
         let taken = self

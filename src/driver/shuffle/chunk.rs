@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::batch::{Batch, Pool};
 use super::memory::Pages;
-use super::run::{Run, Segment, Storage};
+use super::run::{Run, RunStorage, Segment};
 use super::sort::Entry;
 use crate::driver::format::record::{Types, vint};
 
@@ -12,27 +12,27 @@ use crate::driver::format::record::{Types, vint};
 #[derive(Default)]
 pub struct Chunk {
     pub batch: Batch,
-    /// Each item's partition and start, as they came.
+    /// Each item's partition and offset, in the order of arrival.
     pub places: Vec<(u32, u32)>,
 }
 
 #[derive(Default)]
 pub struct Sorted {
-    /// None for an empty chunk.
+    /// An empty chunk gives no run.
     pub run: Option<Run>,
     /// Hadoop's `Map output bytes`.
     pub stored_bytes: u64,
 }
 
-/// What any thread needs to sort a chunk.
-pub struct Sorting {
+/// Sorts chunks into runs. The threads of a job share one, and reuse its buffers.
+pub struct ChunkSorter {
     types: Types,
     chunk_size: usize,
     chunks: Pool<Chunk>,
     pub pages: Pages,
 }
 
-impl Sorting {
+impl ChunkSorter {
     pub fn new(types: Types, chunk_size: usize) -> Self {
         Self { types, chunk_size, chunks: Pool::default(), pages: Pages::default() }
     }
@@ -79,7 +79,7 @@ impl Sorting {
             });
             first = end;
         }
-        let run = Run { storage: Storage::Memory(memory), segments, items: first, largest_item };
+        let run = Run { storage: RunStorage::Memory(memory), segments, items: first, largest_item };
         Ok(Sorted { run: Some(run), stored_bytes })
     }
 }

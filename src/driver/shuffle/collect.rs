@@ -1,4 +1,5 @@
-//! The map side: records into chunks, chunks into runs, and runs to disk when memory is short.
+//! The map side of the shuffle. It collects records into chunks, sorts each chunk into a run, and
+//! spills the runs to disk when memory is short.
 
 use std::collections::VecDeque;
 use std::thread::JoinHandle;
@@ -10,28 +11,30 @@ use super::chunk::{Chunk, Sorted};
 use super::fold::RepeatFolder;
 use super::item::LONG_HEADER;
 use super::key::{Order, Partitioner};
-use super::run::{Run, Storage};
-use super::{MapOutput, Shuffle, ValueOrder, fold, item};
+use super::run::{Run, RunStorage};
+use super::scramble::ValueOrder;
+use super::{MapOutput, Shuffle, fold, item};
 use crate::driver::base::threads;
 use crate::driver::format::record::{LineSplit, Sink};
 
 /// A key, a value and the key's hash.
 type Hashed<'l> = (&'l [u8], &'l [u8], u64);
 
-/// Takes one attempt's output. Dropping it drops the records.
+/// Collects one attempt's output. Dropping it discards the records.
 pub struct Collector<'a> {
     shuffle: &'a Shuffle<'a>,
     order: Order,
     partitioner: Partitioner,
 
-    folder: RepeatFolder,
+    repeats: RepeatFolder,
     chunk: Chunk,
-    /// How many items come before the folding starts. Its table costs a small map more than it saves.
+    /// Folding starts after this many items, because its table would cost a small map more than it
+    /// saves.
     fold_from: usize,
-    /// Full chunks that threads with no task of their own are sorting, oldest first. Each thread
-    /// owns its chunk, and ends by itself.
+    /// The spare threads that are sorting full chunks, oldest first. Each thread owns its chunk,
+    /// and ends when that is sorted.
     sorting: VecDeque<JoinHandle<Result<Sorted>>>,
-    /// In the order written: those on disk, then those in memory.
+    /// The runs in the order written, so those on disk come before those in memory.
     runs: Vec<Run>,
     resident: usize,
     /// How much may be resident without a reservation.
@@ -41,17 +44,23 @@ pub struct Collector<'a> {
     stored_bytes: u64,
 }
 
+impl Shuffle<'_> {
+    pub fn collector(&self) -> Collector<'_> {
+        Collector::new(self)
+    }
+}
+
 impl<'a> Collector<'a> {
-    pub(super) fn new(shuffle: &'a Shuffle) -> Self {
-        let mut folder = shuffle.folders.take();
-        folder.is_on = false;
+    fn new(shuffle: &'a Shuffle) -> Self {
+        let mut repeats = shuffle.repeat_folders.take();
+        repeats.is_on = false;
         Self {
             shuffle,
             order: shuffle.keys.order.clone(),
             partitioner: shuffle.keys.partitioner.clone(),
 
-            folder,
-            chunk: shuffle.sorting.empty_chunk(),
+            repeats,
+            chunk: shuffle.sorter.empty_chunk(),
             fold_from: shuffle.budget.chunk / 512,
             sorting: VecDeque::new(),
             runs: Vec::new(),
@@ -62,16 +71,17 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// A collector for a task's own use, fed by [`Self::put_aside`]. The task's merge and its
-    /// output need memory at the same time, so it gets only a part of the task's share.
-    pub(super) fn aside(shuffle: &'a Shuffle) -> Self {
+    /// A collector for data that a reducer class sorts for itself, fed by [`Self::put_scratch`].
+    /// The task's merge and its output need memory at the same time, so it gets only a part of the
+    /// task's share.
+    pub(super) fn for_scratch(shuffle: &'a Shuffle) -> Self {
         Self { share: shuffle.budget.share / 4, ..Self::new(shuffle) }
     }
 
     /// Puts a record into partition 0, to sort by its key's bytes whatever the job's order is.
-    pub(super) fn put_aside(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+    pub(super) fn put_scratch(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let bytes = &mut self.chunk.batch.bytes;
-        if self.folder.is_on && self.folder.fold(bytes, key, value, fold::hash(key)) {
+        if self.repeats.is_on && self.repeats.fold(bytes, key, value, fold::hash(key)) {
             return Ok(());
         }
         let start = item::open(bytes);
@@ -91,13 +101,13 @@ impl<'a> Collector<'a> {
 
     /// Ends the output. It stays in memory if the budget has room, and otherwise spills.
     pub fn close(mut self) -> Result<MapOutput> {
-        let last = self.shuffle.sorting.sort(std::mem::take(&mut self.chunk))?;
+        let last = self.shuffle.sorter.sort(std::mem::take(&mut self.chunk))?;
         self.wait_for_all_but(0)?;
         self.keep(last);
         if !self.reservation.grow_to(self.resident) {
             self.spill()?;
         }
-        self.shuffle.folders.give_back(self.folder);
+        self.shuffle.repeat_folders.give_back(self.repeats);
         Ok(MapOutput {
             runs: self.runs,
             reservations: vec![self.reservation],
@@ -107,7 +117,7 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     fn fold(&mut self, (key, value, hash): Hashed) -> Result<()> {
-        if self.folder.is_on && self.folder.fold(&mut self.chunk.batch.bytes, key, value, hash) {
+        if self.repeats.is_on && self.repeats.fold(&mut self.chunk.batch.bytes, key, value, hash) {
             return Ok(());
         }
         self.add(key, value)
@@ -126,8 +136,8 @@ impl<'a> Collector<'a> {
     fn place(&mut self, partition: u32, start: usize) -> Result<()> {
         let Chunk { batch, places } = &mut self.chunk;
         places.push((partition, start as u32));
-        // Stopping just short keeps a run within its huge pages. Tiny items are limited by
-        // their count, since their entries outweigh them.
+        // Ending the chunk just short of its size keeps the run within its huge pages. The count of
+        // items is limited too, because the entries of tiny items take more room than the items.
         let size = self.shuffle.budget.chunk;
         if batch.bytes.len() + LONG_HEADER + size / 256 >= size || places.len() >= size / 32 {
             self.end_chunk()?;
@@ -139,16 +149,16 @@ impl<'a> Collector<'a> {
 
     #[cold]
     fn end_chunk(&mut self) -> Result<()> {
-        let (mut full, sorting) = (std::mem::take(&mut self.chunk), self.shuffle.sorting.clone());
+        let (mut full, sorter) = (std::mem::take(&mut self.chunk), self.shuffle.sorter.clone());
         full.batch.has_long_item = full.batch.bytes.len() > 2 * self.shuffle.budget.chunk;
         let spare = if full.batch.has_long_item { 0 } else { self.shuffle.spare_threads() };
         self.wait_for_all_but(spare.saturating_sub(1))?;
         if spare == 0 {
-            self.keep(sorting.sort(full)?);
+            self.keep(sorter.sort(full)?);
         } else {
-            self.sorting.push_back(threads::spawn(move || sorting.sort(full))?);
+            self.sorting.push_back(threads::spawn(move || sorter.sort(full))?);
         }
-        self.chunk = self.shuffle.sorting.empty_chunk();
+        self.chunk = self.shuffle.sorter.empty_chunk();
         self.start_folding();
         if !self.reservation.grow_to(self.resident.saturating_sub(self.share)) {
             self.spill()?;
@@ -159,10 +169,10 @@ impl<'a> Collector<'a> {
     #[cold]
     fn start_folding(&mut self) {
         self.fold_from = 0;
-        self.folder.start_chunk(self.shuffle.budget.chunk);
+        self.repeats.start_chunk(self.shuffle.budget.chunk);
     }
 
-    /// Takes in the chunks that are sorted, and waits until at most `most` are not.
+    /// Collects the chunks that are already sorted, and waits until at most `most` are unsorted.
     fn wait_for_all_but(&mut self, most: usize) -> Result<()> {
         loop {
             let must_wait = self.sorting.len() > most;
@@ -182,7 +192,7 @@ impl<'a> Collector<'a> {
     }
 
     fn spill(&mut self) -> Result<()> {
-        let on_disk = self.runs.partition_point(|run| matches!(run.storage, Storage::Disk(_)));
+        let on_disk = self.runs.partition_point(|run| matches!(run.storage, RunStorage::Disk(_)));
         let in_memory = self.runs.split_off(on_disk);
         self.runs.push(self.shuffle.merge_to_disk(in_memory, self.shuffle.spare_threads())?);
         self.resident = 0;
@@ -194,17 +204,18 @@ impl<'a> Collector<'a> {
 impl Sink for Collector<'_> {
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        if self.folder.is_on {
+        if self.repeats.is_on {
             self.fold((key, value, fold::hash(key)))
         } else {
             self.add(key, value)
         }
     }
 
-    /// A fold misses the cache twice, so records wait in a ring while their memory comes.
+    /// Folding a record misses the cache twice, so records wait in a ring while their slots and
+    /// items are prefetched.
     fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
         const LAG: usize = 16;
-        if !self.folder.is_on {
+        if !self.repeats.is_on {
             return split.for_each(
                 lines,
                 #[inline(always)]
@@ -217,7 +228,7 @@ impl Sink for Collector<'_> {
             #[inline(always)]
             |key, value| {
                 let hash = fold::hash(key);
-                self.folder.fetch(&self.chunk.batch.bytes, hash, ring[(seen + LAG / 2) % LAG].2);
+                self.repeats.fetch(&self.chunk.batch.bytes, hash, ring[(seen + LAG / 2) % LAG].2);
                 let oldest = std::mem::replace(&mut ring[seen % LAG], (key, value, hash));
                 seen += 1;
                 if seen > LAG { self.fold(oldest) } else { Ok(()) }
@@ -228,8 +239,9 @@ impl Sink for Collector<'_> {
     }
 }
 
-/// Hadoop merges a combiner's output by least head without sorting it. That sends a key that
-/// is out of order straight after the greatest before it, so here it sorts as that one.
+/// Hadoop does not sort a combiner's output. Its merge takes the smallest first record of all
+/// segments, so a key that is out of order follows the greatest key before it. This sink gives the
+/// same order by sorting such a key as if it were that greatest key.
 pub struct Combined<'c, 'a> {
     collector: &'c mut Collector<'a>,
     partition: u32,
@@ -269,7 +281,7 @@ impl Sink for Scrambled<'_, '_> {
         let start = item::open(bytes);
         self.collector.order.write_prefix(key, bytes);
         if matches!(self.collector.order, Order::Bytes) {
-            // Spelt so that no key starts another, since the rank follows.
+            // The rank follows the key, so the key is encoded such that it is no prefix of another.
             bytes.extend(key.iter().flat_map(|&byte| [1, byte]).chain([0]));
         }
         bytes.extend(self.order.rank(self.map, self.records).to_be_bytes());

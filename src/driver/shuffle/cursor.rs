@@ -7,18 +7,18 @@ use anyhow::Result;
 use super::batch::Batch;
 use super::item;
 use super::item::{Item, LONG_HEADER};
-use super::run::{Extent, Run, Storage};
+use super::run::{Extent, Run, RunStorage};
 use super::sort::Entry;
 use crate::scan::prefetch;
 
-/// Walking is a chain of loads, each waiting for the last, unless memory is asked for early.
+/// How far ahead to prefetch. Without it, reading each header would wait for the one before.
 const FETCH_DISTANCE: usize = 1024;
-const FORGET_STEP: u64 = 1 << 20;
+const CACHE_RELEASE_STEP: u64 = 1 << 20;
 
 enum Source<'a> {
-    /// All that is left.
+    /// The rest of a run that is in memory.
     Memory(&'a [u8]),
-    /// The start of what is left is in `buffer[..held]`.
+    /// A run on disk. `buffer[..held]` holds its next bytes, and `unread` is the range after them.
     Disk { extent: &'a Extent, unread: Range<u64>, buffer: Vec<u8>, held: usize, cached_from: u64 },
 }
 
@@ -26,7 +26,7 @@ pub struct Cursor<'a> {
     source: Source<'a>,
     /// How many bytes to look at for each round.
     window: usize,
-    /// The starts of the items in sight, and where the last of them ends.
+    /// The offsets of the items in the window. `end` is where the last of them ends.
     starts: Vec<u32>,
     end: usize,
 }
@@ -34,10 +34,10 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     pub fn new(run: &'a Run, bytes: Range<u64>, window: usize) -> Self {
         let source = match &run.storage {
-            Storage::Memory(memory) => {
+            RunStorage::Memory(memory) => {
                 Source::Memory(&memory.bytes()[bytes.start as usize..bytes.end as usize])
             }
-            Storage::Disk(extent) => Source::Disk {
+            RunStorage::Disk(extent) => Source::Disk {
                 extent,
                 cached_from: bytes.start,
                 unread: bytes,
@@ -56,25 +56,26 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Whether a round may not go past the last item in sight. That is so if more items follow
-    /// it, and also if it overruns the window, or one batch could get a long item from every run.
+    /// Whether a round must stop at the last item in the window. It must if more items follow. It
+    /// must also if that item overruns the window, since otherwise one batch could get a long item
+    /// from every run.
     pub fn limits_round(&self) -> bool {
         self.end > self.window
             || self.end < self.data().len()
             || matches!(&self.source, Source::Disk { unread, .. } if !unread.is_empty())
     }
 
-    /// The order of the first item in sight.
+    /// The sort bytes of the first item in the window.
     pub fn first(&self) -> Option<&[u8]> {
         self.starts.first().map(|_| item::order_at(self.data(), 0))
     }
 
-    /// The order of the last item in sight.
+    /// The sort bytes of the last item in the window.
     pub fn last(&self) -> Option<&[u8]> {
         self.starts.last().map(|&start| item::order_at(self.data(), start as usize))
     }
 
-    /// Brings a window of items into sight: at least one, unless the run is over.
+    /// Fills the window. It then has at least one item, unless the run has ended.
     pub fn fill(&mut self) -> Result<()> {
         self.hold(self.window + LONG_HEADER)?;
         let mut starts = std::mem::take(&mut self.starts);
@@ -89,7 +90,7 @@ impl<'a> Cursor<'a> {
         self.hold(end)
     }
 
-    /// How many of the leading items in sight have an order that passes `is_due`.
+    /// Counts the items at the start of the window whose sort bytes pass `is_due`.
     pub fn count(&self, is_due: impl Fn(&[u8]) -> bool) -> usize {
         let data = self.data();
         self.starts.partition_point(|&start| is_due(item::order_at(data, start as usize)))
@@ -118,7 +119,7 @@ impl<'a> Cursor<'a> {
         length.saturating_sub(self.window)
     }
 
-    /// Makes `data` at least this long, or all that is left.
+    /// Reads from disk until `data` has `length` bytes, or the run has ended.
     fn hold(&mut self, length: usize) -> Result<()> {
         let Source::Disk { extent, unread, buffer, held, cached_from } = &mut self.source else {
             return Ok(());
@@ -133,10 +134,10 @@ impl<'a> Cursor<'a> {
         extent.read_at(&mut buffer[*held..end], unread.start)?;
         unread.start += (end - *held) as u64;
         *held = end;
-        if unread.start - *cached_from >= 2 * FORGET_STEP {
-            extent.forget(*cached_from..unread.start);
+        if unread.start - *cached_from >= 2 * CACHE_RELEASE_STEP {
+            extent.release_cache(*cached_from..unread.start);
             // The page cache drops only whole folios, so the ranges overlap.
-            *cached_from = unread.start - FORGET_STEP;
+            *cached_from = unread.start - CACHE_RELEASE_STEP;
         }
         Ok(())
     }

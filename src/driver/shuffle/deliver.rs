@@ -1,4 +1,4 @@
-//! The reduce side: a partition's records into a sink, in order.
+//! The reduce side of the shuffle. It merges a partition's records and puts them into a sink.
 
 use anyhow::Result;
 
@@ -9,11 +9,11 @@ use super::sort::{Entry, start_of};
 use super::{MapOutput, Shuffle};
 use crate::driver::format::record::{FLUSH_SIZE, Sink};
 
-/// A batch of folded records may grow this many times over into lines. The rest goes to the
-/// sink as records, which it repeats in bounded memory.
+/// The lines made from a batch of folded records may take this many times its size. Any further
+/// records go to the sink with their counts, and the sink repeats them in bounded memory.
 const MOST_GROWTH: usize = 2;
 
-/// What a partition or a batch held.
+/// The numbers of records and of key groups in a partition or a batch.
 #[derive(Default)]
 pub struct Delivered {
     pub records: u64,
@@ -21,7 +21,8 @@ pub struct Delivered {
 }
 
 impl Shuffle<'_> {
-    /// `progress` hears what share of the partition is done, and can stop the work.
+    /// Puts a partition into `sink`. `progress` is called with the share that is done, and can stop
+    /// the work by failing.
     pub fn deliver(
         &self,
         output: &MapOutput,
@@ -83,7 +84,8 @@ fn put_each(
     })
 }
 
-/// Counts the batch. If there is a `separator`, also gathers its first items as lines, and says how many.
+/// Counts the batch's records and groups. With a `separator`, it also gathers the first items as
+/// lines, and returns how many it gathered.
 fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delivered, usize)> {
     let mut out = std::mem::take(&mut batch.gathered);
     let (mut held, mut joined, mut previous) = (Delivered::default(), 0, None::<Item>);

@@ -11,17 +11,20 @@ use super::item;
 use super::item::{Item, MOST_TIMES};
 use crate::scan::prefetch;
 
-/// After this many items, folding goes on only if one record in so many has folded.
+/// Each pair is a number of items and a rate. When a chunk has that many items, folding goes on
+/// only if at least one record for each `rate` items has folded.
 const TRIALS: [(usize, usize); 2] = [(4 << 10, 128), (32 << 10, 8)];
 
-/// A trial costs a cache miss for each record, so this many chunks pass after one that fails.
-const REST: usize = 15;
+/// Trying to fold costs a cache miss for each record, so after a failed trial this many chunks go
+/// without folding.
+const CHUNKS_BETWEEN_TRIALS: usize = 15;
 
-/// The latest item among the keys that hash here. A collision only costs a fold.
+/// The latest item among the keys that hash to this slot. A collision only loses a chance to fold.
 #[derive(Clone, Copy, Default)]
 struct Slot {
     start: u32,
-    /// Slots of earlier chunks are stale, which spares clearing the table.
+    /// The number of the chunk that the item is in. Slots of earlier chunks are ignored, so the
+    /// table need not be cleared.
     chunk: u16,
     tag: u16,
 }
@@ -42,7 +45,7 @@ pub struct RepeatFolder {
     folded: usize,
     missed: usize,
     /// How many more chunks go without a trial.
-    resting: usize,
+    chunks_until_trial: usize,
 }
 
 impl RepeatFolder {
@@ -52,8 +55,8 @@ impl RepeatFolder {
             *self = Self { slots: vec![Slot::default(); slots], ..Self::default() };
         }
         self.chunk += 1;
-        (self.is_on, self.folded, self.missed) = (self.resting == 0, 0, 0);
-        self.resting = self.resting.saturating_sub(1);
+        (self.is_on, self.folded, self.missed) = (self.chunks_until_trial == 0, 0, 0);
+        self.chunks_until_trial = self.chunks_until_trial.saturating_sub(1);
     }
 
     #[inline(always)]
@@ -61,7 +64,8 @@ impl RepeatFolder {
         hash as usize & (self.slots.len() - 1)
     }
 
-    /// Starts loading the slot of one record to come, and the item of a nearer one.
+    /// Prefetches the slot for the hash `far`, and the item for the hash `near`, whose record comes
+    /// sooner.
     #[inline(always)]
     pub fn fetch(&self, bytes: &[u8], far: u64, near: u64) {
         prefetch(&self.slots[self.index(far)]);
@@ -69,7 +73,7 @@ impl RepeatFolder {
         bytes.get(start.min(bytes.len().wrapping_sub(1))).into_iter().for_each(prefetch);
     }
 
-    /// Says whether the record was folded. If not, the caller must append it to `bytes` next.
+    /// Returns whether the record was folded. If not, the caller must append it to `bytes` next.
     #[inline(always)]
     pub fn fold(&mut self, bytes: &mut [u8], key: &[u8], value: &[u8], hash: u64) -> bool {
         let (index, tag) = (self.index(hash), (hash >> 48) as u16);
@@ -88,7 +92,7 @@ impl RepeatFolder {
         *slot = Slot { start: bytes.len() as u32, chunk: self.chunk, tag };
         self.missed += 1;
         if TRIALS.iter().any(|&(items, rate)| self.missed == items && self.folded < items / rate) {
-            (self.is_on, self.resting) = (false, REST);
+            (self.is_on, self.chunks_until_trial) = (false, CHUNKS_BETWEEN_TRIALS);
         }
         false
     }

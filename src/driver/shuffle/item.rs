@@ -6,9 +6,9 @@
 //! body:   | prefix | key, less its first `shared` bytes | value |
 //! ```
 //!
-//! Items sort by the body up to `order end`: the comparator's prefix, and nearly always the
-//! key. The prefix starts with the `shared` bytes of the key. `times` folds a run of records
-//! that are the same.
+//! An item's *order* is the bytes by which it sorts: the body up to `order end`. That is the
+//! comparator's prefix, and nearly always the key too. The prefix starts with the first `shared`
+//! bytes of the key. `times` counts the equal records that have been folded into the item.
 
 use std::ops::Range;
 
@@ -30,7 +30,7 @@ pub struct Item {
 }
 
 impl Item {
-    /// Only the header need be within `bytes`.
+    /// Reads the item that starts at `start`. Only its header has to be within `bytes`.
     #[inline(always)]
     pub fn at(bytes: &[u8], start: usize) -> Self {
         let header = &bytes[start..][..SHORT_HEADER];
@@ -178,7 +178,7 @@ pub fn close(
     out.extend_from_slice(value);
 }
 
-/// Counts the item once more. It must be under [`MOST_TIMES`].
+/// Counts the item once more. Its count must be under [`MOST_TIMES`].
 #[inline(always)]
 pub fn repeat(bytes: &mut [u8], start: usize) {
     if let Some(word) = bytes[start..].first_chunk_mut() {

@@ -16,11 +16,11 @@ const SMALLEST_MAPPING: usize = 256 << 10;
 /// take 5 ms where the kernel must compact memory first, or get it back from a hypervisor.
 const SLOW_HUGE_PAGE: Duration = Duration::from_micros(1500);
 /// After this many slow allocations in a row, small pages are used.
-const PATIENCE: u32 = 4;
+const MOST_SLOW_ALLOCATIONS: u32 = 4;
 
 pub enum Memory {
     Heap(Vec<u8>),
-    /// Goes back to the system as soon as it is dropped.
+    /// A mapping returns to the system as soon as it is dropped.
     Mapped(MmapMut),
 }
 
@@ -43,7 +43,8 @@ impl Memory {
 #[derive(Default)]
 pub struct Pages {
     slow_in_a_row: AtomicU32,
-    /// Of runs that have spilled. Each new run takes one away, so they add nothing to the peak.
+    /// Mappings left by spilled runs. A new run takes one of them before it asks for more, so they
+    /// never raise the peak.
     used: Pool<Option<MmapMut>>,
 }
 
@@ -57,7 +58,8 @@ impl Pages {
     pub fn free_used(&self) {
         while self.used.take().is_some() {}
     }
-    /// At least `length` bytes.
+
+    /// Returns memory of at least `length` bytes.
     pub fn allocate(&self, length: usize) -> Result<Memory> {
         if length < SMALLEST_MAPPING {
             return Ok(Memory::Heap(vec![0; length]));
@@ -66,9 +68,10 @@ impl Pages {
         if let Some(used) = self.used.take().filter(|used| fits(used.len())) {
             return Ok(Memory::Mapped(used));
         }
-        // Only a whole number of huge pages is aligned to them.
+        // The kernel aligns a mapping to huge pages only if its length is a multiple of their size.
         let rounded = length.next_multiple_of(HUGE_PAGE);
-        let is_huge = fits(rounded) && self.slow_in_a_row.load(Ordering::Relaxed) < PATIENCE;
+        let is_huge =
+            fits(rounded) && self.slow_in_a_row.load(Ordering::Relaxed) < MOST_SLOW_ALLOCATIONS;
         let memory =
             MmapMut::map_anon(if fits(rounded) { rounded } else { length }).map_err(|error| {
                 anyhow!(diagnostic!("out of memory: {error}").hint("give a smaller --memory"))

@@ -4,10 +4,11 @@
 //! the middle of one key's items. Ranges come from the runs themselves, not from a sample, so
 //! sorted input or one huge key cannot unbalance them.
 //!
-//! Threads: workers take turns to cut the next batch, then sort and format theirs side by side. The caller
-//! receives the batches in the order in which they were cut, and hands them back to the pool.
-//! If it stops early, the workers find their channel closed and end. A worker that cuts a batch
-//! with a long item keeps the others from cutting until the caller is done with that batch.
+//! Worker threads take turns to cut the next batch, and then sort and format their batches in
+//! parallel. The caller receives the batches in the order in which they were cut, and hands them
+//! back to the pool. If it stops early, the workers find their channel closed and end. A worker
+//! that cuts a batch with a long item keeps the others from cutting until the caller is done with
+//! that batch.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
@@ -18,23 +19,26 @@ use anyhow::Result;
 
 use super::batch::{Batch, Pool};
 use super::cursor::Cursor;
-use super::run::{Run, Storage};
+use super::run::{Run, RunStorage};
 use crate::driver::base::threads;
 
 const LEAST_ITEMS: usize = 64;
-/// Spare batches, which keep the workers busy while the reducer waits for a core.
-const SLACK: usize = 4;
+/// This many extra batches may be queued, to keep the workers busy while the reducer waits for a
+/// core.
+const EXTRA_BATCHES: usize = 4;
 /// The heap copies this much of a run's first order, which decides nearly every comparison.
 const COPIED_ORDER: usize = 128;
 
-/// A worker's batch and what was prepared from it. The worker hears when the sender is dropped.
-type Turn<T> = Receiver<(Batch, T, Option<Sender<()>>)>;
+/// Delivers a worker's batch and what was prepared from it. With a long item it also carries a
+/// sender, and dropping that tells the worker that the batch has been consumed.
+type BatchReceiver<T> = Receiver<(Batch, T, Option<Sender<()>>)>;
 
-/// The least that a merge looks at in a run. Less would make the batches' slices too thin.
+/// The smallest window that a merge uses on a run. With less, each round would take too few items
+/// from it.
 pub fn narrowest_window(run: &Run, chunk: usize) -> usize {
     match run.storage {
-        Storage::Memory(_) => (chunk / 512).min(LEAST_ITEMS * run.length() as usize / run.items),
-        Storage::Disk(_) => chunk / 64,
+        RunStorage::Memory(_) => (chunk / 512).min(LEAST_ITEMS * run.length() as usize / run.items),
+        RunStorage::Disk(_) => chunk / 64,
     }
 }
 
@@ -82,7 +86,7 @@ impl Eq for Head<'_> {}
 
 pub struct Merge<'a> {
     heads: BinaryHeap<Reverse<Head<'a>>>,
-    /// The runs in the present round, and how many items each of them gives.
+    /// The runs in the present round. `counts` has the number of items that each of them gives.
     active: Vec<Head<'a>>,
     counts: Vec<usize>,
     chunk: usize,
@@ -97,7 +101,8 @@ impl<'a> Merge<'a> {
         let mut merge =
             Self { heads: BinaryHeap::new(), active: Vec::new(), counts: Vec::new(), chunk, total };
         for (index, (run, bytes)) in segments().enumerate() {
-            // Windows in proportion to the runs span about the same keys.
+            // A window in proportion to its run's length covers about the same keys as the other
+            // windows.
             let part = (bytes.end - bytes.start) as f64 / total as f64;
             let window = ((chunk as f64 * part) as usize).max(narrowest_window(run, chunk));
             let cursor = Box::new(Cursor::new(run, bytes, window));
@@ -106,7 +111,8 @@ impl<'a> Merge<'a> {
         Ok(merge)
     }
 
-    /// Hands the sorted batches to `consume`, in order. `prepare` runs on each side by side.
+    /// Hands the sorted batches to `consume`, in order. The workers call `prepare` on them in
+    /// parallel.
     pub fn run<T: Send>(
         mut self,
         workers: usize,
@@ -127,7 +133,8 @@ impl<'a> Merge<'a> {
         }
         let merge = Mutex::new(self);
         std::thread::scope(|scope| {
-            let (turns, in_order) = sync_channel(if workers > 1 { workers + SLACK } else { 1 });
+            let (turns, in_order) =
+                sync_channel(if workers > 1 { workers + EXTRA_BATCHES } else { 1 });
             let start = |turns| {
                 let (merge, prepare) = (&merge, &prepare);
                 threads::spawn_in(scope, move || {
@@ -137,7 +144,7 @@ impl<'a> Merge<'a> {
             };
             let workers: Vec<_> =
                 std::iter::repeat_n(turns, workers).map(start).collect::<Result<_>>()?;
-            // A turn that never comes means that its worker failed, which joining it reports.
+            // If a batch never arrives, its worker has failed, and joining the worker reports why.
             for (mut batch, prepared, _in_use) in
                 in_order.into_iter().map_while(|turn| turn.recv().ok())
             {
@@ -152,7 +159,7 @@ impl<'a> Merge<'a> {
     /// Cuts, sorts and prepares one batch, and says whether there may be more to do.
     fn work<T>(
         merge: &Mutex<Self>,
-        turns: &SyncSender<Turn<T>>,
+        turns: &SyncSender<BatchReceiver<T>>,
         pool: &Pool<Batch>,
         prepare: impl Fn(&mut Batch) -> Result<T>,
     ) -> Result<bool> {
@@ -186,11 +193,11 @@ impl<'a> Merge<'a> {
         Ok(!batch.entries.is_empty())
     }
 
-    /// Takes every item up to the least of the windows' last items. Only runs whose head is
-    /// within that bound are touched.
+    /// Takes every item up to a bound, which is the smallest of the windows' last items. A run
+    /// whose first item is past the bound is not touched.
     fn round(&mut self, batch: &mut Batch) -> Result<()> {
         let mut active = std::mem::take(&mut self.active);
-        // The place in `active` of the run whose last item in sight is the bound.
+        // The index in `active` of the run whose window ends at the bound.
         let mut bounding: Option<usize> = None;
         while let Some(Reverse(head)) = self.heads.peek()
             && bounding.is_none_or(|at| head.first() <= active[at].last())
@@ -219,7 +226,7 @@ impl<'a> Merge<'a> {
         Ok(())
     }
 
-    /// Puts a run on the heap. One that is over is dropped, with its buffer.
+    /// Puts a run on the heap. A run that has ended is dropped, which frees its buffer.
     fn queue(&mut self, mut head: Head<'a>) -> Result<()> {
         if head.cursor.first().is_none() {
             head.cursor.fill()?;

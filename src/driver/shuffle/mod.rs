@@ -1,4 +1,4 @@
-//! The shuffle: from the maps' records to each partition's, sorted. It knows nothing of processes.
+//! The shuffle partitions and sorts the maps' records. It knows nothing of processes or properties.
 //!
 //! A map sorts its output a cache-sized chunk at a time, into runs that belong to its attempt.
 //! A reducer merges its partition out of all runs. Runs are kept in input order and every step
@@ -33,11 +33,11 @@ use anyhow::Result;
 
 use self::batch::{Batch, Pool};
 use self::budget::{Budget, Reservation};
-use self::chunk::Sorting;
+use self::chunk::ChunkSorter;
 pub use self::collect::Collector;
 use self::fold::RepeatFolder;
 use self::merge::{Merge, narrowest_window};
-use self::run::{Run, Segment, SpillFiles, Storage};
+use self::run::{Run, RunStorage, Segment, SpillFiles};
 pub use self::scramble::ValueOrder;
 pub use self::totals::Totals;
 use crate::driver::format::record::Types;
@@ -45,7 +45,7 @@ use crate::driver::shuffle::key::{Order, Partitioner};
 
 const SPILL_WRITE: usize = 512 << 10;
 
-/// What the job says about its map output keys.
+/// The types of the map output, and how its keys are sorted and partitioned.
 #[derive(Clone)]
 pub struct Keys {
     pub types: Types,
@@ -53,7 +53,7 @@ pub struct Keys {
     pub partitioner: Partitioner,
 }
 
-/// Fails once the job is ending.
+/// A callback that returns an error once the job is being stopped.
 pub type Check<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
 pub struct Shuffle<'a> {
@@ -63,10 +63,10 @@ pub struct Shuffle<'a> {
     /// How many tasks share the threads at present.
     tasks: AtomicUsize,
     spill_files: SpillFiles,
-    sorting: Arc<Sorting>,
-    folders: Pool<RepeatFolder>,
+    sorter: Arc<ChunkSorter>,
+    repeat_folders: Pool<RepeatFolder>,
     batches: Pool<Batch>,
-    /// Asked after each batch of a merge. Its error ends the merge.
+    /// A merge calls this after each batch, and ends if it fails.
     check: Check<'a>,
 }
 
@@ -80,7 +80,8 @@ pub struct MapOutput {
 }
 
 impl MapOutput {
-    /// The partitions that have records, each with what it would take in Hadoop's files.
+    /// The partitions that have records, each with the size that it would have in Hadoop's map
+    /// output files.
     pub fn partitions(&self) -> BTreeMap<u32, u64> {
         materialized(&self.runs)
     }
@@ -104,19 +105,20 @@ impl<'a> Shuffle<'a> {
     ) -> Self {
         let budget = Budget::new(memory, threads);
         Self {
-            sorting: Arc::new(Sorting::new(keys.types, budget.chunk)),
+            sorter: Arc::new(ChunkSorter::new(keys.types, budget.chunk)),
             keys,
             budget,
             threads,
             tasks: AtomicUsize::new(1),
             spill_files: SpillFiles::new(spill_folder, threads),
-            folders: Pool::default(),
+            repeat_folders: Pool::default(),
             batches: Pool::default(),
             check,
         }
     }
 
-    /// Says how many tasks have yet to finish in this phase. With few, each gets more threads.
+    /// Sets how many tasks have yet to finish in this phase. When few are left, each gets more
+    /// threads.
     pub fn set_tasks_left(&self, tasks: usize) {
         self.tasks.store(tasks.clamp(1, self.threads), Ordering::Relaxed);
     }
@@ -129,10 +131,6 @@ impl<'a> Shuffle<'a> {
         self.keys.types
     }
 
-    pub fn collector(&self) -> Collector<'_> {
-        Collector::new(self)
-    }
-
     /// Joins the maps' outputs, given in input order, into the reducers' input.
     pub fn join(&self, outputs: impl Iterator<Item = MapOutput>) -> Result<MapOutput> {
         let mut all = MapOutput::default();
@@ -140,16 +138,17 @@ impl<'a> Shuffle<'a> {
             all.runs.append(&mut output.runs);
             all.reservations.append(&mut output.reservations);
         }
-        self.narrow(&mut all)?;
-        self.sorting.pages.free_used();
+        self.limit_fan_in(&mut all)?;
+        self.sorter.pages.free_used();
         Ok(all)
     }
 
     /// Merges neighbouring runs until one merge can take them all within the budget.
-    pub fn narrow(&self, output: &mut MapOutput) -> Result<()> {
+    pub fn limit_fan_in(&self, output: &mut MapOutput) -> Result<()> {
         let width = |run: &Run| {
-            // A merge reads a run in memory where it lies, but must load an item from disk whole.
-            let loaded = if matches!(run.storage, Storage::Disk(_)) { run.largest_item } else { 0 };
+            // A merge reads a run in memory in place, but must load a whole item of a run on disk.
+            let loaded =
+                if matches!(run.storage, RunStorage::Disk(_)) { run.largest_item } else { 0 };
             narrowest_window(run, self.budget.chunk).max(loaded).min(run.length() as usize)
         };
         loop {
@@ -204,15 +203,15 @@ impl<'a> Shuffle<'a> {
         let items = runs.iter().map(|run| run.items).sum();
         let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
         self.recycle(runs);
-        Ok(Run { storage: Storage::Disk(extent), segments, items, largest_item })
+        Ok(Run { storage: RunStorage::Disk(extent), segments, items, largest_item })
     }
 
     /// Frees the disk of runs that will not be read again, and keeps their memory for new runs.
     fn recycle(&self, runs: Vec<Run>) {
         for run in runs {
             match run.storage {
-                Storage::Memory(memory) => self.sorting.pages.give_back(memory),
-                Storage::Disk(merged) => merged.release(),
+                RunStorage::Memory(memory) => self.sorter.pages.give_back(memory),
+                RunStorage::Disk(merged) => merged.release(),
             }
         }
     }

@@ -3,7 +3,7 @@
 //! Text uses few of a byte's bits: a digit four, a letter five. Skipping the bits that all
 //! entries share lets one pass tell apart about as many entries as there are.
 
-/// Below this, setting up a pass costs more than comparing.
+/// With fewer entries than this, setting up a pass costs more than comparing them.
 const LEAST: usize = 256;
 const MOST_BITS: u32 = 14;
 /// A pass reads up to this many of the key's bytes.
@@ -56,7 +56,7 @@ impl Radix {
     /// Sorts entries that are in order by their `known` bits.
     fn finish(&mut self, entries: &mut [u128], known: u128) {
         let (mut sorted, mut at) = (0, 0);
-        // A bucket of twice `STRIDE` holds two of the entries that are looked at.
+        // Only every `STRIDE`th entry is looked at, which finds every bucket of twice that size.
         while let Some(&later) = entries.get(at + STRIDE) {
             let is_other = |entry: &u128| (entry ^ later) & known != 0;
             if is_other(&entries[at]) {
@@ -102,7 +102,7 @@ impl Pass {
         squares.sum::<u64>() / self.buckets.len() as u64
     }
 
-    /// Uses up the sizes.
+    /// Copies each entry to its bucket's place in `to`. This overwrites the sizes.
     fn distribute(&mut self, from: &[u128], to: &mut [u128]) {
         let (next, mut total) = (&mut self.sizes, 0);
         for slot in next.iter_mut() {
@@ -116,7 +116,7 @@ impl Pass {
     }
 }
 
-/// Quick where each entry is near its place.
+/// Insertion sort is fast here, because each entry is already near its place.
 fn insertion_sort(entries: &mut [u128]) {
     for next in 1..entries.len() {
         let (entry, mut at) = (entries[next], next);

@@ -17,10 +17,10 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::os;
 
 pub struct Run {
-    pub storage: Storage,
-    /// By partition, without the empty ones.
+    pub storage: RunStorage,
+    /// One segment for each partition that has items, in rising order.
     pub segments: Vec<Segment>,
-    /// Never 0.
+    /// A run always has at least one item.
     pub items: usize,
     pub largest_item: usize,
 }
@@ -30,7 +30,7 @@ pub struct Run {
 pub struct Segment {
     pub partition: u32,
     pub bytes: Range<u64>,
-    /// What its records would take in Hadoop's own map output file.
+    /// The size that its records would have in Hadoop's own map output file.
     pub materialized: u64,
 }
 
@@ -46,21 +46,21 @@ impl Run {
 
     pub fn resident_bytes(&self) -> usize {
         match &self.storage {
-            Storage::Memory(memory) => {
+            RunStorage::Memory(memory) => {
                 memory.bytes().len() + size_of_val(&self.segments[..]) + size_of::<Self>()
             }
-            Storage::Disk(_) => 0,
+            RunStorage::Disk(_) => 0,
         }
     }
 }
 
-pub enum Storage {
+pub enum RunStorage {
     Memory(Memory),
     Disk(Extent),
 }
 
-/// A few unnamed files, which vanish however the driver ends. There is one for each thread,
-/// because writes to one file take turns.
+/// The spill files. They have no names, so they vanish however the driver ends. There is one for
+/// each thread, because the kernel serializes writes to one file.
 pub struct SpillFiles {
     folder: PathBuf,
     files: Vec<OnceLock<Arc<SpillFile>>>,
@@ -129,15 +129,15 @@ impl Extent {
         read.map_err(|error| self.failed(&error))
     }
 
-    /// Lets the job's output have the page cache of what has been read, and so spares other
-    /// files. The bytes stay on disk, for another attempt.
-    pub fn forget(&self, read: Range<u64>) {
+    /// Drops what has been read from the page cache, so that the job's output does not evict other
+    /// files. The bytes stay on disk for another attempt.
+    pub fn release_cache(&self, read: Range<u64>) {
         if self.file.length.load(Ordering::Relaxed) > self.file.written_back_from {
             os::release_cache(&self.file.file, self.start + read.start, read.end - read.start);
         }
     }
 
-    /// Frees the disk now. Otherwise that waits for the end of the job.
+    /// Frees the extent's disk space now, instead of at the end of the job.
     pub fn release(&self) {
         os::release_disk(&self.file.file, self.start, self.length);
     }
@@ -158,7 +158,8 @@ impl Write for ExtentWriter<'_> {
     }
 }
 
-/// Our own trouble must not pass for a failed task that the job tolerates.
+/// A failed spill aborts the job. It must not count as a task failure, which the job might
+/// tolerate.
 fn spill_failed(folder: &std::path::Path, error: &io::Error) -> anyhow::Error {
     diagnostic!("cannot spill to {}: {error}", folder.display())
         .hint("give --tmp-dir a folder with room for the map output, or raise --memory")

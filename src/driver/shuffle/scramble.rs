@@ -1,4 +1,4 @@
-//! Other orders of records whose keys compare equal, all of which a cluster may give.
+//! Other orders for records whose keys compare equal. A cluster may produce any of them.
 
 use std::fmt;
 use std::hash::BuildHasher;
@@ -32,7 +32,8 @@ impl ValueOrder {
         }
     }
 
-    /// Where a map's record sorts among its equals. `map` is its split's place in input order.
+    /// The number by which a record sorts among those with an equal key. `map` is its split's place
+    /// in input order.
     pub fn rank(self, map: usize, record: u64) -> u64 {
         let place = (map as u64) << 40 | record;
         match self {

@@ -1,4 +1,4 @@
-//! The one sort: a cache's worth of items, as integers.
+//! Sorts a batch of items that fits in the cache, by sorting integers that stand for them.
 //!
 //! ```text
 //! entry, a u128:  | 11 bytes of the order, from some depth | bytes left, at most 12 | start: u32 |
@@ -21,10 +21,10 @@ const MORE: u8 = LOADED as u8 + 1;
 /// How many entries ahead an item is fetched.
 pub const LOOKAHEAD: usize = 12;
 
-/// How many entries suggest the depth for all.
+/// This many entries are sampled to guess the depth at which all of them start to differ.
 const SAMPLE: usize = 64;
 
-/// For each count of bytes left: the bits that hold them.
+/// For each value of "bytes left", the bits of an entry that hold those bytes.
 const MASKS: [u128; LOADED + 2] = {
     let mut masks = [0; LOADED + 2];
     let mut left = 1;
@@ -43,7 +43,8 @@ pub fn start_of(entry: Entry) -> usize {
 /// Scratch space.
 #[derive(Default)]
 pub struct Sorter {
-    /// Ranges of entries that agree on their first so many bytes.
+    /// The ranges of entries that are still to sort, each with the number of bytes on which it
+    /// agrees.
     work: Vec<(Range<usize>, usize)>,
     radix: Radix,
 }
@@ -53,7 +54,7 @@ impl Sorter {
     pub fn sort(&mut self, bytes: &[u8], entries: &mut [Entry]) {
         self.work.push((0..entries.len(), 0));
         while let Some((range, depth)) = self.work.pop() {
-            // A short tie is over before it can fetch ahead for itself.
+            // A short range is sorted before its own prefetches arrive, so fetch the next one now.
             if let Some((next, depth)) = self.work.last() {
                 for &entry in entries[next.clone()].iter().take(LOOKAHEAD) {
                     fetch(bytes, start_of(entry), (*depth + 32).max(63));
@@ -76,7 +77,7 @@ impl Sorter {
 /// Loads `run` from the depth to which all its orders agree, unless they are the same throughout.
 #[inline]
 fn load_from_difference(bytes: &[u8], run: &mut [Entry], depth: usize) -> Option<usize> {
-    // The first few usually tell, which spares a pass over all the items.
+    // A sample usually finds the depth, which saves a pass over all the items.
     let guess = first_difference(bytes, &run[..run.len().min(SAMPLE)], depth);
     if guess.is_some_and(|guess| load(bytes, run, depth..guess)) {
         return guess;
@@ -115,7 +116,8 @@ fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> 
     (longest > common).then_some(common)
 }
 
-/// Loads from the end of `shared`. Gives up at an order that has other bytes there than the first.
+/// Loads each entry from the end of `shared`. Returns `false` if an order differs from the first
+/// one within `shared`.
 #[inline]
 fn load(bytes: &[u8], run: &mut [Entry], shared: Range<usize>) -> bool {
     let (first, depth) = (Item::at(bytes, start_of(run[0])).order().start, shared.end);

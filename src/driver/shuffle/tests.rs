@@ -95,7 +95,9 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
             "shape {shape}, {reducers} reducers, {memory} bytes"
         );
         assert_eq!(groups, want.chunk_by(|a, b| a.0 == b.0).count() as u64);
-        assert!(memory != 1 || all.runs.iter().all(|run| matches!(run.storage, Storage::Disk(_))));
+        assert!(
+            memory != 1 || all.runs.iter().all(|run| matches!(run.storage, RunStorage::Disk(_)))
+        );
     }
     Ok(())
 }

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Collector, Shuffle};
+use super::Shuffle;
+use super::collect::Collector;
 use crate::driver::format::record::Sink;
 
 /// What the tree and the allocator add to the bytes of each value.
@@ -16,7 +17,7 @@ const ENTRY_OVERHEAD: usize = 80;
 
 pub struct Totals<'a> {
     shuffle: &'a Shuffle<'a>,
-    /// Empty once there is an `overflow`.
+    /// The tree is empty once there is an `overflow`.
     tree: BTreeMap<Box<[u8]>, i64>,
     tree_bytes: usize,
     overflow: Option<Collector<'a>>,
@@ -27,7 +28,7 @@ impl<'a> Totals<'a> {
         Self { shuffle, tree: BTreeMap::new(), tree_bytes: 0, overflow: None }
     }
 
-    /// There are at least this many distinct values.
+    /// A lower bound on the number of distinct values.
     pub fn known_distinct(&self) -> usize {
         self.tree.len()
     }
@@ -35,7 +36,7 @@ impl<'a> Totals<'a> {
     /// Adds to the total of `value`. Totals wrap round, as Java's do.
     pub fn add(&mut self, value: &[u8], amount: i64) -> Result<()> {
         if let Some(overflow) = &mut self.overflow {
-            return overflow.put_aside(value, &amount.to_le_bytes());
+            return overflow.put_scratch(value, &amount.to_le_bytes());
         } else if let Some(total) = self.tree.get_mut(value) {
             *total = total.wrapping_add(amount);
             return Ok(());
@@ -45,9 +46,9 @@ impl<'a> Totals<'a> {
             self.tree.insert(value.into(), amount);
             return Ok(());
         }
-        let overflow = self.overflow.insert(Collector::aside(self.shuffle));
+        let overflow = self.overflow.insert(Collector::for_scratch(self.shuffle));
         for (value, total) in std::mem::take(&mut self.tree) {
-            overflow.put_aside(&value, &total.to_le_bytes())?;
+            overflow.put_scratch(&value, &total.to_le_bytes())?;
         }
         self.add(value, amount)
     }
@@ -60,11 +61,11 @@ impl<'a> Totals<'a> {
             return tree.into_iter().try_for_each(|(value, total)| visit(&value, total));
         };
         let (shuffle, mut sorted) = (self.shuffle, overflow.close()?);
-        shuffle.narrow(&mut sorted)?;
+        shuffle.limit_fan_in(&mut sorted)?;
         let mut adder = Adder { value: Vec::new(), total: None, visit };
         shuffle.deliver(&sorted, 0, &mut adder, &|_| (shuffle.check)())?;
         shuffle.recycle(sorted.runs);
-        shuffle.sorting.pages.free_used();
+        shuffle.sorter.pages.free_used();
         adder.finish()
     }
 }
@@ -72,7 +73,7 @@ impl<'a> Totals<'a> {
 /// Adds up the amounts of each value in sorted records.
 struct Adder<F> {
     value: Vec<u8>,
-    /// None before the first record.
+    /// This is `None` before the first record.
     total: Option<i64>,
     visit: F,
 }

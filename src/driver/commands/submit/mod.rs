@@ -69,8 +69,8 @@ impl Submission {
         let site = Conf::new(notices);
         let mut conf = settings::generic(&arguments, &site).unwrap_or(site);
         settings::streaming(&arguments, &mut conf)?;
-        lint::point_out_glibc(&arguments, notices);
-        lint::point_out_packages(&arguments, notices);
+        lint::warn_of_glibc(&arguments, notices);
+        lint::warn_of_packages(&arguments, notices);
         let mut job = shipping::with_bundled_tasks(words, &arguments, &conf, tasks)?;
         let marker =
             if has_checks { Marker::take_over(&mut job, &arguments, &conf)? } else { None };

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Conf;
 use crate::driver::base::diagnostic::diagnostic;
 
 const MOST_REPLACEMENTS: usize = 20;
@@ -16,13 +15,19 @@ const LONGEST_VALUE: usize = 16 << 20;
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
-/// Who reads a value. A task has another environment and folder than the client.
+/// The properties that a reference can name.
+pub trait RawValues {
+    fn raw(&self, name: &str) -> Option<&str>;
+}
+
+/// Where a value is expanded. A task has a different environment and folder from the client's.
 pub struct Scope<'a> {
-    pub conf: &'a Conf,
+    pub conf: &'a dyn RawValues,
     pub task: Option<(&'a Environment, &'a Path)>,
 }
 
-/// From the environment, because a static program cannot ask the system's user database.
+/// The user's name. It comes from the environment, because a static program cannot ask the system's
+/// user database.
 pub fn user_name() -> String {
     let named =
         ["HADOOP_USER_NAME", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
@@ -33,7 +38,7 @@ pub fn user_name() -> String {
 }
 
 impl<'a> Scope<'a> {
-    pub fn client(conf: &'a Conf) -> Self {
+    pub fn client(conf: &'a dyn RawValues) -> Self {
         Self { conf, task: None }
     }
 
@@ -103,24 +108,4 @@ fn first_reference(text: &str) -> Option<Range<usize>> {
         let length = name.find([' ', '$', '}'])?;
         (length > 0 && name[length..].starts_with('}')).then_some(start..start + length + 3)
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn references_nest_use_old_names_and_stop_at_cycles() -> Result<()> {
-        let mut conf = Conf::default();
-        for (name, value) in
-            [("n", "1"), ("a1", "x"), ("me", "<${me}>"), ("p", "${q}"), ("q", "${p}")]
-        {
-            conf.set(name, value)?;
-        }
-        let scope = Scope::client(&conf);
-        assert_eq!(scope.expand("${a${n}} ${mapred.map.tasks} ${ n} ${}")?, "x 2 ${ n} ${}");
-        assert_eq!(scope.expand("${n}${me}")?, "${n}${me}");
-        assert!(scope.expand("${p}").is_err());
-        Ok(())
-    }
 }

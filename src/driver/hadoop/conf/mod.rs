@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use self::expand::RawValues;
 pub use self::expand::{Environment, Scope, user_name};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
@@ -50,7 +51,8 @@ impl Conf {
         Ok(Self { values: BTreeMap::new(), site: conf.values, ..conf })
     }
 
-    /// An empty value does not survive the trip to a task, which sees the default again.
+    /// Sets a property. An empty value unsets it, because on Hadoop such a value never reaches a
+    /// task, which sees the default instead.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let name = current_name(java::trim(name));
         let forbidden =
@@ -83,7 +85,7 @@ impl Conf {
         let properties =
             xml::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         properties.iter().for_each(|each| secrets::learn_setting(&each.name, &each.value));
-        for xml::Property { name, value, is_final } in properties {
+        for xml::XmlProperty { name, value, is_final } in properties {
             let name = current_name(java::trim(&name));
             if !value.is_empty() && !self.finals.contains(name) {
                 self.set(name, &value)?;
@@ -116,7 +118,7 @@ impl Conf {
         }
     }
 
-    /// The value as it was given.
+    /// The value as it was given, or else the default, without expanding `${name}`.
     pub fn raw(&self, name: &str) -> Option<&str> {
         let name = current_name(name);
         let given = self.values.get(name).or_else(|| self.site.get(name));
@@ -155,7 +157,7 @@ impl Conf {
         Ok(self.get(name)?.map(|class| java::trim(&class).to_owned()))
     }
 
-    /// A separator or delimiter: a tab if unset.
+    /// A separator or delimiter. It is a tab if unset.
     pub fn separator(&self, name: &str) -> Result<Vec<u8>> {
         let separator = self.get(name)?.filter(|value| !value.is_empty());
         let separator = separator.unwrap_or_else(|| "\t".to_owned());
@@ -203,9 +205,15 @@ impl Conf {
         }
     }
 
-    /// A Java `int` for which anything below zero acts as zero. Unset is zero too.
+    /// A Java `int` used as a count. A negative value counts as zero, and so does none at all.
     pub fn count(&self, name: &str) -> Result<usize> {
         Ok(self.integer::<i32>(name)?.unwrap_or(0).max(0) as usize)
+    }
+}
+
+impl RawValues for Conf {
+    fn raw(&self, name: &str) -> Option<&str> {
+        Conf::raw(self, name)
     }
 }
 
@@ -219,5 +227,25 @@ pub fn parse_size(text: &str) -> Result<u64> {
     match bytes {
         Some(bytes @ 1.0..1e18) => Ok(bytes as u64),
         _ => bail!("{text:?} is not a size; write it like 512M or 4G"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn references_nest_use_old_names_and_stop_at_cycles() -> Result<()> {
+        let mut conf = Conf::default();
+        for (name, value) in
+            [("n", "1"), ("a1", "x"), ("me", "<${me}>"), ("p", "${q}"), ("q", "${p}")]
+        {
+            conf.set(name, value)?;
+        }
+        let scope = Scope::client(&conf);
+        assert_eq!(scope.expand("${a${n}} ${mapred.map.tasks} ${ n} ${}")?, "x 2 ${ n} ${}");
+        assert_eq!(scope.expand("${n}${me}")?, "${n}${me}");
+        assert!(scope.expand("${p}").is_err());
+        Ok(())
     }
 }

@@ -13,15 +13,15 @@ use crate::driver::base::diagnostic::diagnostic;
 const LARGEST_FILE: u64 = 16 << 20;
 
 #[derive(Default)]
-pub struct Property {
+pub struct XmlProperty {
     pub name: String,
-    /// Empty if the file gives none.
+    /// This is empty if the file gives no value.
     pub value: String,
     pub is_final: bool,
 }
 
-/// The properties, in order.
-pub fn read(path: &Path) -> Result<Vec<Property>> {
+/// Reads a file's properties, in the order in which they stand.
+pub fn read(path: &Path) -> Result<Vec<XmlProperty>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than 16 MiB");
@@ -39,8 +39,8 @@ pub fn read(path: &Path) -> Result<Vec<Property>> {
 
 #[derive(Default)]
 struct Parser {
-    properties: Vec<Property>,
-    current: Property,
+    properties: Vec<XmlProperty>,
+    current: XmlProperty,
     /// The text of the innermost open element.
     text: String,
     depth: usize,
@@ -79,7 +79,7 @@ impl Parser {
                     let given = element.try_get_attribute(name)?;
                     Ok(unescape(given.as_ref().map_or("", |given| &given.value))?.into_owned())
                 };
-                self.current = Property {
+                self.current = XmlProperty {
                     name: attribute("name")?,
                     value: attribute("value")?,
                     is_final: attribute("final")? == "true",

@@ -1,5 +1,5 @@
-//! Notices for jobs that Hadoop runs as asked, but probably not as meant, as far as that shows
-//! before a task starts. A trap that belongs to one setting is pointed out where that is read.
+//! Warns, before any task starts, about a job that Hadoop would run as asked but probably not as
+//! meant. A warning that concerns a single setting is given where `job/spec` reads it.
 
 mod nodes;
 mod programs;
@@ -10,20 +10,20 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub use self::nodes::{point_out_glibc, point_out_packages};
+pub use self::nodes::{warn_of_glibc, warn_of_packages};
 use super::spec::JobSpec;
 use crate::driver::base::notices::Topic;
 use crate::driver::format::input::Format;
 use crate::driver::hadoop::arguments::Arguments;
 
-/// Of archives and of compression that Hadoop does not know by these names.
+/// Suffixes of archives and compressed files that Hadoop reads as plain text.
 const UNKNOWN_SUFFIXES: [&str; 9] =
     ["gzip", "zip", "xz", "zstd", "bzip2", "7z", "tgz", "lzo", "GZ"];
 
 pub fn warn(arguments: &Arguments, spec: &JobSpec) -> Result<()> {
     spelling::warn(arguments, &spec.conf);
     programs::warn(spec);
-    let found = properties::traps(arguments, spec)?.into_iter().chain(in_input(arguments, spec));
+    let found = properties::findings(arguments, spec)?.into_iter().chain(in_input(arguments, spec));
     found.for_each(|message| spec.notices.warn(Topic::Lint(message.clone()), &message));
     Ok(())
 }

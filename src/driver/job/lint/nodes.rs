@@ -1,5 +1,5 @@
-//! What this machine has and a cluster's nodes may lack. That matters only for a job that is
-//! meant for a cluster, so only `check` and `submit` point it out.
+//! Warns about things that this machine has and a cluster's nodes may lack. They matter only for a
+//! job that is meant for a cluster, so only `check` and `submit` give these warnings.
 
 use bstr::ByteSlice;
 
@@ -25,7 +25,7 @@ fn programs(arguments: &Arguments) -> Vec<(String, Vec<u8>)> {
         .collect()
 }
 
-pub fn point_out_glibc(arguments: &Arguments, notices: &Notices) {
+pub fn warn_of_glibc(arguments: &Arguments, notices: &Notices) {
     for (name, head) in programs(arguments) {
         if let Some(needed) = needed_glibc(&head).filter(|&needed| needed > COMMON_GLIBC) {
             let message = format!(
@@ -48,7 +48,7 @@ fn needed_glibc(head: &[u8]) -> Option<u32> {
 }
 
 /// A job that ships an archive, or a folder for `PYTHONPATH`, is taken to bring its own packages.
-pub fn point_out_packages(arguments: &Arguments, notices: &Notices) {
+pub fn warn_of_packages(arguments: &Arguments, notices: &Notices) {
     let runs_python = commands(arguments).any(|command| command.contains("python"))
         || programs(arguments)
             .iter()

@@ -1,4 +1,4 @@
-//! Commands and shipped programs that a cluster's node would see otherwise.
+//! Warns about commands and shipped programs that will not do on a cluster what they seem to.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::driver::task::process::{BUNDLED, Command, has_word, head, shell_mista
 use crate::properties::PROPERTIES;
 use crate::protocol::variable_name;
 
-/// A script is read this far.
+/// Only this many bytes of a script are searched.
 const HEAD: u64 = 256 << 10;
 
 pub fn warn(spec: &JobSpec) {
@@ -56,7 +56,7 @@ fn cut_at_quote(command: &Command) -> Option<String> {
     })
 }
 
-/// An absolute path into the user's folder works here, and on no node.
+/// An absolute path into the user's folder works on this machine, but on none of a cluster's nodes.
 fn on_this_machine(command: &Command, spec: &JobSpec) -> Option<String> {
     let here =
         std::env::current_dir().ok().filter(|here| here.parent().is_some() && !spec.is_local)?;

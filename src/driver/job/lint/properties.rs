@@ -1,4 +1,4 @@
-//! Settings that do nothing together, or something unexpected.
+//! Warns about combinations of settings that do nothing, or do something unexpected.
 
 use anyhow::Result;
 
@@ -17,7 +17,7 @@ use crate::properties::{
     REDUCE_OUTPUT, REDUCE_OUTPUT_SEPARATOR,
 };
 
-pub fn traps(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<String>> {
+pub fn findings(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<String>> {
     let mut found = around_the_mapper(arguments, spec)?;
     if spec.reducers > 0 {
         found.extend(key_fields(spec)?.into_iter().chain(around_the_reducer(arguments, spec)?));

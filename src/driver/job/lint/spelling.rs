@@ -1,4 +1,4 @@
-//! Properties that are given and never read.
+//! Warns about properties that are given but never read: misspelt, empty or overridden ones.
 
 use crate::driver::base::notices::Topic;
 use crate::driver::base::wording::near_miss;

@@ -43,29 +43,29 @@ use crate::properties::{
 const MOST_REDUCERS: i32 = 100_000;
 
 pub struct JobSpec {
-    /// As tasks see it.
+    /// The properties as tasks see them.
     pub conf: Conf,
     pub notices: Notices,
     pub name: String,
     pub input: Input,
     /// Each input file's version when the splits were planned.
     pub versions: HashMap<Arc<Path>, Version>,
-    /// By task number.
+    /// The splits, by task number.
     pub splits: Vec<Split>,
     pub stages: Stages,
     pub reducers: usize,
-    /// None in a map-only job.
+    /// A map-only job has no shuffle, and so no keys.
     pub keys: Option<Keys>,
     pub output: Output,
     pub shipments: Vec<Shipment>,
-    /// The shipped files as the user wrote them, for cures.
+    /// The shipped files as the user wrote them, for use in hints.
     pub shipped: Arc<Shipped>,
     /// `-jt local`: tasks run in the current folder.
     pub is_local: bool,
     pub exit_code_counts: bool,
     pub timeout: Option<Duration>,
     pub report_rules: ReportRules,
-    /// On the job's total, where `-D` has no say.
+    /// The limits on the job's total counters. Only the site sets them; `-D` does not.
     pub site_limits: Limits,
     pub run_options: RunOptions,
     rules: [PhaseRules; 2],
@@ -136,7 +136,8 @@ impl JobSpec {
         })
     }
 
-    /// Whether the number of reducers is anyone's choice, and not Hadoop's default.
+    /// Whether the job or the site sets the number of reducers, instead of leaving Hadoop's
+    /// default.
     pub fn sets_reducers(&self) -> bool {
         self.conf.given().any(|(name, _)| name == REDUCES)
     }

@@ -13,7 +13,8 @@ use crate::properties::{
     OUTPUT_COMMITTER, PATH_FILTER, REDUCE_SKIP_GROUPS, fallback,
 };
 
-/// Outside `exec` only `-fs` is judged, so that a cluster's `core-site.xml` can be given as it is.
+/// Outside `exec`, a file system is refused only if `-fs` names it, so that a cluster's
+/// `core-site.xml` can be given unchanged.
 fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
     let system = conf.text(DEFAULT_FS)?;
     let counts = arguments.has("fs") || arguments.has("dfs") || FileSystem::dfs().is_some();
@@ -59,7 +60,8 @@ fn refuse_new_api(conf: &Conf, has_reducers: bool) -> Result<()> {
     Ok(())
 }
 
-/// Refuses by name whatever would change the result on a cluster and does nothing here.
+/// Refuses each option or property that would change the result on a cluster, but that streamrun
+/// does not imitate.
 pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool) -> Result<()> {
     if let Some(option) = ["tokenCacheFile", "mapdebug", "reducedebug", "background"]
         .into_iter()

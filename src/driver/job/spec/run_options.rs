@@ -1,4 +1,4 @@
-//! What streamrun's own options decide about a job, where Hadoop has no say or leaves it open.
+//! The settings from streamrun's own options. They cover what Hadoop lacks or leaves open.
 
 use std::ops::Range;
 
@@ -13,12 +13,12 @@ use crate::driver::shuffle::ValueOrder;
 pub struct RunOptions {
     pub overwrites: bool,
     pub only_task: Option<TaskName>,
-    /// None is input order.
+    /// The order of a key's values. `None` means input order.
     pub value_order: Option<ValueOrder>,
     pub combiner_runs: u8,
     /// Tasks run without the caller's virtualenv and user packages.
     pub hides_packages: bool,
-    /// For a shell: what runs this job again.
+    /// The shell command that runs this job again.
     pub command: shell::Line,
 }
 

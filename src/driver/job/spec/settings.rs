@@ -1,4 +1,4 @@
-//! Turns the command line into properties, weakest source first.
+//! Turns the command line into properties. A later source overrides an earlier one.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::properties::{
     RECORD_READER, REDUCE_INPUT, REDUCE_OUTPUT, REDUCES, current_name,
 };
 
-/// The site's settings, then `-conf` and `-D`.
+/// Starts from the site's settings, and adds the generic options: `-conf`, `-fs` and `-D`.
 pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
     let mut conf = site.clone();
     // Under `exec`, no setting of the site's may turn a script's HDFS paths into local ones.

@@ -71,7 +71,8 @@ impl KeyFields {
 
     #[inline]
     fn range(&self, spec: &KeySpec, marks: &[usize], length: usize) -> Option<(usize, usize)> {
-        // Hadoop's bounds drift right with a separator of several bytes, and so must ours.
+        // With a separator of several bytes, Hadoop's offsets drift further right with each field.
+        // These must do the same.
         let drift = |field: usize| (field - 1) * (self.separator.len() - 1);
         let start_of = |field: usize| match field {
             0 | 1 => Some(0),

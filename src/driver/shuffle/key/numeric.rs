@@ -8,8 +8,8 @@
 //! | sign | count of whole digits | whole digits | 1 | tie  | rest | 0 |   without
 //! ```
 //!
-//! Whole digits go two to a byte. Everything after the sign is inverted for a number below zero. `tie` is the byte at which
-//! Hadoop's scan stops, and `rest` is what follows the point.
+//! Whole digits go two to a byte. Everything after the sign is inverted for a number below zero.
+//! `tie` is the byte at which Hadoop's scan stops, and `rest` is what follows the point.
 
 const NEGATIVE: u8 = 1;
 const NOT_NEGATIVE: u8 = 2;

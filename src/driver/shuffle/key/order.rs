@@ -1,4 +1,4 @@
-//! Comparators, as bytes put in front of a key. The shuffle then only ever compares bytes.
+//! Each comparator is encoded as a prefix in front of the key, so the shuffle only compares bytes.
 
 use bstr::ByteSlice;
 
@@ -7,8 +7,8 @@ use super::numeric;
 use crate::driver::format::record::Writable;
 use crate::scan::{Lanes, short_mask};
 
-// No part of a prefix starts with another. A text is its own bytes and then `TEXT_END`, so
-// whatever sorts before every text starts with a zero too.
+// No encoded field is a prefix of another. A text is encoded as its own bytes and then `TEXT_END`,
+// so anything that must sort before every text has to start with a zero too.
 const MISSING: [u8; 3] = [0, 0, 0];
 const BACKWARDS: [u8; 3] = [0, 0, 1];
 const TEXT_END: [u8; 2] = [0, 1];
@@ -16,11 +16,11 @@ const ZERO_IN_TEXT: [u8; 2] = [0, 2];
 
 #[derive(Clone)]
 pub enum Order {
-    /// Unsigned bytes: the key needs no prefix.
+    /// Keys compare as unsigned bytes, and need no prefix.
     Bytes,
     Number(Writable),
     DecreasingLong,
-    /// With scratch space.
+    /// `KeyFieldBasedComparator`, with scratch space for the positions of separators.
     Fields(KeyFields, Vec<usize>),
 }
 
@@ -37,8 +37,8 @@ impl Order {
     /// Appends bytes that, followed by the key itself, sort as the comparator says. Keys that it
     /// finds equal thus come in byte order, which is one of the orders that Hadoop allows.
     ///
-    /// Returns how many of the key's first bytes the prefix also starts with, which need not be
-    /// stored twice. Keys with one prefix get one answer.
+    /// Returns the number of bytes that the prefix and the key have in common at their start, which
+    /// need not be stored twice. Keys with equal prefixes get the same number.
     #[inline]
     pub fn write_prefix(&mut self, key: &[u8], out: &mut Vec<u8>) -> usize {
         match self {
@@ -80,7 +80,7 @@ fn write_fields(
     shared.unwrap_or(0)
 }
 
-/// Returns how many of its first bytes are written as they are.
+/// Encodes `text`, and returns how many of its first bytes were written unchanged.
 #[inline]
 fn write_text(text: &[u8], out: &mut Vec<u8>) -> usize {
     let has_zero = text.chunks(Lanes::WIDTH).any(|block| short_mask(block, 0) != 0);

@@ -12,28 +12,28 @@ use crate::driver::shuffle::{Shuffle, Totals};
 use crate::quote;
 
 #[derive(Clone)]
-enum State {
+enum Aggregator {
     Long(fn(i64, i64, u32) -> i64, i64),
     DoubleSum(f64),
-    /// Keeps a value that compares this way with the one held.
+    /// A new value replaces the held one if it compares to it in this way.
     String(Ordering, Option<String>),
     /// These two keep their values in [`Aggregate::totals`].
     Unique,
     Histogram,
 }
 
-static AGGREGATORS: [(&str, State); 8] = [
+static AGGREGATORS: [(&str, Aggregator); 8] = [
     (
         "LongValueSum",
-        State::Long(|sum, n, times| sum.wrapping_add(n.wrapping_mul(times.into())), 0),
+        Aggregator::Long(|sum, n, times| sum.wrapping_add(n.wrapping_mul(times.into())), 0),
     ),
-    ("LongValueMax", State::Long(|max, n, _| max.max(n), i64::MIN)),
-    ("LongValueMin", State::Long(|min, n, _| min.min(n), i64::MAX)),
-    ("DoubleValueSum", State::DoubleSum(0.0)),
-    ("StringValueMax", State::String(Ordering::Greater, None)),
-    ("StringValueMin", State::String(Ordering::Less, None)),
-    ("UniqValueCount", State::Unique),
-    ("ValueHistogram", State::Histogram),
+    ("LongValueMax", Aggregator::Long(|max, n, _| max.max(n), i64::MIN)),
+    ("LongValueMin", Aggregator::Long(|min, n, _| min.min(n), i64::MAX)),
+    ("DoubleValueSum", Aggregator::DoubleSum(0.0)),
+    ("StringValueMax", Aggregator::String(Ordering::Greater, None)),
+    ("StringValueMin", Aggregator::String(Ordering::Less, None)),
+    ("UniqValueCount", Aggregator::Unique),
+    ("ValueHistogram", Aggregator::Histogram),
 ];
 
 pub struct Aggregate<'a> {
@@ -42,7 +42,7 @@ pub struct Aggregate<'a> {
     totals: Totals<'a>,
     is_combiner: bool,
     most_unique: usize,
-    state: State,
+    aggregator: Aggregator,
     /// Where the id starts in the group's key.
     id: usize,
 }
@@ -54,7 +54,7 @@ impl<'a> Aggregate<'a> {
             totals: Totals::new(shuffle),
             is_combiner: false,
             most_unique,
-            state: State::DoubleSum(0.0),
+            aggregator: Aggregator::DoubleSum(0.0),
             id: 0,
         }
     }
@@ -66,7 +66,7 @@ impl<'a> Aggregate<'a> {
     fn start(&mut self, key: &[u8]) -> Result<()> {
         let colon = memchr::memchr(b':', key);
         let name = &key[..colon.unwrap_or(0)];
-        let Some((_, state)) =
+        let Some((_, aggregator)) =
             AGGREGATORS.iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes()))
         else {
             let known = Vec::from_iter(AGGREGATORS.iter().map(|(name, _)| *name)).join(", ");
@@ -77,7 +77,7 @@ impl<'a> Aggregate<'a> {
                     .no_retry()
             );
         };
-        (self.state, self.id) = (state.clone(), name.len() + 1);
+        (self.aggregator, self.id) = (aggregator.clone(), name.len() + 1);
         Ok(())
     }
 
@@ -89,20 +89,20 @@ impl<'a> Aggregate<'a> {
                 .no_retry()
         };
         let long = |text| java::parse_long(text).ok_or_else(not_a_number);
-        match &mut self.state {
-            State::Long(combine, held) => *held = combine(*held, long(value)?, times),
-            State::DoubleSum(sum) => {
+        match &mut self.aggregator {
+            Aggregator::Long(combine, held) => *held = combine(*held, long(value)?, times),
+            Aggregator::DoubleSum(sum) => {
                 let number = java::parse_double(value).ok_or_else(not_a_number)?;
                 (0..times).for_each(|_| *sum += number);
             }
-            State::String(better, held) => {
+            Aggregator::String(better, held) => {
                 if held.as_ref().is_none_or(|held| java::utf16_order(value, held) == *better) {
                     value.clone_into(held.get_or_insert_default());
                 }
             }
-            State::Unique if self.totals.known_distinct() >= self.most_unique => {}
-            State::Unique => self.totals.add(value.as_bytes(), 0)?,
-            State::Histogram => {
+            Aggregator::Unique if self.totals.known_distinct() >= self.most_unique => {}
+            Aggregator::Unique => self.totals.add(value.as_bytes(), 0)?,
+            Aggregator::Histogram => {
                 let (item, count) = value.rsplit_once('\t').unwrap_or((value, "1"));
                 self.totals.add(item.as_bytes(), long(count)?.wrapping_mul(times.into()))?;
             }
@@ -123,12 +123,14 @@ impl Reduce for Aggregate<'_> {
         let id = java::decode(&key[self.id..]);
         let key = if self.is_combiner { key } else { id.as_bytes() };
         let mut put = |value: &str| out.put(key, value.as_bytes());
-        match &self.state {
-            State::Long(_, number) => put(itoa::Buffer::new().format(*number)),
-            State::DoubleSum(sum) => put(&java::print_float(sum)),
-            State::String(_, held) => put(held.as_deref().unwrap_or_default()),
-            State::Unique if self.is_combiner => self.totals.drain(|value, _| out.put(key, value)),
-            State::Unique => {
+        match &self.aggregator {
+            Aggregator::Long(_, number) => put(itoa::Buffer::new().format(*number)),
+            Aggregator::DoubleSum(sum) => put(&java::print_float(sum)),
+            Aggregator::String(_, held) => put(held.as_deref().unwrap_or_default()),
+            Aggregator::Unique if self.is_combiner => {
+                self.totals.drain(|value, _| out.put(key, value))
+            }
+            Aggregator::Unique => {
                 let mut count = 0;
                 self.totals.drain(|_, _| {
                     count += 1;
@@ -136,15 +138,15 @@ impl Reduce for Aggregate<'_> {
                 })?;
                 put(itoa::Buffer::new().format(self.most_unique.min(count)))
             }
-            State::Histogram if self.is_combiner => self.totals.drain(|item, total| {
+            Aggregator::Histogram if self.is_combiner => self.totals.drain(|item, total| {
                 out.put(key, &[item, b"\t", itoa::Buffer::new().format(total).as_bytes()].concat())
             }),
-            State::Histogram => put(&describe(&mut self.totals, self.shuffle)?),
+            Aggregator::Histogram => put(&describe(&mut self.totals, self.shuffle)?),
         }
     }
 }
 
-/// How many totals there are, and their least, median, greatest, mean and deviation.
+/// Formats the number of totals, and their minimum, median, maximum, mean and standard deviation.
 fn describe(totals: &mut Totals, shuffle: &Shuffle) -> Result<String> {
     // The totals must be sorted too, since the deviation is summed in their order. With its sign
     // bit flipped, a number sorts by its bytes.

@@ -12,15 +12,15 @@ const HIGHEST_FIELD: usize = 100_000;
 
 pub struct Selection {
     pub role: Role,
-    /// The separator splits as a pattern, and joins as text.
+    /// Hadoop splits with the separator as a regular expression, and joins with it as plain text.
     pattern: java::Pattern,
     separator: String,
-    key: Option<List>,
-    value: Option<List>,
+    key: Option<FieldList>,
+    value: Option<FieldList>,
 }
 
 #[derive(Default)]
-struct List {
+struct FieldList {
     fields: Vec<usize>,
     /// From an `A-` item: this field and all after it.
     rest: Option<usize>,
@@ -40,24 +40,25 @@ impl Selection {
         );
         let mut lists = spec
             .split(':')
-            .map(|list| List::parse(list).with_context(|| format!("{name} is {spec:?}")));
-        let key = lists.next().transpose()?.map(|list| List { rest: None, ..list });
+            .map(|list| FieldList::parse(list).with_context(|| format!("{name} is {spec:?}")));
+        let key = lists.next().transpose()?.map(|list| FieldList { rest: None, ..list });
         let [key, value] =
-            [key, lists.next().transpose()?].map(|list| list.filter(List::names_something));
+            [key, lists.next().transpose()?].map(|list| list.filter(FieldList::names_something));
         ensure!(
             key.is_some() || value.is_some(),
             diagnostic!("{name} is {spec:?}, which selects nothing, so every record would be lost")
                 .hint("write KEY:VALUE, such as 0,1:2- (an open range counts only in the value)")
         );
-        // A mapper with no key moves its value there.
+        // A mapper that selects no key emits the value as its key.
         let (key, value) =
             if key.is_none() && role != Role::Reducer { (value, None) } else { (key, value) };
         Ok(Self { role, pattern, separator, key, value })
     }
 
-    /// A reducer's absent side is null, and a mapper's is empty.
+    /// When the key or the value selects nothing, a reducer emits null for it and a mapper emits an
+    /// empty text.
     pub fn output_types(&self) -> Types {
-        let kind = |list: &Option<List>| {
+        let kind = |list: &Option<FieldList>| {
             if list.is_none() && self.role == Role::Reducer {
                 Writable::Null
             } else {
@@ -83,7 +84,7 @@ impl Selection {
     }
 }
 
-impl List {
+impl FieldList {
     fn parse(text: &str) -> Result<Self> {
         let number = |text: &str| {
             let parsed = text.parse().ok().filter(|&field| field <= HIGHEST_FIELD);

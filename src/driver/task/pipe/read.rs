@@ -1,4 +1,4 @@
-//! Records and reports out of a command's other two pipes.
+//! Reads a command's records from its standard output, and its reports from its standard error.
 
 use std::io::Read;
 
@@ -12,6 +12,7 @@ use crate::driver::base::notices::Topic;
 use crate::driver::format::record::{FLUSH_SIZE, LineSplit, LineStream, Sink, typedbytes};
 use crate::driver::hadoop::counters::{ReportRules, TaskStderr};
 use crate::driver::task::process::{Drain, Drained};
+use crate::properties::{MAP_MEMORY, REDUCE_MEMORY};
 use crate::quote;
 
 /// A longer line on standard error is cut, so that noise without line breaks takes no memory.
@@ -20,7 +21,7 @@ const SAMPLED_HEAD: u64 = 64 << 10;
 const SAMPLED_TAIL: usize = 512;
 
 impl Pipes {
-    /// `longest` bounds a record, in bytes.
+    /// `longest` is the size in bytes past which a record is refused.
     pub fn reader<'a>(
         &self,
         sink: &'a mut dyn Sink,
@@ -28,12 +29,12 @@ impl Pipes {
         longest: u64,
     ) -> RecordReader<'a> {
         let decoder = match self.output {
-            Protocol::Text => Decoder::Lines(
+            Protocol::Text => OutputDecoder::Lines(
                 LineStream::default(),
                 LineSplit::new(Some(self.output_split.clone())),
             ),
-            Protocol::KeyOnly => Decoder::Lines(LineStream::default(), LineSplit::new(None)),
-            binary => Decoder::Binary {
+            Protocol::KeyOnly => OutputDecoder::Lines(LineStream::default(), LineSplit::new(None)),
+            binary @ (Protocol::Raw | Protocol::Typed) => OutputDecoder::Binary {
                 is_typed: binary == Protocol::Typed,
                 buffer: ReadBuffer::default(),
                 retry_at: 0,
@@ -45,17 +46,17 @@ impl Pipes {
 
 /// Puts a command's output into a sink.
 pub struct RecordReader<'a> {
-    decoder: Decoder,
+    decoder: OutputDecoder,
     sink: &'a mut dyn Sink,
     rules: &'a ReportRules,
     longest: u64,
-    /// The bytes so far, and how many had come with the last record.
+    /// The bytes read so far. `last_record` is that count when the last whole record came.
     read: u64,
     last_record: u64,
     pub records: u64,
 }
 
-enum Decoder {
+enum OutputDecoder {
     Lines(LineStream, LineSplit),
     /// An unfinished pair is measured again only at `retry_at` bytes, to keep that work linear.
     Binary {
@@ -69,15 +70,15 @@ impl Drain for RecordReader<'_> {
     fn drain(&mut self, pipe: &mut dyn Read) -> Result<Drained> {
         const READING: &str = "cannot read the command's output";
         let before = self.records;
-        let rules = matches!(self.decoder, Decoder::Lines(..)).then_some(self.rules);
+        let rules = matches!(self.decoder, OutputDecoder::Lines(..)).then_some(self.rules);
         let pipe = &mut Sampled { pipe, read: &mut self.read, rules };
         let ended = match &mut self.decoder {
-            Decoder::Lines(stream, split) => {
+            OutputDecoder::Lines(stream, split) => {
                 self.records +=
                     self.sink.put_lines(stream.read(pipe, usize::MAX).context(READING)?, split)?;
                 stream.ended
             }
-            Decoder::Binary { is_typed, buffer, retry_at } => {
+            OutputDecoder::Binary { is_typed, buffer, retry_at } => {
                 let ended = buffer.fill(pipe).context(READING)? == 0;
                 if ended || buffer.data().len() >= *retry_at {
                     while let Some((key, value)) = take_pair(*is_typed, buffer).context(READING)? {
@@ -106,10 +107,9 @@ impl Drain for RecordReader<'_> {
                      container",
                     self.longest >> 20
                 )
-                .hint(
-                    "end each record with a newline, or raise mapreduce.map.memory.mb or \
-                     mapreduce.reduce.memory.mb"
-                )
+                .hint(format!(
+                    "end each record with a newline, or raise {MAP_MEMORY} or {REDUCE_MEMORY}"
+                ))
                 .no_retry()
             );
         }
@@ -122,7 +122,7 @@ impl Drain for RecordReader<'_> {
 struct Sampled<'a> {
     pipe: &'a mut dyn Read,
     read: &'a mut u64,
-    /// None unless the output is text.
+    /// This is `None` for a binary protocol, whose output is not sampled.
     rules: Option<&'a ReportRules>,
 }
 

@@ -1,4 +1,4 @@
-//! Records into a command's standard input.
+//! Writes records to a command's standard input.
 
 use std::fs::File;
 
@@ -40,7 +40,7 @@ impl RecordWriter<'_, '_> {
                 write_text(types.value, value, out)?;
             }
             Protocol::KeyOnly => write_text(types.key, key, out)?,
-            binary => {
+            binary @ (Protocol::Raw | Protocol::Typed) => {
                 let write = if binary == Protocol::Raw { write_raw } else { typedbytes::encode };
                 write(types.key, key, out);
                 write(types.value, value, out);
@@ -66,7 +66,8 @@ fn write_text(kind: Writable, bare: &[u8], out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-/// A BytesWritable goes bare, and any other kind as it is stored.
+/// Writes a length and the bytes. A `BytesWritable` is stored that way already, and any other type
+/// gets a length in front of its stored form.
 fn write_raw(kind: Writable, bare: &[u8], out: &mut Vec<u8>) {
     if !matches!(kind, Writable::Bytes | Writable::Typed) {
         out.extend_from_slice(&(kind.stored_length(bare.len()) as u32).to_be_bytes());
@@ -80,7 +81,7 @@ impl Sink for RecordWriter<'_, '_> {
         self.flush_if_full()
     }
 
-    /// Encodes the record once for each buffer, and doubles it from there.
+    /// Encodes the record once for each buffer, and fills the buffer by doubling those bytes.
     fn put_repeated(&mut self, key: &[u8], value: &[u8], times: u32) -> Result<()> {
         let mut left = times as usize;
         while left > 0 {
