@@ -34,7 +34,6 @@ use anyhow::Result;
 use self::batch::{Batch, Pool};
 use self::budget::{Budget, Reservation};
 use self::chunk::ChunkSorter;
-pub use self::collect::Collector;
 use self::fold::RepeatFolder;
 use self::merge::{Merge, narrowest_window};
 use self::run::{Run, RunStorage, Segment, SpillFiles};
