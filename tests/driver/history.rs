@@ -48,6 +48,38 @@ fn a_job_of_format_1_opens_whole() {
     );
 }
 
+/// The jobs succeeded after a retry, failed, were interrupted, lost their driver, or were submitted.
+#[test]
+fn every_page_of_the_first_releases_history_is_as_that_release_printed_it() {
+    let sandbox = with_stored_job();
+    let shown = sandbox.succeed(&format!(
+        "cp {STORED}-endings/* {HISTORY} && bash $ROOT/fixtures/history/show.sh"
+    ));
+    let expected = include_str!("../../fixtures/history/format-1.txt");
+    assert_eq!(shown.stderr, "");
+    shown.stdout.lines().zip(expected.lines()).for_each(|(shown, line)| assert_eq!(shown, line));
+    assert_eq!(shown.stdout.len(), expected.len());
+}
+
+#[test]
+fn a_new_entry_has_the_fields_of_format_1() {
+    let fields = |sandbox: Sandbox| {
+        let entry = sandbox.read(&format!("{HISTORY}/{}", sandbox.list(HISTORY)));
+        let line =
+            |at| serde_json::from_str::<serde_json::Value>(entry.lines().nth(at).unwrap()).unwrap();
+        assert_eq!(line(0)["format"], 1);
+        [&line(0)["job"], &line(2), &line(2)["attempts"][0]].map(|record| {
+            let fields = record.as_object().unwrap().iter();
+            Vec::from_iter(
+                fields.map(|(name, value)| (name.clone(), std::mem::discriminant(value))),
+            )
+        })
+    };
+    let sandbox = Sandbox::new().file("in", "a\n");
+    sandbox.succeed("streamrun -input in -output out");
+    assert_eq!(fields(sandbox), fields(with_stored_job()));
+}
+
 #[test]
 fn a_counter_is_found_by_job_id_application_id_or_last() {
     let sandbox = with_stored_job().file("in", "a\nb\n");

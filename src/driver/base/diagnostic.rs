@@ -8,8 +8,6 @@ use std::{fmt, io};
 
 use rustix::io::Errno;
 
-use super::secrets;
-
 use crate::buffer::RecordTooLong;
 
 /// Hadoop's exit code when a path is missing at submission, or the output exists.
@@ -87,12 +85,6 @@ impl Diagnostic {
 
     pub fn exit_code(self, exit_code: u8) -> Self {
         Self { exit_code, ..self }
-    }
-
-    /// Hides the secrets in the message and the hint, so that they can be stored.
-    pub fn masked(self) -> Self {
-        let hint = self.hint.as_deref().map(secrets::mask);
-        Self { message: secrets::mask(&self.message), hint, ..self }
     }
 
     /// The message's first line.

@@ -385,7 +385,7 @@ impl<'a> Attempt<'a> {
             start: self.start,
             finish: now(),
             status: self.reports.status.unwrap_or_default(),
-            failure: failure.map(Diagnostic::masked),
+            failure,
             log: self.reports.log.text(),
         }
     }

@@ -12,9 +12,9 @@ const GROUP: &str = "Bad records";
 /// What the bundled tasks write in a line that quotes a record.
 const MARK: &str = "bad record";
 const SHOWN_RECORDS: usize = 5;
-const SHOWN_CHARACTERS: usize = 500;
+const SHOWN_BYTES: usize = 500;
 
-/// `total` holds the job's counters.
+/// Warns if any task counted a bad record, and quotes the first few. `total` is the job's counters.
 pub fn mention(job: &JobStats, total: &Counters, notices: &Notices) {
     let Some(sum) = total.sum(GROUP).filter(|&sum| sum > 0) else { return };
     let causes = total.iter().filter(|&(group, _, count)| group == GROUP && count != 0);
@@ -25,9 +25,7 @@ pub fn mention(job: &JobStats, total: &Counters, notices: &Notices) {
         Vec::from_iter(causes).join(", ")
     )];
     lines.extend(
-        quoted_records(job)
-            .into_iter()
-            .map(|line| format!("  | {}", shortened(line, SHOWN_CHARACTERS))),
+        quoted_records(job).into_iter().map(|line| format!("  | {}", shortened(line, SHOWN_BYTES))),
     );
     if job.summary.cluster.is_some() {
         let application = job.summary.id.application();
@@ -40,8 +38,8 @@ pub fn mention(job: &JobStats, total: &Counters, notices: &Notices) {
     );
 }
 
-/// The first lines that quote a record, from the tasks that counted one. Of tasks that quote in
-/// words of their own, the first lines of the log stand in.
+/// The first lines that quote a record, from the tasks that counted one. If no line has the mark
+/// that the bundled tasks write, the first lines of those tasks' logs are used instead.
 fn quoted_records(job: &JobStats) -> Vec<&str> {
     let attempts = job.tasks.iter().filter_map(|task| task.successful_attempt());
     let lines = attempts

@@ -5,9 +5,9 @@ use std::fmt;
 use crate::driver::base::console::{printable, printable_lines};
 use crate::driver::base::diagnostic::{Diagnostic, hint_line};
 use crate::driver::base::ids::{Phase, TaskName};
-use crate::driver::base::shell;
+use crate::driver::base::{secrets, shell};
 
-const QUOTED_CHARACTERS: usize = 300;
+const QUOTED_BYTES: usize = 300;
 
 #[derive(Clone)]
 pub struct JobFailure {
@@ -46,7 +46,13 @@ pub fn shortened(line: &str, limit: usize) -> String {
 pub fn log_tail(log: &str, count: usize) -> Vec<String> {
     let lines = Vec::from_iter(log.lines());
     let tail = &lines[lines.len().saturating_sub(count)..];
-    tail.iter().map(|line| shortened(line, QUOTED_CHARACTERS)).collect()
+    tail.iter().map(|line| shortened(line, QUOTED_BYTES)).collect()
+}
+
+/// Hides the secrets in an error's message and hint, so that it can be stored.
+pub fn masked(error: Diagnostic) -> Diagnostic {
+    let hint = error.hint.as_deref().map(secrets::mask);
+    Diagnostic { message: secrets::mask(&error.message), hint, ..error }
 }
 
 impl From<Diagnostic> for JobFailure {

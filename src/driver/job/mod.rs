@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use self::attempt::Job;
-use self::failure::JobFailure;
+use self::failure::{JobFailure, masked};
 use self::observer::Observer;
 use self::schedule::Scheduler;
 use self::spec::JobSpec;
@@ -37,7 +37,7 @@ use crate::driver::task::cache::Links;
 /// Linux shrinks a user's new pipes once they hold 64 MiB in all.
 const ALL_PIPES: usize = 32 << 20;
 
-/// What the machine gives a job. Results do not depend on it.
+/// The memory, threads and temporary folder that a job may use. Results do not depend on them.
 pub struct Resources {
     pub memory: usize,
     pub threads: usize,
@@ -117,7 +117,7 @@ pub fn run(
             (State::Killed, Some(diagnostic!("the driver received signal {signal}")))
         }
         (Err(error), None) => {
-            (State::Failed, Some(Diagnostic::of(&classify_resource_error(error)).masked()))
+            (State::Failed, Some(masked(Diagnostic::of(&classify_resource_error(error)))))
         }
     };
     let culprit = stats.tasks.iter().find(|task| Some(task.id.name) == culprit);

@@ -1,4 +1,4 @@
-//! The maps, and then the reducers.
+//! Runs the map phase and then the reduce phase.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
     let outputs = scheduler.run(&Maps { spec, shuffle })?;
     let (Some(shuffle), Some(reducer)) = (shuffle, &spec.stages.reducer) else { return Ok(()) };
 
-    // What combiners wrote under one key comes in the order of its maps.
+    // The values of one key reach the reducer in the order of the maps that wrote them.
     let rank =
         |map: usize| spec.run_options.value_order.map_or(map as u64, |order| order.rank(map, 0));
     let mut outputs: Vec<_> = spec.splits.iter().zip(outputs).collect();

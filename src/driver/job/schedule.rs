@@ -1,7 +1,7 @@
 //! Runs the tasks of one phase side by side, with retries.
 //!
-//! Each worker thread takes the next task and sees it through its attempts. The calling thread
-//! prints progress. The first failure that ends the job stops every other attempt.
+//! Each worker thread takes the next task and runs all its attempts. The calling thread
+//! reports progress. The first failure that ends the job stops every other attempt.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,6 +12,7 @@ use std::time::Instant;
 use anyhow::{Error, Result, anyhow};
 
 use super::attempt::{Attempt, Job, ProgressFn};
+use super::failure::masked;
 use super::observer::Progress;
 use super::stats::{State, TaskStats};
 use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, classify_resource_error};
@@ -21,9 +22,9 @@ use crate::driver::base::supervisor::Stopped;
 use crate::driver::base::{secrets, threads};
 use crate::driver::hadoop::counters::Counters;
 
-/// A whole task's progress, in the units in which it is shared.
+/// A task's progress is shared between threads as an integer from 0 to this.
 const WHOLE: u32 = 10_000;
-/// Past this much in all, the logs of attempts that succeeded are dropped.
+/// Once the logs of successful attempts add up to this many bytes, further ones are dropped.
 const KEPT_LOGS: usize = 16 << 20;
 
 /// The work of one phase.
@@ -34,6 +35,7 @@ pub trait Tasks: Sync {
     fn count(&self) -> usize;
     /// The bytes that a task reads.
     fn size(&self, task: usize) -> u64;
+    /// Names the task's input, if it has a name.
     fn describe(&self, task: usize) -> Option<String>;
     fn attempt(
         &self,
@@ -41,7 +43,7 @@ pub trait Tasks: Sync {
         task: usize,
         progress: ProgressFn,
     ) -> Result<Self::Output>;
-    /// Hears how many tasks have yet to finish.
+    /// Is told how many tasks have not finished yet.
     fn set_left(&self, tasks: usize);
 }
 
@@ -51,10 +53,10 @@ pub struct Scheduler<'a> {
     pub tasks: Vec<TaskStats>,
     /// The task whose failure ended the job.
     pub culprit: Option<TaskName>,
-    /// Of the successful attempts so far.
+    /// The sum of the counters of the successful attempts so far.
     total: Counters,
     log_bytes: usize,
-    /// In the present phase.
+    /// How many tasks have failed in the current phase.
     failed: usize,
 }
 
@@ -66,7 +68,8 @@ impl<'a> Scheduler<'a> {
         Self { job, threads, tasks: Vec::new(), culprit: None, total, log_bytes: 0, failed: 0 }
     }
 
-    /// The outputs by task number: none for a task that is left out, or whose failure is tolerated.
+    /// Returns the outputs by task number. A task that was left out, or whose failure is
+    /// tolerated, has none.
     pub fn run<T: Tasks>(&mut self, tasks: &T) -> Result<Vec<Option<T::Output>>> {
         let job = self.job;
         let numbers = job.spec.run_options.tasks(T::PHASE, tasks.count());
@@ -103,7 +106,8 @@ impl<'a> Scheduler<'a> {
         Ok(outputs)
     }
 
-    /// Takes the workers' results until they have all ended. The error is the first cause.
+    /// Receives the workers' results until every worker has ended. If several tasks fail, it
+    /// returns the first error.
     fn collect<T: Tasks>(
         &mut self,
         tasks: &T,
@@ -157,7 +161,7 @@ impl<'a> Scheduler<'a> {
         let accepted = match result {
             Ok(output) => self.add_success(&mut stats).map(|()| Some(output)),
             Err(error) if error.is::<Stopped>() => Err(error),
-            Err(error) => self.judge_failure(&stats, &error, count).map(|()| None),
+            Err(error) => self.tolerate_or_fail(&stats, &error, count).map(|()| None),
         };
         self.tasks.push(stats);
         accepted
@@ -189,7 +193,7 @@ impl<'a> Scheduler<'a> {
         self.total.check(&self.job.spec.site_limits).map_err(over)
     }
 
-    fn judge_failure(&mut self, stats: &TaskStats, error: &Error, count: usize) -> Result<()> {
+    fn tolerate_or_fail(&mut self, stats: &TaskStats, error: &Error, count: usize) -> Result<()> {
         let (id, spec) = (&stats.id, self.job.spec);
         self.failed += 1;
         if self.failed * 100 <= spec.rules(stats.phase()).tolerated_percent * count
@@ -210,7 +214,7 @@ impl<'a> Scheduler<'a> {
     }
 }
 
-/// Stops every attempt if `result` is an error, so that no thread is waited for in vain.
+/// Stops every attempt if `result` is an error, so that joining the workers cannot hang.
 fn stop_on_error<T>(job: &Job, result: Result<T>) -> Result<T> {
     result.inspect_err(|_| job.supervisor.stop())
 }
@@ -240,7 +244,7 @@ fn run_task<T: Tasks>(job: &Job, tasks: &T, task: usize, share: &AtomicU32) -> F
         let is_worth_retrying = state == State::Failed
             && failure.as_ref().is_some_and(|failure| failure.policy == RetryPolicy::Retry);
         stats.state = state;
-        stats.attempts.push(attempt.end(state, failure));
+        stats.attempts.push(attempt.end(state, failure.map(masked)));
         if !is_worth_retrying || stats.attempts.len() >= attempts || job.supervisor.check().is_err()
         {
             share.store(WHOLE, Relaxed);

@@ -18,7 +18,7 @@ pub enum State {
     Succeeded,
     Failed,
     Killed,
-    /// A cluster's job whose `submit` ended first. It is never stored.
+    /// `submit` ended before its job did, so only the cluster knows. This is never stored.
     Unknown,
 }
 
@@ -36,14 +36,14 @@ pub struct JobSummary {
     pub finish: i64,
     pub failure: Option<JobFailure>,
     pub notices: Vec<String>,
-    /// Set if `submit` ran the job. It then has no tasks.
+    /// This is set if `submit` ran the job. The tasks of such a job are not known.
     pub cluster: Option<ClusterStats>,
 }
 
-/// What the client's log tells of a job on a real cluster.
+/// What Hadoop's client logged about a job on a real cluster.
 #[derive(Clone, Default)]
 pub struct ClusterStats {
-    /// Missing if the log had none.
+    /// This is `None` if the log had no counters.
     pub counters: Option<Counters>,
 }
 
@@ -59,7 +59,7 @@ pub struct JobStats {
 pub struct TaskStats {
     pub id: TaskId,
     pub state: State,
-    /// A map's split.
+    /// The split that a map task read.
     pub input: Option<String>,
     pub attempts: Vec<AttemptStats>,
 }
@@ -73,17 +73,17 @@ pub struct AttemptStats {
     pub status: String,
     pub failure: Option<Diagnostic>,
     pub counters: Counters,
-    /// The plain lines of its standard error.
+    /// The lines of its standard error that are not counter or status reports.
     pub log: String,
 }
 
-/// A job's counters, from whatever source.
+/// A job's counters, whether they come from a run, the history, a client's log or a pipe.
 #[derive(Clone, Default)]
 pub struct Totals {
     pub id: Option<JobId>,
     pub state: Option<State>,
     pub total: Counters,
-    /// The maps' and the reducers' parts, which a log or a pipe does not give.
+    /// The sums for the maps and for the reducers. A log or a pipe does not give these.
     pub by_phase: Option<[Counters; 2]>,
 }
 
@@ -187,7 +187,9 @@ impl Totals {
                 add(format!("MILLIS_{plural}"), attempt.finish - attempt.start);
                 match attempt.state {
                     State::Succeeded => by_phase[task.phase() as usize].add_all(&attempt.counters),
-                    state => add(format!("NUM_{state}_{plural}"), 1),
+                    state @ (State::Running | State::Failed | State::Killed | State::Unknown) => {
+                        add(format!("NUM_{state}_{plural}"), 1)
+                    }
                 }
             }
         }

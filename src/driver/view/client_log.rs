@@ -32,7 +32,7 @@ const LAUNCH_FAILURES: [&str; 9] = [
 ];
 
 pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
-    // A pipe has no limits of Hadoop's. These only bound the memory.
+    // Hadoop's limits do not apply to a pipe. These higher ones only bound the memory.
     let limits = Limits::new(&[conf])?;
     let rules = ReportRules::new(conf, limits.with_counts(100_000, 1000))?;
     let mut client = ClientLog { notices: conf.notices().clone(), ..ClientLog::default() };
@@ -53,18 +53,18 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
         }
     }
     let total = std::mem::take(reports.counters());
-    let is_clients = client.totals.id.is_some() || client.block.is_some();
+    let is_client_log = client.totals.id.is_some() || client.block.is_some();
     if let Some((number, line)) = &client.launch_failure
-        && (is_clients || total.iter().next().is_none())
+        && (is_client_log || total.iter().next().is_none())
     {
         bail!(
             diagnostic!(
                 "there are no counters, because the last job never started or never ended; line \
                  {number} says {line}"
             )
-            .hint("mend that error, and run the job again")
+            .hint("fix that error, and run the job again")
         );
-    } else if is_clients {
+    } else if is_client_log {
         return client.finish();
     }
     reports.mention_dropped_line();
@@ -74,13 +74,13 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
             Diagnostic::of(&error).context("a cluster would fail this job").render(),
         );
     }
-    // The pipe's other lines may be a task's last words.
+    // The pipe's other lines are shown, because they may say why a task failed.
     reports.log.text().lines().for_each(|line| console::bare(console::printable(line)));
     Ok(Totals { total, ..Totals::default() })
 }
 
 fn is_launch_failure(line: &str) -> bool {
-    // Only these two errors of the driver's follow a job that succeeded.
+    // These are the only errors that the driver logs after a job has succeeded.
     let follows_job =
         |error: &str| error.starts_with(CHECK_FAILED) || error.starts_with("cannot write");
     match line.split_once("ERROR streamrun: ") {
@@ -89,17 +89,18 @@ fn is_launch_failure(line: &str) -> bool {
     }
 }
 
-/// The last job in a log.
+/// Reads a Hadoop client's log line by line, and keeps the state and counters of its last job.
 #[derive(Default)]
 pub struct ClientLog {
     notices: Notices,
     totals: Totals,
     line: usize,
     block: Option<Block>,
-    /// The number and text of the first line since the last job that tells of a failed launch.
+    /// The number and text of the first line since the last job that reports a failed launch.
     launch_failure: Option<(usize, String)>,
 }
 
+/// The block of counters that follows `Counters: N`.
 struct Block {
     left: usize,
     group: String,
@@ -169,7 +170,7 @@ impl ClientLog {
         }
     }
 
-    /// A log that was pasted may have spaces for its tabs.
+    /// Accepts spaces in place of tabs, because a pasted log often has them.
     fn read_block_line(&mut self, line: &str) -> Result<()> {
         let Some(block) = self.block.as_mut().filter(|_| !line.is_empty()) else { return Ok(()) };
         let (text, may_be_counter) = match (line.strip_prefix("\t\t"), line.strip_prefix('\t')) {

@@ -1,8 +1,6 @@
 //! The file of `--counters-json`.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::Path;
 

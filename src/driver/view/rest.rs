@@ -9,7 +9,7 @@ use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
 
 pub fn job(job: &JobStats) -> Value {
     let (summary, totals) = (&job.summary, job.totals());
-    // What a cluster's log does not tell is null.
+    // A value that a cluster's log does not give is null.
     let completed = |phase| {
         let is_done = |task: &&TaskStats| task.phase() == phase && task.state == State::Succeeded;
         summary.cluster.is_none().then(|| job.tasks.iter().filter(is_done).count())

@@ -8,23 +8,19 @@
 //! task                              one line for each
 //! ```
 //!
-//! The count shows whether the file is whole. Release 0.1.0 wrote none, but a local job that
-//! succeeded has a line for each of its maps and reducers.
+//! The count shows whether the file is whole. Release 0.1.0 may omit it. A local job that
+//! succeeded must then have a line for each of its maps and reducers.
 //!
 //! Names sort by the time of the start. A local job's id holds that time, so it is the name. A
 //! cluster's id does not, so the name is `job_START_0001@ID`.
 //!
 //! The driver holds a lock on the file until it is whole, so a reader can tell a running job
-//! from one whose driver was killed, and pruning passes it by.
+//! from one whose driver was killed, and pruning skips it.
 
 mod format1;
 
-use std::fs::{
-    DirBuilder, File, {self},
-};
-use std::io::{
-    BufRead, BufReader, BufWriter, Write, {self},
-};
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -39,7 +35,7 @@ use crate::driver::base::ids::JobId;
 use crate::driver::base::notices::{Notices, Topic};
 
 const SUFFIX: &str = ".jsonl";
-/// Pruning starts a quarter above this, so that most jobs do not pay for it.
+/// Pruning starts when there are a quarter more jobs than this, so that most jobs do not pay for it.
 const KEPT_JOBS: usize = 200;
 const KEPT_BYTES: u64 = 100 << 20;
 /// After a job this large the sizes are checked, however few jobs there are.
@@ -61,7 +57,7 @@ fn id_of(name: &str) -> Option<JobId> {
     JobId::parse(name.split_once('@').map_or(name, |(_, id)| id))
 }
 
-/// A running job's place in the history. Trouble with it never fails the job.
+/// A running job's file in the history. If it cannot be written, the job gets a notice and goes on.
 pub struct Entry(Option<File>);
 
 impl Entry {
@@ -97,7 +93,7 @@ impl Entry {
             Err(io::ErrorKind::AlreadyExists.into())
         };
         let mut file = create().with_context(|| folder.display().to_string())?;
-        // Where there are no locks, a running job merely shows as killed.
+        // On a file system without locks, the only harm is that a running job is listed as killed.
         let _ = file.lock();
         file.write_all(&json_line(&Header { format: FORMAT, job: StoredJob::of(summary) })?)?;
         Ok(file)
@@ -161,7 +157,7 @@ fn prune(after_large_job: bool) -> Result<()> {
     Ok(())
 }
 
-/// Oldest first.
+/// The names of the files, without their suffix, oldest first.
 fn names() -> Result<Vec<String>> {
     let folder = folder()?;
     let entries = match folder.read_dir() {
@@ -176,7 +172,7 @@ fn names() -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Oldest first.
+/// The ids of the jobs that are kept, oldest first.
 pub fn ids() -> Result<Vec<JobId>> {
     Ok(names()?.iter().filter_map(|name| id_of(name)).collect())
 }
@@ -192,7 +188,7 @@ pub fn read(id: &JobId, with_tasks: bool) -> Result<JobStats> {
     let path = path_of(&folder()?, &name.unwrap_or_else(|| id.to_string()));
     let job =
         read_file(&path, with_tasks).with_context(|| format!("cannot read {}", path.display()))?;
-    // Its counters would all read as 0, and pass any check.
+    // Without this refusal, the missing counters would all read as 0 and pass any check.
     let lost_counters = job.summary.state == State::Succeeded
         && job.summary.cluster.as_ref().is_some_and(|cluster| cluster.counters.is_none());
     ensure!(

@@ -8,13 +8,13 @@ use crate::driver::base::ids::{JobId, Phase};
 use crate::driver::job::failure::JobFailure;
 use crate::driver::job::stats::{JobStats, JobSummary, State};
 
-pub struct ClientLog {
+pub struct HadoopLog {
     quiet: bool,
-    /// The percentages last printed.
+    /// The percentages that were last printed for the maps and for the reducers.
     shown: [AtomicU8; 2],
 }
 
-impl ClientLog {
+impl HadoopLog {
     pub fn start(id: &JobId, quiet: bool) -> Self {
         let application = id.application();
         console::line(

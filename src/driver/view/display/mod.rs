@@ -5,7 +5,7 @@ mod terminal;
 
 use std::time::Duration;
 
-use self::hadoop::ClientLog;
+use self::hadoop::HadoopLog;
 use self::terminal::Terminal;
 use crate::driver::base::console;
 use crate::driver::base::ids::{AttemptId, Phase};
@@ -15,13 +15,15 @@ use crate::driver::job::stats::{JobStats, JobSummary, State, TaskStats};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
+    /// The log of Hadoop's client.
     Hadoop,
     /// Hadoop's log without progress and counters.
     Quiet,
+    /// Progress bars, and then a short summary.
     Terminal,
-    /// Only a failure, for a run that the history does not keep.
+    /// Shows only a failure. This is for a run that the history does not keep.
     Trial,
-    /// Not even that.
+    /// Shows nothing at all.
     Unseen,
 }
 
@@ -32,7 +34,7 @@ pub struct Display {
 }
 
 enum Screen {
-    Log(ClientLog),
+    Log(HadoopLog),
     Terminal(Terminal),
     /// The job has not started, or the style shows no progress.
     Blank,
@@ -48,7 +50,7 @@ impl Observer for Display {
     fn on_job_start(&mut self, job: &JobSummary) {
         self.screen = match self.style {
             Style::Hadoop | Style::Quiet => {
-                Screen::Log(ClientLog::start(&job.id, self.style == Style::Quiet))
+                Screen::Log(HadoopLog::start(&job.id, self.style == Style::Quiet))
             }
             Style::Terminal => Screen::Terminal(Terminal::start(job)),
             Style::Trial | Style::Unseen => Screen::Blank,

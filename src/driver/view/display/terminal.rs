@@ -1,4 +1,4 @@
-//! For a person: progress that is redrawn in place, and then a short summary.
+//! The display for a terminal: progress that is redrawn in place, and then a short summary.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,19 +16,19 @@ use crate::driver::view::tables::user_tables;
 
 const BAR_WIDTH: usize = 20;
 const LIVE_COUNTERS: usize = 10;
-/// With the bar's line, no line is wider than 80 columns.
+/// Names and statuses are cut to this width, so that no line is wider than 80 columns.
 const TEXT_WIDTH: usize = 56;
 
 pub struct Terminal {
     area: ProgressBar,
     /// The numbers of maps and of reducers.
     tasks: [usize; 2],
-    heard: Mutex<Heard>,
+    live: Mutex<LiveReports>,
 }
 
 #[derive(Default)]
-struct Heard {
-    /// By running attempt.
+struct LiveReports {
+    /// The counters and the status that each running attempt has reported so far.
     reports: HashMap<AttemptId, (Counters, Option<String>)>,
     latest_status: Option<String>,
 }
@@ -39,33 +39,33 @@ impl Terminal {
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let area = ProgressBar::no_length().with_style(style);
         console::set_live_display(Some(area.clone()));
-        Self { area, tasks: [job.maps, job.reduces], heard: Mutex::default() }
+        Self { area, tasks: [job.maps, job.reduces], live: Mutex::default() }
     }
 
-    fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    fn live(&self) -> MutexGuard<'_, LiveReports> {
+        self.live.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn on_report(&self, attempt: &AttemptId, reports: &mut TaskStderr) {
-        let (now, mut heard) = ((reports.counters().clone(), reports.status.clone()), self.heard());
-        let before = heard.reports.insert(attempt.clone(), now).and_then(|(_, status)| status);
+        let (now, mut live) = ((reports.counters().clone(), reports.status.clone()), self.live());
+        let before = live.reports.insert(attempt.clone(), now).and_then(|(_, status)| status);
         if before != reports.status {
-            heard.latest_status.clone_from(&reports.status);
+            live.latest_status.clone_from(&reports.status);
         }
     }
 
     pub fn forget(&self, task: &TaskStats) {
-        task.attempts.iter().for_each(|attempt| _ = self.heard().reports.remove(&attempt.id));
+        task.attempts.iter().for_each(|attempt| _ = self.live().reports.remove(&attempt.id));
     }
 
     pub fn show(&self, progress: &Progress) {
         let phases =
             [Phase::Map, Phase::Reduce].into_iter().filter(|&phase| self.tasks[phase as usize] > 0);
         let mut lines: Vec<_> = phases.map(|phase| self.bar(phase, progress)).collect();
-        let (mut counters, heard) = (progress.counters.clone(), self.heard());
-        heard.reports.values().for_each(|(running, _)| counters.add_all(running));
-        lines.extend(heard.latest_status.iter().map(|status| format!("status  {}", fit(status))));
-        drop(heard);
+        let (mut counters, live) = (progress.counters.clone(), self.live());
+        live.reports.values().for_each(|(running, _)| counters.add_all(running));
+        lines.extend(live.latest_status.iter().map(|status| format!("status  {}", fit(status))));
+        drop(live);
         lines.extend(counters.users().take(LIVE_COUNTERS).map(|(group, name, value)| {
             format!("{:>14}  {}", with_commas(value.into()), fit(&format!("{group}/{name}")))
         }));

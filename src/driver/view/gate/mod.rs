@@ -10,9 +10,7 @@
 
 mod term;
 
-use std::cmp::Ordering::{
-    Equal, Greater, Less, {self},
-};
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use anyhow::{Context, Result, bail};
 use nom::branch::alt;
@@ -33,7 +31,8 @@ use crate::driver::hadoop::counters::Counters;
 /// How the message of a failed check starts.
 pub const CHECK_FAILED: &str = "check failed:";
 const DECIMALS: usize = 6;
-/// Values are compared exactly, as whole numbers of this unit: a number's last decimal, in percent.
+/// The number 1 in fixed point. It has two more decimals than users may write, so that a
+/// percentage is exact too.
 const ONE: i128 = 100_000_000;
 
 #[derive(Clone)]
@@ -45,7 +44,7 @@ pub struct Check {
     fails_on: &'static [Ordering],
 }
 
-/// `factor` times the counter, if there is one.
+/// One side of a comparison: `factor` times a counter, or `factor` alone if there is no counter.
 #[derive(Clone)]
 struct Term {
     text: String,
@@ -113,7 +112,7 @@ impl Check {
 }
 
 impl Term {
-    /// The value is missing if the term names nothing, and has no `?`.
+    /// Returns `None` if the term names no counter and has no `?`.
     fn value(&self, counters: &Counters, notices: &Notices) -> Result<Option<i128>> {
         let Some(counter) = &self.counter else { return Ok(Some(self.factor)) };
         let Some(count) = counter.value(counters)? else {
@@ -190,10 +189,11 @@ fn number(text: &str) -> IResult<&str, i128> {
 fn counter(text: &str) -> IResult<&str, Counter> {
     let all = value(None, (space0, char('*')));
     let parts = (name, opt(preceded(char('/'), all.or(name.map(Some)))));
-    // A bare word that starts like a number is a slip, not a counter that never appeared.
-    let is_slip = text.starts_with(|first: char| first.is_ascii_digit() || "+-.*".contains(first));
+    // A bare word that starts like a number is a mistyped number, not a counter that never appeared.
+    let is_mistyped_number =
+        text.starts_with(|first: char| first.is_ascii_digit() || "+-.*".contains(first));
     let build = |(first, second)| match second {
-        None => (!is_slip).then_some(Counter::Bare(first)),
+        None => (!is_mistyped_number).then_some(Counter::Bare(first)),
         Some(None) => Some(Counter::WholeGroup(first)),
         Some(Some(name)) => Some(Counter::InGroup(first, name)),
     };
@@ -256,7 +256,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_and_names_of_nothing_are_errors() {
+    fn typos_and_unknown_counters_are_errors() {
         for text in [
             "short",
             "1 > 0",

@@ -1,4 +1,4 @@
-//! What a term of a check names, and what to say when it names nothing.
+//! Finds the counter that a term of a check names, and suggests others if there is none.
 
 use anyhow::{Result, bail};
 
@@ -19,7 +19,7 @@ pub enum Counter {
 }
 
 impl Counter {
-    /// The value is missing if there is no such counter or group.
+    /// Returns `None` if there is no such counter or group.
     pub fn value(&self, counters: &Counters) -> Result<Option<i128>> {
         let name = match self {
             Self::InGroup(group, name) => {
@@ -45,7 +45,7 @@ impl Counter {
         }
     }
 
-    /// The term that this one is most likely a slip for.
+    /// The term that this one is most likely a misspelling of.
     pub fn near_miss(&self, counters: &Counters) -> Option<String> {
         let groups = || counters.iter().map(|(group, ..)| short_name(group).to_owned());
         let near_group = |given| near_miss(given, groups()).map(|group| term(&group, None));

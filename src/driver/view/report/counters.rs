@@ -79,20 +79,20 @@ pub fn flow(counters: &Counters) -> Markup {
     }
 }
 
-pub fn hadoops(totals: &Totals) -> Markup {
+pub fn built_in(totals: &Totals) -> Markup {
     let mut groups = totals.total.in_order();
     groups.retain(|(id, _)| builtin::group(id).is_some());
     html! {
         @if !groups.is_empty() {
             section #hadoop {
                 h2 { "Hadoop's counters" }
-                div.packed { @for (id, counters) in groups { (hadoops_group(id, &counters, totals)) } }
+                div.packed { @for (id, counters) in groups { (built_in_group(id, &counters, totals)) } }
             }
         }
     }
 }
 
-fn hadoops_group(id: &str, counters: &[(&str, i64)], totals: &Totals) -> Markup {
+fn built_in_group(id: &str, counters: &[(&str, i64)], totals: &Totals) -> Markup {
     let has_group = |phase: &Counters| phase.iter().any(|(group, ..)| group == id);
     let phases = totals.by_phase.as_ref().filter(|phases| phases.iter().all(has_group));
     html! {

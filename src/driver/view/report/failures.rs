@@ -1,4 +1,4 @@
-//! Failed attempts with their standard error. Those that failed alike are shown once.
+//! Failed attempts with their standard error. Those that failed in the same way are shown once.
 
 use std::collections::HashMap;
 
@@ -9,11 +9,11 @@ use crate::driver::base::ids::AttemptId;
 use crate::driver::base::wording::counted;
 use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
 
-/// Each may bring 32 KiB of standard error.
+/// This is low because each failure can add 32 KiB of standard error to the page.
 const SHOWN_FAILURES: usize = 10;
 const NAMED_ATTEMPTS: usize = 8;
 
-/// Attempts with the same diagnostics and standard error, but for their own ids.
+/// Attempts whose diagnostics and standard error differ only in their own ids.
 struct Failure<'a> {
     task: &'a TaskStats,
     attempt: &'a AttemptStats,
@@ -40,14 +40,14 @@ pub fn section(job: &JobStats) -> Markup {
     }
 }
 
-/// Tasks that failed for good come first, and a task's last attempt before its earlier ones.
+/// Tasks whose every attempt failed come first, and a task's last attempt before its earlier ones.
 fn distinct(job: &JobStats) -> Vec<Failure<'_>> {
     let mut tasks: Vec<_> = job.tasks.iter().collect();
     tasks.sort_by_key(|task| task.state != State::Failed);
     let (mut failures, mut places) = (Vec::<Failure>::new(), HashMap::new());
     for task in tasks {
         for attempt in task.attempts.iter().rev().filter(|attempt| attempt.state == State::Failed) {
-            let place = places.entry(likeness(attempt)).or_insert(failures.len());
+            let place = places.entry(grouping_key(attempt)).or_insert(failures.len());
             match failures.get_mut(*place) {
                 Some(failure) => failure.others.push(&attempt.id),
                 None => failures.push(Failure { task, attempt, others: Vec::new() }),
@@ -57,8 +57,9 @@ fn distinct(job: &JobStats) -> Vec<Failure<'_>> {
     failures
 }
 
-/// A traceback names the attempt's folder, and with it the attempt.
-fn likeness(attempt: &AttemptStats) -> [String; 2] {
+/// What is compared to group attempts. The id is removed, because a traceback names the
+/// attempt's folder.
+fn grouping_key(attempt: &AttemptStats) -> [String; 2] {
     [&attempt.diagnostics(), &attempt.log].map(|text| text.replace(&attempt.id.to_string(), ""))
 }
 

@@ -1,7 +1,7 @@
 //! A job as one self-contained web page.
 //!
 //! The page has no script and fetches nothing. All text goes through maud, which escapes it.
-//! Each section bounds what it shows, so the size of the page does not follow that of the job.
+//! Each section bounds what it shows, so the size of the page does not grow with the job.
 
 mod bars;
 mod counters;
@@ -17,7 +17,7 @@ use crate::driver::base::console::{printable, printable_lines};
 use crate::driver::hadoop::counters::{Counters, builtin};
 use crate::driver::job::stats::{JobStats, JobSummary, State};
 
-/// A second guard, should users' text ever reach the page as markup.
+/// This Content Security Policy is a second guard, in case users' text ever escapes as markup.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const SHOWN_NOTICES: usize = 50;
 
@@ -44,7 +44,7 @@ pub fn page(job: &JobStats) -> String {
                     (counters::users(&totals.total))
                     div.columns { (partitions::section(job)) (counters::flow(&totals.total)) }
                     (timeline::section(job))
-                    (counters::hadoops(totals))
+                    (counters::built_in(totals))
                 }
                 footer { "Written by streamrun " (env!("CARGO_PKG_VERSION")) }
             }

@@ -12,9 +12,9 @@ use crate::driver::base::wording::counted;
 use crate::driver::hadoop::counters::builtin;
 use crate::driver::job::stats::{JobStats, TaskStats};
 
-/// A partition is skewed at this many times the mean of the others,
+/// A skewed partition has at least this many times the mean of the others.
 const SKEW: f64 = 2.0;
-/// if it also leads by this many records. Among a handful, any ratio is chance.
+/// It must also exceed that mean by this many records, because small counts differ by chance.
 const LEAST_LEAD: f64 = 100.0;
 /// More partitions than this are drawn as columns, above a table of the largest.
 const MOST_ROWS: usize = 16;

@@ -13,15 +13,15 @@ use crate::driver::job::stats::{AttemptStats, JobStats, State, TaskStats};
 
 /// With more attempts than this, neighbours of one kind are drawn as one bar.
 const MOST_SINGLE_BARS: usize = 500;
-/// Bars are neighbours if the gap between them is under this share of the chart's width.
+/// Bars are neighbours if the gap between them is at most the chart's width divided by this.
 const CLOSE: i64 = 100;
-/// Further lanes share these rows.
+/// If there are more lanes than this, several share a row.
 const MOST_ROWS: usize = 16;
 const ROW_HEIGHT: usize = 20;
 const TICKS: i64 = 4;
 const LONGEST_SHOWN: usize = 5;
 
-/// In the order of drawing, so that nothing covers a failure.
+/// The kinds are drawn in this order, so that nothing covers a failure.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 enum SpanKind {
     Map,

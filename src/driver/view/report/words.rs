@@ -1,4 +1,4 @@
-//! Numbers, times and users' text as the page shows them.
+//! Numbers, sizes and times as the page shows them.
 
 use chrono::{DateTime, Local};
 
@@ -28,7 +28,7 @@ pub fn duration(milliseconds: i64) -> String {
     }
 }
 
-/// With its zone, since a page travels.
+/// Includes the time zone, because the page may be read in another one.
 pub fn clock(milliseconds: i64) -> String {
     let time = DateTime::from_timestamp_millis(milliseconds).unwrap_or_default();
     time.with_timezone(&Local).format("%F %T %:z").to_string()
