@@ -1,9 +1,10 @@
 //! `streamrun job`, which answers as `mapred job` does.
 
 use anyhow::{Result, bail};
+use clap::Args;
 
-use super::NO_ANSWER;
-use super::options::Options;
+use super::command::{Command, Invocation, NO_ANSWER, Operands};
+use super::options::{ResultOptions, SiteOptions};
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
@@ -19,28 +20,35 @@ const USAGE: &str = "usage: streamrun job -list | -status JOB | -counter JOB GRO
                      -history JOB [-format json] | -logs JOB [TASK or ATTEMPT]\nJOB is a job id, \
                      an application id or last";
 
-pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
-    let asks_back = !options.counter_options.is_empty() || options.report.is_some();
-    let words: Vec<_> = words.iter().map(String::as_str).collect();
+pub const COMMAND: Command = Command {
+    name: "job",
+    summary: "Show past jobs, as mapred job does",
+    help: include_str!("help/job.txt"),
+    options: Options::augment_args,
+    operands: Operands::Keywords(&["-list", "-status", "-counter", "-history", "-logs", "last"]),
+    alternatives: &[],
+    run,
+};
+
+#[derive(Args)]
+struct Options {
+    #[command(flatten)]
+    results: ResultOptions,
+
+    #[command(flatten)]
+    site: SiteOptions,
+}
+
+fn run(invocation: &Invocation) -> Result<u8> {
+    let Options { results, site } = invocation.options()?;
+    results.validate(&invocation.sources())?;
+    let site = &site.conf(&invocation.notices)?;
+    let words = Vec::from_iter(invocation.operands.iter().map(String::as_str));
+    if !results.is_empty() {
+        return apply_result_options(&words, &results, &invocation.notices);
+    }
     let page = match words[..] {
         ["-list"] | ["-list", "all"] => list(|_| true)?,
-        ["-status", job] if asks_back => {
-            let job = open(job)?;
-            let report = options.write_report(&job);
-            return if options.counter_options.is_empty() {
-                report.map(|()| 0)
-            } else {
-                Ok(options.counter_options.apply(job.totals(), report, &Notices::default()))
-            };
-        }
-        _ if asks_back => {
-            bail!(
-                diagnostic!(
-                    "--print-counters, --counters-json, --fail-if and --report go with job -status"
-                )
-                .exit_code(NO_ANSWER)
-            );
-        }
         ["-status", job] => job_pages::status(&open(job)?),
         ["-counter", job, group, name] => format!("{}\n", counter(&open(job)?, group, name, site)?),
         ["-history", "all", job, ref format @ ..] | ["-history", job, ref format @ ..] => {
@@ -62,7 +70,25 @@ pub fn run(words: &[String], options: &Options, site: &Conf) -> Result<u8> {
     print(&page).map(|()| 0)
 }
 
-/// One unreadable file does not hide the other jobs.
+fn apply_result_options(words: &[&str], results: &ResultOptions, notices: &Notices) -> Result<u8> {
+    let ["-status", job] = words else {
+        bail!(
+            diagnostic!(
+                "--print-counters, --counters-json, --fail-if and --report go with job -status"
+            )
+            .exit_code(NO_ANSWER)
+        );
+    };
+    let job = open(job)?;
+    // Asking only for the report of a failed job is not itself a failure.
+    if results.counters.is_empty() {
+        results.write_report(&job).map(|()| 0)
+    } else {
+        Ok(results.apply(&job, notices))
+    }
+}
+
+/// Lists the jobs in the history. An unreadable file gets a notice, and the rest are still listed.
 pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
     let summary = |id| {
         history::read(&id, false)
@@ -77,7 +103,7 @@ pub fn list(is_wanted: fn(&JobSummary) -> bool) -> Result<String> {
 pub fn open(name: &str) -> Result<JobStats> {
     let missing = || {
         diagnostic!("Could not find job {name}")
-            .hint("streamrun job -list shows those that are kept")
+            .hint("streamrun job -list shows the jobs in the history")
             .exit_code(NO_ANSWER)
     };
     history::read(&history::find(name)?.ok_or_else(missing)?, true)

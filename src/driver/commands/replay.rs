@@ -1,4 +1,4 @@
-//! `--only-task`: one task again, its records on standard output and its log as it comes.
+//! `--only-task`: runs one task again. Its records go to standard output, and its log is shown live.
 
 use std::io::{
     BufWriter, Write, {self},
@@ -6,23 +6,21 @@ use std::io::{
 
 use anyhow::Result;
 
+use super::local_job::LocalJob;
+use super::trial::Bench;
 use crate::driver::base::console;
 use crate::driver::base::ids::{Phase, TaskName};
-use crate::driver::commands::trial::Bench;
 use crate::driver::format::output::OutputFormat;
 use crate::driver::job::Resources;
-use crate::driver::job::spec::{JobSpec, Stage};
+use crate::driver::job::spec::Stage;
 use crate::driver::view::display::Style;
 use crate::driver::view::tables::user_tables;
 
-/// `spec_for` gives the job for an `-output`. Returns the exit code.
-pub fn run(
-    task: TaskName,
-    spec_for: &dyn Fn(String) -> Result<JobSpec>,
-    resources: &Resources,
-) -> Result<u8> {
+/// Returns the exit code.
+pub fn run(task: TaskName, mut job: LocalJob, resources: &Resources) -> Result<u8> {
+    job.only_task = Some(task);
     let bench = Bench::new(resources)?;
-    let mut spec = spec_for(bench.output())?;
+    let mut spec = job.spec(Some(bench.output()))?;
     let is_shuffled = task.phase == Phase::Map && spec.reducers > 0;
     if is_shuffled {
         spec.stages.reducer = Some(Stage::IDENTITY);

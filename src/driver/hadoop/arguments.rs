@@ -203,6 +203,11 @@ impl Arguments {
         self.0.insert(0, (name, value));
     }
 
+    /// Adds an option after all the others.
+    pub fn append(&mut self, name: &'static str, value: String) {
+        self.0.push((name, value));
+    }
+
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.0.iter().filter(move |(given, _)| *given == name).map(|(_, value)| &**value)
     }

@@ -1,4 +1,4 @@
-//! `streamrun check`: what a job's result depends on that a cluster does not promise.
+//! `streamrun check`: finds out whether a job's result depends on something that Hadoop leaves open.
 
 mod compare;
 mod tie_breaker;
@@ -7,68 +7,109 @@ mod variations;
 use std::collections::HashSet;
 
 use anyhow::Result;
+use clap::Args;
 
 use self::compare::{Difference, compare};
 use self::variations::{Cause, NO_COMBINER, Variation};
+use super::command::{Command, Invocation, Operands};
+use super::local_job::LocalJob;
+use super::options::{JobOptions, LogOptions, ResourceOptions, ResultOptions};
+use super::trial::{Bench, Outcome};
 use crate::driver::base::console::print;
 use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Notices;
 use crate::driver::base::{console, secrets};
-use crate::driver::commands::trial::{Bench, Outcome};
 use crate::driver::job::Resources;
+use crate::driver::job::lint;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::JobStats;
 use crate::driver::task::process::BUNDLED;
 use crate::driver::view::display::Style;
 use crate::quote;
 
+/// How many differing records or counters are printed.
 const SHOWN: usize = 3;
 
-/// Gives the job with more options and an `-output`.
-type SpecFor<'a> = &'a dyn Fn(&str, String) -> Result<JobSpec>;
+pub const COMMAND: Command = Command {
+    name: "check",
+    summary: "Rerun a job in the other ways that a cluster might, and compare the results",
+    help: include_str!("../help/check.txt"),
+    options: Options::augment_args,
+    operands: Operands::Job,
+    alternatives: &[("only-task", "leave it out, because check runs whole jobs")],
+    run,
+};
+
+// A job's whole command line can follow `check`. It shows no progress and replaces no output, so
+// --quiet and --overwrite are already satisfied.
+#[derive(Args)]
+struct Options {
+    #[command(flatten)]
+    results: ResultOptions,
+
+    #[command(flatten)]
+    resources: ResourceOptions,
+
+    #[command(flatten)]
+    job: JobOptions,
+
+    #[command(flatten)]
+    log: LogOptions,
+}
+
+fn run(invocation: &Invocation) -> Result<u8> {
+    let Options { results, resources, job, log: _ } = invocation.options()?;
+    results.validate(&invocation.sources())?;
+    let mut job = LocalJob::new(invocation, job);
+    let given = job.arguments()?;
+    lint::warn_of_glibc(&given, &invocation.notices);
+    // The commands that `check` prints need an output, although it writes none itself.
+    if !given.has("output") {
+        job.added.push(("output", "out".to_owned()));
+    }
+    let (stats, passed) = check(&job, &resources.resolve()?)?;
+    let code = results.apply(&stats, &invocation.notices);
+    Ok(if passed { code } else { 1 })
+}
+
+/// Plans the job with `variations` applied, and with its output in the bench's folder.
+fn varied_spec(job: &LocalJob, variations: &[Variation], bench: &Bench) -> Result<JobSpec> {
+    let mut job = job.clone();
+    variations.iter().for_each(|variation| variation.apply(&mut job));
+    job.spec(Some(bench.output()))
+}
 
 struct Check<'a> {
     bench: &'a Bench<'a>,
-    spec_for: SpecFor<'a>,
+    job: &'a LocalJob<'a>,
     spec: &'a JobSpec,
     base: &'a Outcome<'a>,
-    /// The job without its combiner, if it has one and that works.
+    /// The run without the combiner, if the job has a combiner and that run succeeded.
     uncombined: Option<Outcome<'a>>,
     /// The splits that have been tried.
     plans: HashSet<Vec<(u64, u64)>>,
     blamed: Vec<Cause>,
 }
 
-/// Prints the verdict. Returns the job as given, and whether it passed.
-pub fn run(
-    make_spec: &dyn Fn(&str, String, &Notices) -> Result<JobSpec>,
-    resources: &Resources,
-    notices: &Notices,
-) -> Result<(JobStats, bool)> {
+/// Prints the verdict. Returns the statistics of the unchanged job, and whether the check passed.
+fn check(job: &LocalJob, resources: &Resources) -> Result<(JobStats, bool)> {
     let bench = &Bench::new(resources)?;
-    let spec = &make_spec("", bench.output(), notices)?;
+    let spec = &varied_spec(job, &[], bench)?;
     let base = bench.run(spec, Style::Trial)?;
     // The user did not set up the variations, so their notices would only mislead.
-    let spec_for: SpecFor = &|options, output| make_spec(options, output, &Notices::silent());
+    let job = &job.with_notices(Notices::silent());
     let mut passed = false;
     if base.succeeded() {
         let plans = HashSet::from([plan(spec)]);
-        let mut check = Check {
-            bench,
-            spec_for,
-            spec,
-            base: &base,
-            uncombined: None,
-            plans,
-            blamed: Vec::new(),
-        };
+        let mut check =
+            Check { bench, job, spec, base: &base, uncombined: None, plans, blamed: Vec::new() };
         for variation in variations::of(spec) {
-            check.vary(&variation)?;
+            check.vary(variation)?;
         }
         passed = check.blamed.is_empty();
         print(&conclusion(spec, passed))?;
     } else if has_read_values(spec, &base) {
-        try_other_orders(bench, spec_for, spec)?;
+        try_other_orders(bench, job, spec)?;
     }
     Ok((base.stats.clone(), passed))
 }
@@ -80,15 +121,15 @@ fn has_read_values(spec: &JobSpec, failed: &Outcome) -> bool {
 }
 
 /// A job that fails in input order may have been passing on a cluster by luck.
-fn try_other_orders(bench: &Bench, spec_for: SpecFor, spec: &JobSpec) -> Result<()> {
-    for Variation { cause, options } in variations::of(spec) {
-        if cause != Cause::ValueOrder {
+fn try_other_orders(bench: &Bench, job: &LocalJob, spec: &JobSpec) -> Result<()> {
+    for variation in variations::of(spec) {
+        if variation.cause() != Cause::ValueOrder {
             continue;
         }
-        let varied = spec_for(&options, bench.output())?;
+        let (cause, varied) = (variation.cause(), varied_spec(job, &[variation], bench)?);
         if bench.run(&varied, Style::Unseen)?.succeeded() {
             return print(&format!(
-                "PASSES   {options}\n\nThe result depends on {}.\n  The job fails as given, and \
+                "PASSES   {variation}\n\nThe result depends on {}.\n  The job fails as given, and \
                  passes with that change.\n{}\nTo see it:\n  {}{}\n\nFailed: on a cluster, the \
                  job may pass or fail.\n",
                 cause.name(),
@@ -97,7 +138,7 @@ fn try_other_orders(bench: &Bench, spec_for: SpecFor, spec: &JobSpec) -> Result<
                 varied.run_options.command.what_to_fill_in()
             ));
         }
-        print(&format!("fails    {options}\n"))?;
+        print(&format!("fails    {variation}\n"))?;
     }
     print("Failed: the job fails in every order of values that was tried.\n")
 }
@@ -107,21 +148,20 @@ fn plan(spec: &JobSpec) -> Vec<(u64, u64)> {
 }
 
 impl Check<'_> {
-    fn vary(&mut self, Variation { cause, options }: &Variation) -> Result<()> {
-        // Against a result that changes by itself, no other run shows anything.
-        if self.blamed.contains(cause) || self.blamed.contains(&Cause::Chance) {
+    fn vary(&mut self, variation: Variation) -> Result<()> {
+        let cause = variation.cause();
+        // If the result changes from run to run anyway, no further comparison means anything.
+        if self.blamed.contains(&cause) || self.blamed.contains(&Cause::Chance) {
             return Ok(());
         }
-        let spec = (self.spec_for)(options, self.bench.output())?;
-        if *cause == Cause::Splits && !self.plans.insert(plan(&spec)) {
+        let spec = varied_spec(self.job, &[variation], self.bench)?;
+        if cause == Cause::Splits && !self.plans.insert(plan(&spec)) {
             return Ok(());
         }
-        let change = match cause {
-            Cause::Chance => "the same run again".to_owned(),
-            Cause::Splits => {
-                format!("{} instead of {} splits", spec.splits.len(), self.spec.splits.len())
-            }
-            _ => options.clone(),
+        let change = if cause == Cause::Splits {
+            format!("{} instead of {} splits", spec.splits.len(), self.spec.splits.len())
+        } else {
+            variation.to_string()
         };
         let outcome = self.bench.run(&spec, Style::Unseen)?;
         let difference =
@@ -132,22 +172,24 @@ impl Check<'_> {
             }
             _ => {
                 print(&format!("DIFFERS  {change}\n"))?;
-                let cause = if self.combiner_explains(options)? { Cause::Combiner } else { *cause };
+                let cause =
+                    if self.combiner_explains(variation)? { Cause::Combiner } else { cause };
                 let evidence =
                     difference.map_or_else(|| failure(&outcome), |found| evidence(&found));
                 self.blame(cause, &evidence, &spec)?;
             }
         }
-        if options == NO_COMBINER && outcome.succeeded() {
+        if variation == NO_COMBINER && outcome.succeeded() {
             self.uncombined = Some(outcome);
         }
         Ok(())
     }
 
-    /// A faulty combiner also makes other splits or orders matter. Without it they do not.
-    fn combiner_explains(&self, options: &str) -> Result<bool> {
+    /// A faulty combiner also makes the splits and the order of values matter. It is the real
+    /// cause if `variation` makes no difference once the combiner is turned off.
+    fn combiner_explains(&self, variation: Variation) -> Result<bool> {
         let Some(uncombined) = self.uncombined.as_ref() else { return Ok(false) };
-        let spec = (self.spec_for)(&format!("{options} {NO_COMBINER}"), self.bench.output())?;
+        let spec = varied_spec(self.job, &[variation, NO_COMBINER], self.bench)?;
         let outcome = self.bench.run(&spec, Style::Unseen)?;
         Ok(outcome.succeeded() && !compare([uncombined, &outcome], self.bench)?.matters())
     }

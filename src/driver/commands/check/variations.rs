@@ -1,10 +1,14 @@
-//! The ways in which a cluster may run a job otherwise, each as options to add to its command.
+//! The ways in which a cluster may run a job differently, and the cure for depending on each.
+
+use std::fmt;
 
 use anyhow::Result;
 
 use super::tie_breaker;
+use crate::driver::commands::local_job::LocalJob;
 use crate::driver::format::input::Format;
 use crate::driver::job::spec::JobSpec;
+use crate::driver::shuffle::ValueOrder;
 use crate::driver::task::process::own_packages;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,45 +21,96 @@ pub enum Cause {
     Packages,
 }
 
-pub struct Variation {
-    pub cause: Cause,
-    pub options: String,
+/// One change to how a job runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variation {
+    /// The job runs again with no change.
+    Repeat,
+    NoUserPackages,
+    CombinerRuns(u8),
+    ValueOrder(ValueOrder),
+    /// Each file is one split.
+    WholeFiles,
+    /// Files are split into blocks of this many bytes.
+    BlockSize(u64),
+    Reducers(usize),
 }
 
-pub const NO_COMBINER: &str = "--combiner-runs 0";
+pub const NO_COMBINER: Variation = Variation::CombinerRuns(0);
 
+/// The variations that could change this job's result, in the order in which to try them.
 pub fn of(spec: &JobSpec) -> Vec<Variation> {
-    let mut all = Vec::new();
-    let mut add = |cause, applies: bool, options: &str| {
-        all.extend(applies.then(|| Variation { cause, options: options.to_owned() }));
-    };
-    add(Cause::Chance, true, "");
-    let may_use_packages = !spec.is_local && spec.stages.commands().next().is_some();
-    add(Cause::Packages, may_use_packages && own_packages().is_some(), "--no-user-packages");
-    for options in [NO_COMBINER, "--combiner-runs 2"] {
-        add(Cause::Combiner, spec.stages.combiner.is_some(), options);
+    let mut all = vec![Variation::Repeat];
+    if !spec.is_local && spec.stages.commands().next().is_some() && own_packages().is_some() {
+        all.push(Variation::NoUserPackages);
     }
-    for order in ["reversed", "1", "2"] {
-        add(Cause::ValueOrder, spec.reducers > 0, &format!("--value-order {order}"));
+    if spec.stages.combiner.is_some() {
+        all.extend([NO_COMBINER, Variation::CombinerRuns(2)]);
     }
-    add(Cause::Splits, true, "-jobconf mapreduce.job.maps=1 --site dfs.blocksize=1000T");
+    if spec.reducers > 0 {
+        let orders = [ValueOrder::Reversed, ValueOrder::Seeded(1), ValueOrder::Seeded(2)];
+        all.extend(orders.map(Variation::ValueOrder));
+    }
+    all.push(Variation::WholeFiles);
     let largest = spec.versions.values().map(|version| version.length).max().unwrap_or(0);
-    // Cut finer than the job's own splits too, unless that would make very many tasks.
+    // The finer cut is left out for a job with many files, where it would make too many tasks.
     for pieces in [5, 23].into_iter().filter(|&pieces| pieces == 5 || spec.versions.len() <= 20) {
-        add(
-            Cause::Splits,
-            true,
-            &format!("--site dfs.blocksize={}", (largest / pieces).clamp(1, 100 << 20)),
-        );
+        all.push(Variation::BlockSize((largest / pieces).clamp(1, 100 << 20)));
     }
-    for reducers in [2, 7] {
-        add(Cause::Reducers, !spec.sets_reducers(), &format!("-numReduceTasks {reducers}"));
+    if !spec.sets_reducers() {
+        all.extend([2, 7].map(Variation::Reducers));
     }
     all
 }
 
+impl Variation {
+    /// What the result depends on, if this variation changes it.
+    pub fn cause(self) -> Cause {
+        match self {
+            Self::Repeat => Cause::Chance,
+            Self::NoUserPackages => Cause::Packages,
+            Self::CombinerRuns(_) => Cause::Combiner,
+            Self::ValueOrder(_) => Cause::ValueOrder,
+            Self::WholeFiles | Self::BlockSize(_) => Cause::Splits,
+            Self::Reducers(_) => Cause::Reducers,
+        }
+    }
+
+    pub fn apply(self, job: &mut LocalJob) {
+        match self {
+            Self::Repeat => {}
+            Self::NoUserPackages => job.options.no_user_packages = true,
+            Self::CombinerRuns(runs) => job.options.combiner_runs = Some(runs),
+            Self::ValueOrder(order) => job.options.value_order = Some(order),
+            Self::WholeFiles => {
+                job.added.push(("jobconf", "mapreduce.job.maps=1".to_owned()));
+                job.options.site.settings.push("dfs.blocksize=1000T".to_owned());
+            }
+            Self::BlockSize(size) => {
+                job.options.site.settings.push(format!("dfs.blocksize={size}"))
+            }
+            Self::Reducers(count) => job.added.push(("numReduceTasks", count.to_string())),
+        }
+    }
+}
+
+/// Names the variation in the output of `check`, by its option where it has just one.
+impl fmt::Display for Variation {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Repeat => write!(formatter, "the same run again"),
+            Self::NoUserPackages => write!(formatter, "--no-user-packages"),
+            Self::CombinerRuns(runs) => write!(formatter, "--combiner-runs {runs}"),
+            Self::ValueOrder(order) => write!(formatter, "--value-order {order}"),
+            Self::WholeFiles => write!(formatter, "one split for each file"),
+            Self::BlockSize(size) => write!(formatter, "--site dfs.blocksize={size}"),
+            Self::Reducers(count) => write!(formatter, "-numReduceTasks {count}"),
+        }
+    }
+}
+
 impl Cause {
-    /// Follows "The result depends on".
+    /// Completes the sentence "The result depends on".
     pub fn name(self) -> &'static str {
         match self {
             Self::Chance => "chance: the same run twice gives two results",
@@ -100,7 +155,7 @@ impl Cause {
     }
 }
 
-/// The least size of a split is heeded by every format but these two.
+/// Every input format except these two obeys the minimum split size.
 fn whole_files(spec: &JobSpec) -> Option<String> {
     (!matches!(spec.input.format, Format::Combine | Format::NLine(_))).then(|| {
         format!(

@@ -14,7 +14,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use rustix::fs::Access;
 
-use super::CALL_BACK;
 use super::stand_in::{PROGRAMS, VERSION};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, shell};
@@ -60,7 +59,7 @@ impl Home {
         for program in PROGRAMS {
             // The root is written here because a task's environment is short.
             let script = format!(
-                "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec {CALL_BACK} {program} \
+                "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec --stand-in {program} \
                  \"$@\"\n"
             );
             let path = self.folder.join("bin").join(program);

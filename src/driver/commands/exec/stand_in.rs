@@ -7,10 +7,9 @@ use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Notices;
-use crate::driver::commands;
-use crate::driver::commands::options::{Options, extract_own_options};
-use crate::driver::commands::{fs, job, with_generic};
-use crate::driver::hadoop::arguments;
+use crate::driver::commands::command::Command;
+use crate::driver::commands::options::with_generic;
+use crate::driver::commands::{dispatch, fs, getconf, job, run};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::job::stats::State;
 
@@ -21,8 +20,16 @@ pub const VERSION: &str = "3.4.2";
 const ANSWERED: &str = "hadoop jar, fs, job and version; hdfs dfs and getconf; mapred streaming \
                         and job; yarn jar, application -status and logs";
 
-/// `options` are the driver's own, as given to `exec`.
-pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<u8> {
+/// `options` are streamrun's own options as given to `exec`, each in the form `--name=value`.
+pub fn run(
+    program: &str,
+    words: &[String],
+    mut options: Vec<String>,
+    commands: &[Command],
+) -> Result<u8> {
+    let invoke = |command, options: &[String], words: &[String]| {
+        dispatch::invoke(command, [options, words].concat(), commands)
+    };
     let Some((command, rest)) = words.split_first() else {
         bail!(
             diagnostic!("{program} needs a command")
@@ -30,15 +37,15 @@ pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<
         );
     };
     match (program, command.as_str()) {
-        ("hadoop" | "yarn", "jar") => return job(options, after_streaming_jar(rest)?),
-        ("mapred", "streaming") => return job(options, rest),
-        // The other options are about a job that runs.
+        ("hadoop" | "yarn", "jar") => {
+            return invoke(&run::COMMAND, &options, after_streaming_jar(rest)?);
+        }
+        ("mapred", "streaming") => return invoke(&run::COMMAND, &options, rest),
+        // Only --site matters to the commands that run no job.
         _ => options.retain(|option| option.starts_with("--site=")),
     }
-    let site = Conf::of_site(
-        &extract_own_options::<Options>(options.clone())?.0.site,
-        &Notices::default(),
-    )?;
+    let settings = options.iter().filter_map(|option| option.strip_prefix("--site="));
+    let site = Conf::of_site(&Vec::from_iter(settings.map(str::to_owned)), &Notices::default())?;
     match (program, command.as_str()) {
         ("hadoop", "fs" | "dfs") | ("hdfs", "dfs") => {
             let (conf, rest) = with_generic(rest, &site)?;
@@ -49,9 +56,9 @@ pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<
             [only] if only == "-list" => {
                 print(&job::list(|job| job.state == State::Running)?).map(|()| 0)
             }
-            rest => driver(options, "job", rest),
+            rest => invoke(&job::COMMAND, &options, rest),
         },
-        ("hdfs", "getconf") => driver(options, "getconf", rest),
+        ("hdfs", "getconf") => invoke(&getconf::COMMAND, &options, rest),
         ("yarn", "application" | "app") => yarn::application(with_generic(rest, &site)?.1),
         ("yarn", "logs") => yarn::logs(with_generic(rest, &site)?.1),
         (_, "version") => {
@@ -65,18 +72,7 @@ pub fn run(program: &str, words: &[String], mut options: Vec<String>) -> Result<
     }
 }
 
-fn driver(mut options: Vec<String>, subcommand: &str, words: &[String]) -> Result<u8> {
-    options.push(subcommand.to_owned());
-    options.extend_from_slice(words);
-    commands::run(options)
-}
-
-/// With Hadoop's own name for the tool first, no word of the script's is taken for a subcommand.
-fn job(options: Vec<String>, words: &[String]) -> Result<u8> {
-    driver(options, arguments::TOOL, arguments::after_tool_name(words))
-}
-
-/// The jar need not exist, since scripts often name the place that it has on their cluster.
+/// The jar need not exist, since scripts often name the path that it has on their cluster.
 fn after_streaming_jar(words: &[String]) -> Result<&[String]> {
     let Some((jar, rest)) = words.split_first() else { bail!("jar needs the path of a jar") };
     let name = jar.rsplit('/').next().unwrap_or(jar);

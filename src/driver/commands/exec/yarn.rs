@@ -1,10 +1,11 @@
-//! A job as YARN's commands tell of it.
+//! The stand-ins for `yarn application -status` and `yarn logs`.
 
 use anyhow::Result;
 
 use crate::driver::base::console::{print, printable, printable_lines};
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::commands::{NO_ANSWER, job};
+use crate::driver::commands::command::NO_ANSWER;
+use crate::driver::commands::job;
 use crate::driver::job::history;
 use crate::driver::job::stats::{JobSummary, State};
 use crate::driver::view::job_pages;
@@ -16,7 +17,7 @@ pub fn application(words: &[String]) -> Result<u8> {
             Err(error) if history::find(id)?.is_some() => Err(error),
             Err(_) => {
                 let answer = "doesn't exist in RM or Timeline Server.";
-                print(&format!("Application with id '{id}' {answer}\n")).map(|()| 255)
+                print(&format!("Application with id '{id}' {answer}\n")).map(|()| NO_ANSWER)
             }
         },
         _ => Err(refusal("application", words, "-status ID")),
@@ -39,7 +40,7 @@ fn refusal(command: &str, words: &[String], answered: &str) -> anyhow::Error {
         .into()
 }
 
-/// As `ApplicationCLI` prints it, less the lines about hosts and queues' resources.
+/// The report of `ApplicationCLI`, without its lines about hosts and queue resources.
 fn report(job: &JobSummary) -> String {
     // An application whose job failed has itself finished.
     let (state, progress, final_state) = match job.state {

@@ -1,12 +1,12 @@
 //! The options that print, store and check a job's counters.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::sources::Sources;
 use crate::driver::base::console;
 use crate::driver::base::console::print;
-use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Notices;
 use crate::driver::hadoop::counters::builtin;
 use crate::driver::job::stats::{State, Totals};
@@ -15,6 +15,7 @@ use crate::driver::view::counters_json as json;
 use crate::driver::view::gate::Check;
 use crate::driver::view::tables::table;
 
+/// The exit code when a `--fail-if` check fails.
 pub const FAILED_CHECK: u8 = 2;
 
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub struct CounterOptions {
 
     /// Write the job's state and counters as JSON; - is standard output
     #[arg(long, value_name = "FILE")]
-    pub counters_json: Option<PathBuf>,
+    counters_json: Option<PathBuf>,
 
     /// Exit 2 if a comparison holds, such as 'Bad records/* > 1% of MAP_INPUT_RECORDS', or names no counter; NAME? is 0 if absent (repeatable)
     #[arg(long, value_name = "EXPR", value_parser = Check::parse, allow_hyphen_values = true)]
@@ -37,28 +38,30 @@ impl CounterOptions {
         self.print_counters.is_empty() && self.counters_json.is_none() && self.fail_if.is_empty()
     }
 
-    /// Finds out before a long job that its counters would have nowhere to go.
-    pub fn validate(&self) -> Result<()> {
-        self.counters_json.as_ref().map_or(Ok(()), |path| check_writable("--counters-json", path))
+    /// Checks the file that will be written, so that a mistake shows before a long job starts.
+    pub fn validate(&self, sources: &Sources) -> Result<()> {
+        let file = self.counters_json.as_ref().filter(|path| path.as_os_str() != "-");
+        file.map_or(Ok(()), |path| sources.check_target("--counters-json", path))
     }
 
     pub fn has_checks(&self) -> bool {
         !self.fail_if.is_empty()
     }
 
-    /// Takes an earlier job's result out of `--counters-json`.
+    /// Replaces an earlier job's result in `--counters-json`, so that no script takes it for this job's.
     pub fn supersede(&self, state: Option<State>) -> Result<()> {
         self.counters_json.as_ref().map_or(Ok(()), |path| json::supersede(path, state))
     }
 
-    /// A check that cannot be made does not pass.
+    /// Whether every `--fail-if` check passes. A check that cannot be evaluated fails.
     pub fn passes(&self, totals: &Totals, notices: &Notices) -> bool {
         let totals = with_built_ins(totals);
         self.fail_if.iter().all(|check| check.failure(&totals.total, notices).is_none())
     }
 
-    /// Returns the exit code. A failed job's comes first, and its partial counters are not checked.
-    /// Output that cannot be written stops nothing else: `report` is how the report fared.
+    /// Prints, writes and checks the counters, and returns the exit code. A failed job gives 1, and
+    /// its partial counters are not checked. `report` is the result of writing the report: a file
+    /// that cannot be written is an error, but does not stop the other steps.
     pub fn apply(&self, totals: &Totals, report: Result<()>, notices: &Notices) -> u8 {
         let totals = &with_built_ins(totals);
         let tables = self.print_counters.iter().try_for_each(|group| {
@@ -84,7 +87,7 @@ impl CounterOptions {
     }
 }
 
-/// Hadoop's counters come from tasks, so a job that succeeded with no map lacks them. They are 0.
+/// Built-in counters come from tasks, so a job that succeeded without any map has none. They count as 0.
 fn with_built_ins(totals: &Totals) -> Totals {
     let mut totals = totals.clone();
     let has_maps = totals.total.get(builtin::TASK, "MAP_INPUT_RECORDS").is_some();
@@ -92,14 +95,4 @@ fn with_built_ins(totals: &Totals) -> Totals {
         builtin::counts().for_each(|(group, name)| totals.total.add(group, name, 0));
     }
     totals
-}
-
-pub fn check_writable(option: &str, path: &Path) -> Result<()> {
-    let folder = std::path::absolute(path)?.with_file_name("");
-    anyhow::ensure!(
-        folder.is_dir() && !path.is_dir(),
-        diagnostic!("{option} cannot write {}", path.display())
-            .hint("name a file in a folder that exists")
-    );
-    Ok(())
 }

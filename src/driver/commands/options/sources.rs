@@ -8,7 +8,7 @@ use std::fs::{File, Metadata};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Notices;
@@ -25,19 +25,41 @@ const LOCAL: [&str; 6] = ["conf", "additionalconfspec", "files", "file", "archiv
 const CACHED: [&str; 2] = ["cacheFile", "cacheArchive"];
 const CACHED_PROPERTIES: [&str; 2] = [CACHE_FILES, CACHE_ARCHIVES];
 
-/// Fails if the file that `option` would write is one that the command reads. `site` holds the
-/// values of `--site`, and `words` is the command less the driver's own options.
-pub fn protect(option: &str, path: &Path, site: &[String], words: &[String]) -> Result<()> {
-    let Some(facts) = path.metadata().ok().filter(Metadata::is_file) else { return Ok(()) };
-    let mut search = Search { target: identity(&facts), folders: HashSet::new() };
-    let Some(source) = search.in_command(site, words) else { return Ok(()) };
-    bail!(
-        diagnostic!(
-            "{option} would replace {}, which this command reads as {source}",
-            path.display()
+/// The parts of a command line that name files to read.
+pub struct Sources<'a> {
+    /// The values of `--site`.
+    pub site: Vec<String>,
+    pub operands: &'a [String],
+    /// Whether the command reads a log from an operand or from standard input.
+    pub reads_log: bool,
+}
+
+impl Sources<'_> {
+    /// Fails unless `option` can write `path` without replacing a source.
+    pub fn check_target(&self, option: &str, path: &Path) -> Result<()> {
+        self.protect(option, path)?;
+        let folder = std::path::absolute(path)?.with_file_name("");
+        ensure!(
+            folder.is_dir() && !path.is_dir(),
+            diagnostic!("{option} cannot write {}", path.display())
+                .hint("name a file in a folder that exists")
+        );
+        Ok(())
+    }
+
+    /// Fails if `path`, which `option` would write, is a file that the command reads.
+    pub fn protect(&self, option: &str, path: &Path) -> Result<()> {
+        let Some(facts) = path.metadata().ok().filter(Metadata::is_file) else { return Ok(()) };
+        let mut search = Search { target: identity(&facts), folders: HashSet::new() };
+        let Some(source) = search.in_command(self) else { return Ok(()) };
+        bail!(
+            diagnostic!(
+                "{option} would replace {}, which this command reads as {source}",
+                path.display()
+            )
+            .hint(format!("give {option} another file"))
         )
-        .hint(format!("give {option} another file"))
-    )
+    }
 }
 
 /// A search for one file, under any of its names.
@@ -48,8 +70,9 @@ struct Search {
 }
 
 impl Search {
-    /// Says what the file is to the command, if the command reads it.
-    fn in_command(&mut self, site: &[String], words: &[String]) -> Option<&'static str> {
+    /// Describes the role of the file, if the command reads it.
+    fn in_command(&mut self, sources: &Sources) -> Option<&'static str> {
+        let Sources { site, operands: words, reads_log } = sources;
         let arguments = Arguments::parse_leniently(words);
         let site_conf = Conf::of_site(site, &Notices::silent()).unwrap_or_default();
         let mut conf = settings::generic(&arguments, &site_conf).unwrap_or(site_conf);
@@ -61,7 +84,7 @@ impl Search {
         let default = FileSystem::by_default(&conf.text(DEFAULT_FS).unwrap_or_default());
         if site.iter().any(|file| self.is_target(file.as_ref())) {
             Some("a --site file")
-        } else if words.first().is_some_and(|word| word == "counters") && self.is_log(&words[1..]) {
+        } else if *reads_log && self.is_log(words) {
             Some("its log")
         } else if named_files(&arguments, &conf, default).iter().any(|path| self.is_under(path)) {
             Some("a shipped file or a -conf file")

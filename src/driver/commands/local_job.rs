@@ -1,0 +1,106 @@
+//! A job's command line as a value, for the commands that run the job on this machine.
+
+use anyhow::{Error, Result};
+
+use super::command::Invocation;
+use super::options::JobOptions;
+use crate::driver::base::diagnostic::Diagnostic;
+use crate::driver::base::ids::TaskName;
+use crate::driver::base::notices::Notices;
+use crate::driver::base::shell;
+use crate::driver::hadoop::arguments;
+use crate::driver::hadoop::arguments::Arguments;
+use crate::driver::job::lint;
+use crate::driver::job::spec::{JobSpec, RunOptions};
+use crate::driver::storage::paths::FileSystem;
+
+#[derive(Clone)]
+pub struct LocalJob<'a> {
+    invocation: &'a Invocation<'a>,
+    pub options: JobOptions,
+    pub only_task: Option<TaskName>,
+    /// Streaming options that follow the user's own, as names and values.
+    pub added: Vec<(&'static str, String)>,
+    notices: Notices,
+}
+
+impl<'a> LocalJob<'a> {
+    pub fn new(invocation: &'a Invocation, options: JobOptions) -> Self {
+        Self {
+            invocation,
+            options,
+            only_task: None,
+            added: Vec::new(),
+            notices: invocation.notices.clone(),
+        }
+    }
+
+    pub fn with_notices(&self, notices: Notices) -> Self {
+        Self { notices, ..self.clone() }
+    }
+
+    /// Parses Hadoop's options.
+    pub fn arguments(&self) -> Result<Arguments> {
+        let mut arguments = Arguments::parse(&self.invocation.operands)
+            .map_err(|error| self.with_order_hint(error))?;
+        self.added.iter().for_each(|(name, value)| arguments.append(name, value.clone()));
+        Ok(arguments)
+    }
+
+    /// Validates and plans the job. If `output` is given, it replaces the job's own `-output`.
+    pub fn spec(&self, output: Option<String>) -> Result<JobSpec> {
+        let mut arguments = self.arguments()?;
+        arguments.warn_of_repeats(&self.notices);
+        output.into_iter().for_each(|output| arguments.set("output", output));
+        let plan = || {
+            let spec = JobSpec::new(
+                &arguments,
+                &self.options.site.conf(&self.notices)?,
+                self.run_options(),
+            )?;
+            lint::warn(&arguments, &spec)?;
+            Ok(spec)
+        };
+        plan().map_err(|error| self.with_order_hint(error))
+    }
+
+    fn run_options(&self) -> RunOptions {
+        let mut words = arguments::after_tool_name(&self.invocation.operands).to_vec();
+        words.extend(
+            self.added.iter().flat_map(|(name, value)| [format!("-{name}"), value.clone()]),
+        );
+        words.extend(self.options.to_words());
+        RunOptions {
+            overwrites: self.options.overwrite,
+            only_task: self.only_task,
+            hides_packages: self.options.no_user_packages,
+            value_order: self.options.value_order,
+            combiner_runs: self.options.combiner_runs.unwrap_or(1),
+            command: shell::Line { program: program(), words },
+        }
+    }
+
+    /// A generic option after a streaming option is reported as unknown, or is taken for a path.
+    /// If the command has that mistake, the error's hint becomes the corrected command.
+    fn with_order_hint(&self, error: Error) -> Error {
+        let Invocation { command, operands, .. } = self.invocation;
+        let Some(ordered) = arguments::reordered(operands) else { return error };
+        let words = Vec::from_iter(self.invocation.option_words().cloned().chain(ordered));
+        let program = if command.name.is_empty() { program() } else { command.title() };
+        let hint = format!(
+            "-D, -files and the other generic options come before the streaming ones:\n  {program} \
+         {}{}",
+            shell::join(&words),
+            shell::what_to_fill_in(&words)
+        );
+        Diagnostic::of(&error).hint(hint).into()
+    }
+}
+
+/// The words that come before a job's options in a shell command that repeats the job.
+fn program() -> String {
+    FileSystem::dfs().map_or("streamrun".to_owned(), |dfs| {
+        let root = shell::quote(&dfs.top().to_string_lossy());
+        format!("streamrun exec --dfs-root {root} -- mapred streaming")
+    })
+}
