@@ -1,6 +1,7 @@
 //! The driver and the bundled tasks, as real programs.
 
 mod check;
+mod command_line;
 mod conformance;
 mod control_characters;
 mod counters;

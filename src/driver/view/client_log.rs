@@ -18,6 +18,7 @@ use crate::driver::job::stats::{State, Totals};
 use crate::protocol::BOM;
 
 pub const LONGEST_LINE: usize = 1 << 20;
+const NO_BREAK_SPACE: char = '\u{a0}';
 /// What Hadoop's client, its launcher or the shell prints when a command ends with no job.
 const LAUNCH_FAILURES: [&str; 9] = [
     "ERROR streaming.StreamJob:",
@@ -79,6 +80,10 @@ pub fn read(text: &mut dyn Read, conf: &Conf) -> Result<Totals> {
     Ok(Totals { total, ..Totals::default() })
 }
 
+fn with_plain_spaces(text: &str) -> String {
+    text.replace(NO_BREAK_SPACE, " ")
+}
+
 fn is_launch_failure(line: &str) -> bool {
     // These are the only errors that the driver logs after a job has succeeded.
     let follows_job =
@@ -123,7 +128,7 @@ impl ClientLog {
         if self.launch_failure.is_none() && !has_failed && is_launch_failure(line) {
             self.launch_failure = Some((self.line, crate::quote(line.as_bytes())));
         }
-        let words: Vec<_> = line.split_ascii_whitespace().collect();
+        let words: Vec<_> = line.split_whitespace().collect();
         match words[..] {
             [.., "Running", "job:", id] | ["Job:", id] if let Some(id) = JobId::parse(id) => {
                 self.start_job(id)
@@ -170,9 +175,14 @@ impl ClientLog {
         }
     }
 
-    /// Accepts spaces in place of tabs, because a pasted log often has them.
+    /// A log that was pasted from a web page or a mail may have spaces for its tabs, and
+    /// non-breaking spaces for its spaces.
     fn read_block_line(&mut self, line: &str) -> Result<()> {
         let Some(block) = self.block.as_mut().filter(|_| !line.is_empty()) else { return Ok(()) };
+        // A user's name may really hold a non-breaking space, so it is changed only if the
+        // indentation shows that the line was pasted. A built-in name never holds one.
+        let is_pasted = line.chars().take_while(|c| c.is_whitespace()).any(|c| c == NO_BREAK_SPACE);
+        let line = &if is_pasted { with_plain_spaces(line) } else { line.to_owned() };
         let (text, may_be_counter) = match (line.strip_prefix("\t\t"), line.strip_prefix('\t')) {
             (Some(text), _) => (text, true),
             (_, Some(text)) => (text, false),
@@ -186,7 +196,9 @@ impl ClientLog {
             .rsplit_once('=')
             .and_then(|(name, value)| Some((name, value.trim().parse().ok()?)));
         if let Some((name, value)) = counter.filter(|_| may_be_counter) {
-            self.totals.total.add(&block.group, &counter_id(&block.group, name), value);
+            let is_built_in = builtin::group(&block.group).is_some();
+            let name = if is_built_in { with_plain_spaces(name) } else { name.to_owned() };
+            self.totals.total.add(&block.group, &counter_id(&block.group, &name), value);
             block.left -= 1;
             return Ok(());
         }
@@ -196,7 +208,7 @@ impl ClientLog {
         let built_in = builtin::GROUPS
             .iter()
             .filter(is_new)
-            .find(|group| group.display.trim_end() == text.trim_end());
+            .find(|group| group.display.trim_end() == with_plain_spaces(text).trim_end());
         built_in.map_or(text, |group| group.id).clone_into(&mut block.group);
         Ok(())
     }
