@@ -239,3 +239,17 @@ impl BufRead for Input {
         self.buffer.take(count);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_prints_the_hint_for_a_record_that_is_too_long() {
+        assert_eq!(
+            read_error(io::Error::other(RecordTooLong)).to_string(),
+            "cannot read the input: a record is longer than 1 GiB\n\
+             hint: check that the data has line breaks"
+        );
+    }
+}

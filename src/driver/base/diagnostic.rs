@@ -131,3 +131,16 @@ pub fn classify_resource_error(error: anyhow::Error) -> anyhow::Error {
     };
     Diagnostic::of(&error).hint(cure).abort_job().into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_that_is_too_long_keeps_its_hint_under_context() {
+        let error = anyhow::Error::from(io::Error::other(RecordTooLong)).context("in/a");
+        let diagnostic = Diagnostic::of(&error);
+        assert_eq!(diagnostic.message, "in/a: a record is longer than 1 GiB");
+        assert_eq!(diagnostic.hint.as_deref(), Some("check that the data has line breaks"));
+    }
+}
