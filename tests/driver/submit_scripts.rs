@@ -66,7 +66,7 @@ fn a_job_that_outlives_submit_is_not_called_killed() {
 #[test]
 fn logs_are_not_waited_for_when_their_server_is_down_or_silent() {
     let retries = "echo 2025-01-06 08:15:00 INFO ipc.Client: Retrying connect to server: h:10020";
-    for (says, reason) in [(retries, "does not answer"), ("true", "cannot be had now")] {
+    for (says, reason) in [(retries, "does not answer"), ("true", "cannot be fetched now")] {
         let logs = format!("echo >> tries; {says}; sleep 80; touch waited");
         let sandbox = cluster(&[("hadoop", FAILS), ("mapred", &logs)]);
         submit(&sandbox, JOB).exits(1).logs(reason).logs("yarn logs");

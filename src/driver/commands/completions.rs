@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use super::command::{Command, Invocation, Operands};
 use crate::driver::base::console::print;
 use crate::driver::hadoop::arguments::{GENERIC, STREAMING, Takes};
-use crate::driver::task::process::BUNDLED;
+use crate::driver::task::bundled::BUNDLED;
 
 pub const COMMAND: Command = Command {
     name: "completions",

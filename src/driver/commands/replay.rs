@@ -7,7 +7,7 @@ use std::io::{
 use anyhow::Result;
 
 use super::local_job::LocalJob;
-use super::trial::Bench;
+use super::trial::TrialRunner;
 use crate::driver::base::console;
 use crate::driver::base::ids::{Phase, TaskName};
 use crate::driver::format::output::OutputFormat;
@@ -19,8 +19,8 @@ use crate::driver::view::tables::user_tables;
 /// Returns the exit code.
 pub fn run(task: TaskName, mut job: LocalJob, resources: &Resources) -> Result<u8> {
     job.only_task = Some(task);
-    let bench = Bench::new(resources)?;
-    let mut spec = job.spec(Some(bench.output()))?;
+    let runner = TrialRunner::new(resources)?;
+    let mut spec = job.spec(Some(runner.output()))?;
     let is_shuffled = task.phase == Phase::Map && spec.reducers > 0;
     if is_shuffled {
         spec.stages.reducer = Some(Stage::IDENTITY);
@@ -28,12 +28,12 @@ pub fn run(task: TaskName, mut job: LocalJob, resources: &Resources) -> Result<u
     if is_shuffled || matches!(spec.output.format, OutputFormat::Null) {
         spec.output.format = OutputFormat::Text { separator: b"\t".to_vec(), codec: None };
     }
-    let outcome = bench.run(&spec, Style::Trial)?;
-    if !outcome.succeeded() {
+    let trial = runner.run(&spec, Style::Trial)?;
+    if !trial.succeeded() {
         return Ok(1);
     }
     let mut out = BufWriter::new(io::stdout().lock());
-    let printed = outcome
+    let printed = trial
         .each_record(&mut |line| Ok(out.write_all(line).and_then(|()| out.write_all(b"\n"))?));
     match printed.and_then(|()| Ok(out.flush()?)) {
         Err(error)
@@ -42,8 +42,7 @@ pub fn run(task: TaskName, mut job: LocalJob, resources: &Resources) -> Result<u
                 .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) => {}
         other => other?,
     }
-    let counters =
-        &outcome.stats.totals().by_phase.clone().unwrap_or_default()[task.phase as usize];
+    let counters = &trial.stats.totals().by_phase.clone().unwrap_or_default()[task.phase as usize];
     console::bare(format_args!(
         "{}{} task {task} succeeded",
         user_tables(counters),

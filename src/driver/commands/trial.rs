@@ -1,4 +1,5 @@
-//! Runs a job into a temporary folder, and reads its records back.
+//! Trial runs, for `check` and `--only-task`. A trial writes into a temporary folder, from which its
+//! records are read back.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -17,52 +18,52 @@ use crate::driver::job::stats::{JobStats, State};
 use crate::driver::job::{Purpose, Resources};
 use crate::driver::view::display::{Display, Style};
 
-/// A temporary folder, and the means to run jobs into it.
-pub struct Bench<'a> {
+/// Runs trials, and owns the temporary folder that holds their output.
+pub struct TrialRunner<'a> {
     pub resources: &'a Resources,
     supervisor: Supervisor,
     folder: PathBuf,
     runs: Cell<usize>,
 }
 
-/// Its output is removed when it is dropped.
-pub struct Outcome<'a> {
+/// A finished trial. Its output is removed when it is dropped.
+pub struct Trial<'a> {
     pub stats: JobStats,
-    bench: &'a Bench<'a>,
+    runner: &'a TrialRunner<'a>,
     folder: PathBuf,
     is_sequence: bool,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TrialRunner<'a> {
     pub fn new(resources: &'a Resources) -> Result<Self> {
         let supervisor = Supervisor::start()?;
         let folder = supervisor.make_workspace(&resources.temporary)?.to_owned();
         Ok(Self { resources, supervisor, folder, runs: Cell::new(0) })
     }
 
-    /// The `-output` of every job, so that tasks see no change in it.
+    /// The `-output` for a trial. All trials share it, so that tasks see the same value each time.
     pub fn output(&self) -> String {
         format!("file:{}/out", self.folder.display())
     }
 
-    pub fn run(&self, spec: &JobSpec, style: Style) -> Result<Outcome<'_>> {
+    pub fn run(&self, spec: &JobSpec, style: Style) -> Result<Trial<'_>> {
         let stats = job::run(spec, self.resources, Purpose::Trial, &mut Display::new(style))?.stats;
-        self.report_or_abort()?;
+        self.check_interrupt()?;
         let folder = self.folder.join(self.runs.replace(self.runs.get() + 1).to_string());
         if stats.summary.state == State::Succeeded {
             std::fs::rename(&spec.output.folder, &folder)?;
         }
         let is_sequence = matches!(spec.output.format, OutputFormat::Sequence { .. });
-        Ok(Outcome { stats, bench: self, folder, is_sequence })
+        Ok(Trial { stats, runner: self, folder, is_sequence })
     }
 
-    /// Fails once the user has interrupted.
-    pub fn report_or_abort(&self) -> Result<()> {
-        self.signal_check()()
+    /// Fails if the user has interrupted the command.
+    pub fn check_interrupt(&self) -> Result<()> {
+        self.interrupt_checker()()
     }
 
-    /// [`Self::report_or_abort`], in a form that threads can share.
-    pub fn signal_check(&self) -> impl Fn() -> Result<()> + Sync {
+    /// [`Self::check_interrupt`], in a form that threads can share.
+    pub fn interrupt_checker(&self) -> impl Fn() -> Result<()> + Sync {
         let supervisor = &self.supervisor;
         let interrupted =
             |signal: u8| Err(diagnostic!("interrupted").exit_code(128 + signal).into());
@@ -70,7 +71,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-impl Outcome<'_> {
+impl Trial<'_> {
     pub fn succeeded(&self) -> bool {
         self.stats.summary.state == State::Succeeded
     }
@@ -88,14 +89,14 @@ impl Outcome<'_> {
         for path in parts {
             let piece = Piece { start: 0, length: path.metadata()?.len(), path: path.into() };
             input.read(&Split { pieces: vec![piece], order: 0 }, &mut lines, &|_| {
-                self.bench.report_or_abort()
+                self.runner.check_interrupt()
             })?;
         }
         Ok(())
     }
 }
 
-impl Drop for Outcome<'_> {
+impl Drop for Trial<'_> {
     fn drop(&mut self) {
         remove(&self.folder);
     }
@@ -107,7 +108,7 @@ fn is_part(path: &Path) -> bool {
 }
 
 struct Lines<'a> {
-    /// A text file's keys are only offsets.
+    /// False for text files, whose keys are only byte offsets.
     has_keys: bool,
     visit: &'a mut dyn FnMut(&[u8]) -> Result<()>,
 }

@@ -1,7 +1,7 @@
 //! Whether two runs gave the same records, in any order, and the same counters.
 //!
-//! Equal outputs are known by a sum of hashes. Others go through the shuffle, keyed by each
-//! record with its floats rounded, so memory stays within the budget at any size.
+//! A sum of hashes recognises equal outputs. If the sums differ, both outputs go through the shuffle,
+//! keyed by each record with its floats rounded, so memory stays within the budget at any size.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
@@ -10,13 +10,13 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::bytes::{Captures, Regex};
 
-use crate::driver::commands::trial::{Bench, Outcome};
+use crate::driver::commands::trial::{Trial, TrialRunner};
 use crate::driver::format::record::{Sink, Types, Writable};
 use crate::driver::hadoop::counters::Counters;
 use crate::driver::shuffle::Keys;
 use crate::driver::shuffle::key::{KeyHash, Order, Partitioner};
 
-/// Floats that differ by less than this share are taken as equal. Adding a million doubles in
+/// Floats that differ by less than this fraction are taken as equal. Adding a million doubles in
 /// another order stays well within it.
 const TOLERANCE: f64 = 1e-9;
 /// Past this many unmatched records on a side, they are only counted.
@@ -25,11 +25,12 @@ const MOST_KEPT: usize = 10_000;
 static NUMBER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?-u)[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?").ok());
 
-/// Each pair is the first run's and the second's.
+/// How two runs differ. Each pair holds the first run's value and then the second run's.
 #[derive(Default)]
 pub struct Difference {
-    /// Records that the other run lacks: the least few, and how many.
+    /// The records that the other run lacks, in sorted order and up to [`MOST_KEPT`].
     pub only: [Vec<Vec<u8>>; 2],
+    /// How many such records there are in all.
     pub counts: [u64; 2],
     /// A record whose floats differ only in their last digits.
     pub last_digits: Option<[Vec<u8>; 2]>,
@@ -42,9 +43,9 @@ impl Difference {
     }
 }
 
-pub fn compare(runs: [&Outcome; 2], bench: &Bench) -> Result<Difference> {
+pub fn compare(runs: [&Trial; 2], runner: &TrialRunner) -> Result<Difference> {
     let hasher = RandomState::new();
-    let digest = |run: &Outcome| {
+    let digest = |run: &Trial| {
         let mut sum = 0u64;
         run.each_record(&mut |line| {
             sum = sum.wrapping_add(hasher.hash_one(line));
@@ -53,7 +54,7 @@ pub fn compare(runs: [&Outcome; 2], bench: &Bench) -> Result<Difference> {
         .map(|()| sum)
     };
     let is_same = digest(runs[0])? == digest(runs[1])?;
-    let records = if is_same { Difference::default() } else { compare_records(runs, bench)? };
+    let records = if is_same { Difference::default() } else { compare_records(runs, runner)? };
     Ok(Difference {
         counters: compare_counters(&runs.map(|run| run.stats.totals().total.clone())),
         ..records
@@ -73,11 +74,11 @@ fn compare_counters(totals: &[Counters; 2]) -> Vec<(String, [i64; 2])> {
     values.filter(|(_, [first, second])| first != second).collect()
 }
 
-fn compare_records(runs: [&Outcome; 2], bench: &Bench) -> Result<Difference> {
+fn compare_records(runs: [&Trial; 2], runner: &TrialRunner) -> Result<Difference> {
     let partitioner = Partitioner::new(KeyHash::WholeKey, Writable::Text, 1);
     let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
-    let check = bench.signal_check();
-    let shuffle = bench.resources.shuffle(keys, &check);
+    let check = runner.interrupt_checker();
+    let shuffle = runner.resources.shuffle(keys, &check);
     let mut collector = shuffle.collector();
     for (side, run) in (0..).zip(runs) {
         run.each_record(&mut |line| {
@@ -85,7 +86,7 @@ fn compare_records(runs: [&Outcome; 2], bench: &Bench) -> Result<Difference> {
         })?;
     }
     let (both, mut matcher) = (shuffle.join([collector.close()?].into_iter())?, Matcher::default());
-    shuffle.deliver(&both, 0, &mut matcher, &|_| bench.report_or_abort())?;
+    shuffle.deliver(&both, 0, &mut matcher, &|_| runner.check_interrupt())?;
     matcher.end_group();
     pair_leftovers(&mut matcher.found);
     Ok(matcher.found)
@@ -114,7 +115,7 @@ fn round(number: &[u8]) -> Vec<u8> {
 #[derive(Default)]
 struct Matcher {
     key: Vec<u8>,
-    /// How many, and the first of them.
+    /// For each run, the number of records under the key and the first of them.
     sides: [(u64, Vec<u8>); 2],
     found: Difference,
 }
@@ -147,7 +148,8 @@ impl Sink for Matcher {
     }
 }
 
-/// Two close floats can round apart, or be spelt in other ways, as `3.0` and `3.0000000000000004`.
+/// Pairs up the unmatched records that differ only in close floats. Rounding misses those that
+/// fall on either side of a boundary, or are spelt differently, as `3.0` and `3.0000000000000004`.
 fn pair_leftovers(found: &mut Difference) {
     let take_apart = |line: &Vec<u8>| {
         let mut numbers = Vec::new();

@@ -14,7 +14,7 @@ use self::variations::{Cause, NO_COMBINER, Variation};
 use super::command::{Command, Invocation, Operands};
 use super::local_job::LocalJob;
 use super::options::{JobOptions, LogOptions, ResourceOptions, ResultOptions};
-use super::trial::{Bench, Outcome};
+use super::trial::{Trial, TrialRunner};
 use crate::driver::base::console::print;
 use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Notices;
@@ -23,7 +23,7 @@ use crate::driver::job::Resources;
 use crate::driver::job::lint;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::JobStats;
-use crate::driver::task::process::BUNDLED;
+use crate::driver::task::bundled::BUNDLED;
 use crate::driver::view::display::Style;
 use crate::quote;
 
@@ -72,62 +72,70 @@ fn run(invocation: &Invocation) -> Result<u8> {
     Ok(if passed { code } else { 1 })
 }
 
-/// Plans the job with `variations` applied, and with its output in the bench's folder.
-fn varied_spec(job: &LocalJob, variations: &[Variation], bench: &Bench) -> Result<JobSpec> {
+/// Plans the job with `variations` applied, and with its output in the runner's folder.
+fn varied_spec(job: &LocalJob, variations: &[Variation], runner: &TrialRunner) -> Result<JobSpec> {
     let mut job = job.clone();
     variations.iter().for_each(|variation| variation.apply(&mut job));
-    job.spec(Some(bench.output()))
+    job.spec(Some(runner.output()))
 }
 
-struct Check<'a> {
-    bench: &'a Bench<'a>,
+struct Checker<'a> {
+    runner: &'a TrialRunner<'a>,
     job: &'a LocalJob<'a>,
     spec: &'a JobSpec,
-    base: &'a Outcome<'a>,
+    base: &'a Trial<'a>,
     /// The run without the combiner, if the job has a combiner and that run succeeded.
-    uncombined: Option<Outcome<'a>>,
-    /// The splits that have been tried.
-    plans: HashSet<Vec<(u64, u64)>>,
-    blamed: Vec<Cause>,
+    uncombined: Option<Trial<'a>>,
+    /// The start and length of the splits in each run so far, so that none is tried twice.
+    split_plans: HashSet<Vec<(u64, u64)>>,
+    /// The causes that have been reported so far.
+    causes: Vec<Cause>,
 }
 
 /// Prints the verdict. Returns the statistics of the unchanged job, and whether the check passed.
 fn check(job: &LocalJob, resources: &Resources) -> Result<(JobStats, bool)> {
-    let bench = &Bench::new(resources)?;
-    let spec = &varied_spec(job, &[], bench)?;
-    let base = bench.run(spec, Style::Trial)?;
+    let runner = &TrialRunner::new(resources)?;
+    let spec = &varied_spec(job, &[], runner)?;
+    let base = runner.run(spec, Style::Trial)?;
     // The user did not set up the variations, so their notices would only mislead.
     let job = &job.with_notices(Notices::silent());
     let mut passed = false;
     if base.succeeded() {
-        let plans = HashSet::from([plan(spec)]);
-        let mut check =
-            Check { bench, job, spec, base: &base, uncombined: None, plans, blamed: Vec::new() };
+        let split_plans = HashSet::from([split_plan(spec)]);
+        let mut checker = Checker {
+            runner,
+            job,
+            spec,
+            base: &base,
+            uncombined: None,
+            split_plans,
+            causes: Vec::new(),
+        };
         for variation in variations::of(spec) {
-            check.vary(variation)?;
+            checker.vary(variation)?;
         }
-        passed = check.blamed.is_empty();
+        passed = checker.causes.is_empty();
         print(&conclusion(spec, passed))?;
     } else if has_read_values(spec, &base) {
-        try_other_orders(bench, job, spec)?;
+        try_other_orders(runner, job, spec)?;
     }
     Ok((base.stats.clone(), passed))
 }
 
 /// A job that failed before any combiner or reducer ran would fail in every order.
-fn has_read_values(spec: &JobSpec, failed: &Outcome) -> bool {
+fn has_read_values(spec: &JobSpec, failed: &Trial) -> bool {
     spec.stages.combiner.is_some()
         || failed.stats.tasks.iter().any(|task| task.phase() == Phase::Reduce)
 }
 
 /// A job that fails in input order may have been passing on a cluster by luck.
-fn try_other_orders(bench: &Bench, job: &LocalJob, spec: &JobSpec) -> Result<()> {
+fn try_other_orders(runner: &TrialRunner, job: &LocalJob, spec: &JobSpec) -> Result<()> {
     for variation in variations::of(spec) {
         if variation.cause() != Cause::ValueOrder {
             continue;
         }
-        let (cause, varied) = (variation.cause(), varied_spec(job, &[variation], bench)?);
-        if bench.run(&varied, Style::Unseen)?.succeeded() {
+        let (cause, varied) = (variation.cause(), varied_spec(job, &[variation], runner)?);
+        if runner.run(&varied, Style::Unseen)?.succeeded() {
             return print(&format!(
                 "PASSES   {variation}\n\nThe result depends on {}.\n  The job fails as given, and \
                  passes with that change.\n{}\nTo see it:\n  {}{}\n\nFailed: on a cluster, the \
@@ -143,19 +151,19 @@ fn try_other_orders(bench: &Bench, job: &LocalJob, spec: &JobSpec) -> Result<()>
     print("Failed: the job fails in every order of values that was tried.\n")
 }
 
-fn plan(spec: &JobSpec) -> Vec<(u64, u64)> {
+fn split_plan(spec: &JobSpec) -> Vec<(u64, u64)> {
     spec.splits.iter().map(|split| (split.pieces[0].start, split.length())).collect()
 }
 
-impl Check<'_> {
+impl Checker<'_> {
     fn vary(&mut self, variation: Variation) -> Result<()> {
         let cause = variation.cause();
         // If the result changes from run to run anyway, no further comparison means anything.
-        if self.blamed.contains(&cause) || self.blamed.contains(&Cause::Chance) {
+        if self.causes.contains(&cause) || self.causes.contains(&Cause::Chance) {
             return Ok(());
         }
-        let spec = varied_spec(self.job, &[variation], self.bench)?;
-        if cause == Cause::Splits && !self.plans.insert(plan(&spec)) {
+        let spec = varied_spec(self.job, &[variation], self.runner)?;
+        if cause == Cause::Splits && !self.split_plans.insert(split_plan(&spec)) {
             return Ok(());
         }
         let change = if cause == Cause::Splits {
@@ -163,9 +171,9 @@ impl Check<'_> {
         } else {
             variation.to_string()
         };
-        let outcome = self.bench.run(&spec, Style::Unseen)?;
+        let trial = self.runner.run(&spec, Style::Unseen)?;
         let difference =
-            outcome.succeeded().then(|| compare([self.base, &outcome], self.bench)).transpose()?;
+            trial.succeeded().then(|| compare([self.base, &trial], self.runner)).transpose()?;
         match difference {
             Some(same) if !same.matters() => {
                 print(&format!("same     {change}{}\n", secrets::mask(&last_digits(&same))))?
@@ -174,13 +182,12 @@ impl Check<'_> {
                 print(&format!("DIFFERS  {change}\n"))?;
                 let cause =
                     if self.combiner_explains(variation)? { Cause::Combiner } else { cause };
-                let evidence =
-                    difference.map_or_else(|| failure(&outcome), |found| evidence(&found));
-                self.blame(cause, &evidence, &spec)?;
+                let evidence = difference.map_or_else(|| failure(&trial), |found| evidence(&found));
+                self.report_cause(cause, &evidence, &spec)?;
             }
         }
-        if variation == NO_COMBINER && outcome.succeeded() {
-            self.uncombined = Some(outcome);
+        if variation == NO_COMBINER && trial.succeeded() {
+            self.uncombined = Some(trial);
         }
         Ok(())
     }
@@ -189,16 +196,16 @@ impl Check<'_> {
     /// cause if `variation` makes no difference once the combiner is turned off.
     fn combiner_explains(&self, variation: Variation) -> Result<bool> {
         let Some(uncombined) = self.uncombined.as_ref() else { return Ok(false) };
-        let spec = varied_spec(self.job, &[variation, NO_COMBINER], self.bench)?;
-        let outcome = self.bench.run(&spec, Style::Unseen)?;
-        Ok(outcome.succeeded() && !compare([uncombined, &outcome], self.bench)?.matters())
+        let spec = varied_spec(self.job, &[variation, NO_COMBINER], self.runner)?;
+        let trial = self.runner.run(&spec, Style::Unseen)?;
+        Ok(trial.succeeded() && !compare([uncombined, &trial], self.runner)?.matters())
     }
 
-    fn blame(&mut self, cause: Cause, evidence: &str, varied: &JobSpec) -> Result<()> {
-        if self.blamed.contains(&cause) {
+    fn report_cause(&mut self, cause: Cause, evidence: &str, varied: &JobSpec) -> Result<()> {
+        if self.causes.contains(&cause) {
             return print("         (the combiner again)\n");
         }
-        self.blamed.push(cause);
+        self.causes.push(cause);
         print(&format!(
             "\nThe result depends on {}.\n{}\nTo see it:\n  {}{}\n\n",
             cause.name(),
@@ -215,8 +222,8 @@ fn last_digits(difference: &Difference) -> String {
     })
 }
 
-fn failure(outcome: &Outcome) -> String {
-    let failure = outcome.stats.summary.failure.as_ref();
+fn failure(trial: &Trial) -> String {
+    let failure = trial.stats.summary.failure.as_ref();
     let cause = failure.map(|failure| failure.without_replay().root_cause()).unwrap_or_default();
     format!(
         "  With that change the job fails:\n{}",

@@ -9,7 +9,7 @@ use crate::driver::commands::local_job::LocalJob;
 use crate::driver::format::input::Format;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::shuffle::ValueOrder;
-use crate::driver::task::process::own_packages;
+use crate::driver::task::packages::own_packages;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {

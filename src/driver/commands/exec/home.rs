@@ -40,7 +40,7 @@ impl Home {
         let install = || {
             fs::create_dir_all(root)?;
             let root = &*Box::leak(root.canonicalize()?.into_boxed_path());
-            refuse_unfit_root(root)?;
+            validate_root(root)?;
             let home = Self { root, folder: root.join(RESERVED).join("hadoop") };
             home.write_files()?;
             home.make_usual_folders().map(|()| home)
@@ -57,14 +57,14 @@ impl Home {
     fn write_files(&self) -> Result<()> {
         let (root, streamrun) = (quote(self.root)?, quote(&std::env::current_exe()?)?);
         for program in PROGRAMS {
-            // The root is written here because a task's environment is short.
+            // The root is written here because tasks do not inherit the caller's variables.
             let script = format!(
                 "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec --stand-in {program} \
                  \"$@\"\n"
             );
             let path = self.folder.join("bin").join(program);
             write(&path, script.as_bytes(), 0o755)?;
-            // A search of PATH would pass over it in silence.
+            // A search of PATH would silently skip a script that cannot be run.
             rustix::fs::access(&path, Access::EXEC_OK)
                 .context("programs cannot be run from there")?;
         }
@@ -94,9 +94,9 @@ impl Home {
     }
 }
 
-fn refuse_unfit_root(root: &Path) -> Result<()> {
-    let precious = [("the current folder", Some(".".into())), ("your home", std::env::home_dir())];
-    for (name, folder) in precious {
+fn validate_root(root: &Path) -> Result<()> {
+    let protected = [("the current folder", Some(".".into())), ("your home", std::env::home_dir())];
+    for (name, folder) in protected {
         let folder: Option<PathBuf> = folder.and_then(|folder| folder.canonicalize().ok());
         ensure!(
             folder.is_none_or(|folder| !folder.starts_with(root)),
@@ -116,7 +116,7 @@ fn quote(path: &Path) -> Result<String> {
     Ok(shell::quote(path.to_str().with_context(|| format!("{path:?} is not UTF-8"))?))
 }
 
-/// By a rename, since another script may be using the file.
+/// Replaces the file by a rename, since another script may be running it.
 fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == contents) {
         return Ok(());

@@ -10,7 +10,7 @@ pub enum Linking {
 
 /// `None` unless `file` is a Linux executable. A dynamic one names its loader in a segment.
 pub fn linking(file: &[u8]) -> Option<Linking> {
-    // The system is 0 for "none in particular" and 3 for Linux.
+    // The last byte matched is the OS ABI, which is 0 for System V and 3 for Linux.
     let &[0x7f, b'E', b'L', b'F', class @ (1 | 2), order @ (1 | 2), _, 0 | 3, ..] = file else {
         return None;
     };

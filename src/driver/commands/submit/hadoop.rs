@@ -20,8 +20,8 @@ use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::{shell, threads};
 use crate::driver::view::client_log::LONGEST_LINE;
 
-/// Below one of Hadoop's folders: Apache's layout, Homebrew's, then those of the packaged
-/// distributions, which have `/usr/bin/hadoop` and `/usr/lib/hadoop-mapreduce` or, in Bigtop 3,
+/// Where the jar may be, relative to one of Hadoop's folders. Apache's layout and Homebrew's come
+/// first. The packaged distributions have `/usr/bin/hadoop` and `/usr/lib/hadoop-mapreduce` or, in Bigtop 3,
 /// `/usr/lib/hadoop/tools/lib`.
 const JAR_FOLDERS: [&str; 9] = [
     "share/hadoop/tools/lib",
@@ -35,8 +35,8 @@ const JAR_FOLDERS: [&str; 9] = [
     "lib/hadoop/tools/lib",
 ];
 const POLL: Duration = Duration::from_millis(50);
-/// How long a command has to obey SIGTERM.
-const GRACE: Duration = Duration::from_secs(10);
+/// How long a program has to exit after SIGTERM, before it gets SIGKILL.
+const KILL_DELAY: Duration = Duration::from_secs(10);
 
 fn home(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
@@ -71,7 +71,7 @@ fn find_jar() -> Result<PathBuf> {
     })
 }
 
-/// A command of Hadoop's. It displays as a shell would need it.
+/// A call of one of Hadoop's programs. It displays as a quoted shell command.
 pub struct Call {
     program: PathBuf,
     arguments: Vec<String>,
@@ -101,8 +101,8 @@ impl Call {
         shell::Line { program, words: self.arguments.clone() }
     }
 
-    /// Hands over each line of both its outputs, and returns its exit status as a shell gives it.
-    /// It is terminated once `must_stop` holds.
+    /// Runs the program, passes each line of its standard output and error to `on_line`, and returns
+    /// its exit status as a shell would. The program is terminated once `must_stop` returns true.
     pub fn follow(
         &self,
         must_stop: impl Fn() -> bool + Send,
@@ -122,7 +122,7 @@ impl Call {
                 let mut asked = None;
                 while has_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                     if must_stop() {
-                        let is_late = asked.get_or_insert_with(Instant::now).elapsed() > GRACE;
+                        let is_late = asked.get_or_insert_with(Instant::now).elapsed() > KILL_DELAY;
                         let _ = kill_process_group(
                             group,
                             if is_late { Signal::KILL } else { Signal::TERM },
@@ -146,18 +146,15 @@ impl Call {
     }
 
     /// As [`Self::follow`], for a command that should be quick. Hadoop's clients retry for many
-    /// minutes when a daemon is down, so it is stopped after `patience`. Lines have no line end.
-    pub fn ask(
+    /// minutes when a daemon is down, so it is stopped after `timeout`. Lines have no line end.
+    pub fn follow_for(
         &self,
-        patience: Duration,
+        timeout: Duration,
         must_stop: impl Fn() -> bool + Send,
         mut on_line: impl FnMut(String),
     ) -> Result<u8> {
         let start = Instant::now();
-        self.follow(
-            move || must_stop() || start.elapsed() > patience,
-            |line| on_line(text_of(line)),
-        )
+        self.follow(move || must_stop() || start.elapsed() > timeout, |line| on_line(text_of(line)))
     }
 
     fn command(&self) -> Command {

@@ -10,9 +10,9 @@ const OPTIONS: &str = "HADOOP_CLIENT_OPTS";
 const LEVELS: [&str; 8] = ["ALL", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"];
 const INFO: usize = 3;
 
-/// The user's choice, such as `WARN,console`.
+/// The user's setting of Hadoop's root logger, such as `WARN,console`.
 pub struct Logger {
-    /// A place in [`LEVELS`].
+    /// An index into [`LEVELS`].
     level: usize,
     appenders: Vec<String>,
 }
@@ -53,7 +53,7 @@ impl Logger {
         self.level > INFO
     }
 
-    /// A line's level stands first, or after its date and time.
+    /// Whether the user's level excludes a line. Its level comes first, or after its date and time.
     pub fn hides(&self, words: &[&str]) -> bool {
         let level = words.iter().take(3).find_map(|word| rank(word));
         level.is_some_and(|level| (INFO..self.level).contains(&level))

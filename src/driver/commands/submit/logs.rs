@@ -13,8 +13,8 @@ const SHOWN_LINES: usize = 20;
 /// Seconds before each try. YARN gathers the logs only once the application master has left,
 /// which is five seconds after the job.
 const PAUSES: [u64; 7] = [0, 1, 2, 2, 3, 4, 6];
-/// For all tries and pauses together.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// The limit for all tries and pauses together.
+const TIMEOUT: Duration = Duration::from_secs(20);
 /// What a client logs when a daemon is down, before it tries again for minutes.
 const NO_SERVER: [&str; 2] = ["Retrying connect to server", "java.net.ConnectException"];
 
@@ -27,9 +27,10 @@ pub fn fetch_failure(attempt: &AttemptId, is_interrupted: impl Fn() -> bool + Sy
         "streamrun",
         format_args!("Fetching the log of {attempt}; Ctrl-C skips it"),
     );
-    let (start, is_down, mut last_words) = (Instant::now(), AtomicBool::new(false), String::new());
+    let (start, is_down, mut last_message) =
+        (Instant::now(), AtomicBool::new(false), String::new());
     let must_stop =
-        || is_interrupted() || is_down.load(Ordering::Relaxed) || start.elapsed() > PATIENCE;
+        || is_interrupted() || is_down.load(Ordering::Relaxed) || start.elapsed() > TIMEOUT;
     for pause in PAUSES {
         let tenths = (0..pause * 10).take_while(|_| !must_stop());
         tenths.for_each(|_| std::thread::sleep(Duration::from_millis(100)));
@@ -37,7 +38,7 @@ pub fn fetch_failure(attempt: &AttemptId, is_interrupted: impl Fn() -> bool + Sy
             break;
         }
         let mut container = ContainerLog::default();
-        let status = fetch.ask(PATIENCE, must_stop, |line| {
+        let status = fetch.follow_for(TIMEOUT, must_stop, |line| {
             container.read_line(line);
             is_down.store(container.is_down, Ordering::Relaxed);
         });
@@ -45,20 +46,22 @@ pub fn fetch_failure(attempt: &AttemptId, is_interrupted: impl Fn() -> bool + Sy
             return container.failure(attempt);
         }
         if container.is_down {
-            last_words = "the job history server, or another daemon, does not answer".to_owned();
-        } else if !container.last_words.is_empty() {
-            last_words = container.last_words;
+            last_message = "the job history server, or another daemon, does not answer".to_owned();
+        } else if !container.last_message.is_empty() {
+            last_message = container.last_message;
         }
-        // It did not start, or was stopped for taking too long.
+        // There is no point in retrying a command that did not start or that timed out.
         if !status.is_ok_and(|status| !(129..255).contains(&status)) {
             break;
         }
     }
     let application = job.application();
     let all = Call::new("yarn", ["logs", "-applicationId", &application, "-log_files", "stderr"]);
-    let reason = if last_words.is_empty() { "" } else { ": " };
+    let reason = if last_message.is_empty() { "" } else { ": " };
     TaskFailure {
-        heading: format!("{attempt} failed, and its log cannot be had now{reason}{last_words}"),
+        heading: format!(
+            "{attempt} failed, and its log cannot be fetched now{reason}{last_message}"
+        ),
         hints: vec![fetch.to_string(), all.to_string()],
         ..TaskFailure::default()
     }
@@ -81,9 +84,9 @@ struct ContainerLog {
     place: Place,
     has_logs: bool,
     is_down: bool,
-    /// One more than is shown, since Hadoop adds an empty line.
+    /// The last lines. One more is kept than is shown, since Hadoop adds an empty line.
     tail: VecDeque<String>,
-    last_words: String,
+    last_message: String,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -121,7 +124,7 @@ impl ContainerLog {
                 self.is_down = true
             }
             _ if line.starts_with(|first: char| first.is_alphabetic()) => {
-                self.last_words = secrets::mask(&line)
+                self.last_message = secrets::mask(&line)
             }
             _ => {}
         }

@@ -12,13 +12,13 @@ use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::properties::{MARK_SUCCESS, OUTPUT_DIR};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 /// The command that writes the file.
 pub struct Marker(Call);
 
 impl Marker {
-    /// Turns Hadoop's marker off in `job`. There is none to write if the job has turned it off itself.
+    /// Turns Hadoop's marker off in `job`. Returns `None` if the job has turned it off itself.
     pub fn take_over(
         job: &mut Vec<String>,
         given: &Arguments,
@@ -36,7 +36,7 @@ impl Marker {
         job.splice(at..at, ["-D".to_owned(), off]);
 
         let output = conf.text(OUTPUT_DIR)?;
-        let path = format!("{}/_SUCCESS", without_globs(output.trim_end_matches('/')));
+        let path = format!("{}/_SUCCESS", escape_globs(output.trim_end_matches('/')));
         let words = ["fs"].into_iter().chain(file_system_options(given));
         Ok(Some(Self(Call::new("hadoop", words.chain(["-touchz", "--", &path])))))
     }
@@ -47,7 +47,7 @@ impl Marker {
     }
 
     pub fn write(&self) -> Result<()> {
-        let written = self.0.ask(PATIENCE, || false, console::bare).and_then(|status| {
+        let written = self.0.follow_for(TIMEOUT, || false, console::bare).and_then(|status| {
             ensure!(
                 status == 0,
                 diagnostic!("hadoop fs exited with status {status}").hint(self.shell_line())
@@ -77,7 +77,7 @@ fn file_system_options(given: &Arguments) -> impl Iterator<Item = &str> {
 }
 
 /// `-output` is a plain path, but `hadoop fs` reads a pattern.
-fn without_globs(path: &str) -> String {
+fn escape_globs(path: &str) -> String {
     let escape = |letter| r"\*?[]{}".contains(letter).then_some('\\').into_iter().chain([letter]);
     path.chars().flat_map(escape).collect()
 }

@@ -30,11 +30,11 @@ use crate::driver::job::stats::{ClusterStats, JobStats, JobSummary, State, Total
 use crate::driver::job::{bad_records, history, lint};
 use crate::properties::{JOB_NAME, OUTPUT_DIR, REDUCES};
 
-const PATIENCE_FOR_A_KILL: Duration = Duration::from_secs(90);
+const KILL_TIMEOUT: Duration = Duration::from_secs(90);
 
 pub struct Submission {
     client: Call,
-    /// What the command line tells of the job.
+    /// What is known about the job from its command line.
     summary: JobSummary,
     /// Set if `_SUCCESS` waits for the job's checks.
     pub marker: Option<Marker>,
@@ -43,7 +43,7 @@ pub struct Submission {
 pub struct Ended {
     /// Hadoop's exit status, or 128 plus the signal that interrupted it.
     pub status: u8,
-    /// Missing if the log named no job.
+    /// This is `None` if the log named no job.
     pub job: Option<JobStats>,
     pub totals: Result<Totals>,
 }
@@ -65,7 +65,7 @@ impl Submission {
                 )
             );
         }
-        // Hadoop is the judge of a -conf file, and reads some that the driver refuses.
+        // Hadoop reads some -conf files that the driver refuses, so an error here is left to Hadoop.
         let site = Conf::new(notices);
         let mut conf = settings::generic(&arguments, &site).unwrap_or(site);
         settings::streaming(&arguments, &mut conf)?;
@@ -177,7 +177,7 @@ fn outcome(
             console::line("INFO", "streamrun", format_args!("Killing {id}"));
             // The jobs of Hadoop's local runner end with the client.
             if id.is_from_local_runner()
-                || kill.ask(PATIENCE_FOR_A_KILL, || false, console::bare).is_ok_and(|s| s == 0)
+                || kill.follow_for(KILL_TIMEOUT, || false, console::bare).is_ok_and(|s| s == 0)
             {
                 return (State::Killed, Some(diagnostic!("submit received signal {signal}")));
             }

@@ -12,7 +12,8 @@ use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths;
-use crate::driver::task::process::{BUNDLED, bundled_task, names_file};
+use crate::driver::task::bundled::{BUNDLED, bundled_task};
+use crate::driver::task::process::names_file;
 use crate::properties::CACHE_FILES;
 
 const OTHER_BUILD: &str =
@@ -76,7 +77,7 @@ fn without_files(generic: &[String]) -> Vec<String> {
     kept.flatten().cloned().collect()
 }
 
-/// As in a local run, an entry that is no file here may be the bare name of a bundled task.
+/// As in a local run, an entry that is not a local file may be the bare name of a bundled task.
 fn resolve(list: &str, tasks: Option<&Path>, notices: &Notices) -> Result<String> {
     let resolve_entry = |entry: &str| {
         let (path, alias) = entry.split_at(entry.find('#').unwrap_or(entry.len()));

@@ -14,7 +14,7 @@ use crate::driver::view::client_log::ClientLog;
 
 #[derive(Default)]
 pub struct Transcript {
-    /// Known from just before the cluster has the job, so that an interrupt cannot miss it.
+    /// The id is taken from a line that precedes submission, so an interrupt can always kill the job.
     pub id: Option<JobId>,
     pub was_accepted: bool,
     pub splits: usize,
@@ -23,7 +23,7 @@ pub struct Transcript {
     /// The last failed attempt that the log showed for each task.
     attempts: HashMap<TaskId, AttemptId>,
     log: ClientLog,
-    damage: Option<anyhow::Error>,
+    parse_error: Option<anyhow::Error>,
     quiet: bool,
     logger: Logger,
 }
@@ -39,9 +39,9 @@ impl Transcript {
         text.strip_prefix("STREAM: ").inspect(|setting| secrets::learn_words(&[setting]));
         let text = if was_in_block { secrets::mask_counter(&text) } else { text };
         if let Err(error) = self.log.read_line(&text) {
-            self.damage.get_or_insert(error);
+            self.parse_error.get_or_insert(error);
         }
-        let is_block = self.damage.is_none() && (was_in_block || self.log.is_in_block());
+        let is_block = self.parse_error.is_none() && (was_in_block || self.log.is_in_block());
         let words: Vec<_> = text.split_ascii_whitespace().collect();
         let is_progress =
             matches!(words[..], [.., "map", _, "reduce", last] if last.ends_with('%'));
@@ -105,6 +105,6 @@ impl Transcript {
                  INFO"
             )
         );
-        self.damage.map_or_else(|| self.log.finish(), Err)
+        self.parse_error.map_or_else(|| self.log.finish(), Err)
     }
 }

@@ -5,7 +5,8 @@ use bstr::ByteSlice;
 
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::hadoop::arguments::Arguments;
-use crate::driver::task::process::{Shipped, head, names_file, own_packages};
+use crate::driver::task::packages::own_packages;
+use crate::driver::task::process::{Shipped, head, names_file};
 
 /// The minor version of glibc 2 in RHEL 8, which many clusters run.
 const COMMON_GLIBC: u32 = 28;

@@ -6,8 +6,9 @@ use bstr::ByteSlice;
 
 use crate::driver::base::notices::Topic;
 use crate::driver::job::spec::JobSpec;
+use crate::driver::task::bundled::BUNDLED;
 use crate::driver::task::cache::Shipment;
-use crate::driver::task::process::{BUNDLED, Command, has_word, head, shell_mistake};
+use crate::driver::task::process::{Command, has_word, head, shell_mistake};
 use crate::properties::PROPERTIES;
 use crate::protocol::variable_name;
 

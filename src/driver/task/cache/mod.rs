@@ -16,13 +16,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::process::{BUNDLED, Command, bundled_task};
+use super::process::Command;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
+use crate::driver::task::bundled::{BUNDLED, bundled_task};
 
 const READ_AND_RUN: u32 = 0o555;
 /// A copy looks for a signal after this many bytes.

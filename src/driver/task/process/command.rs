@@ -11,23 +11,7 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use rustix::io::Errno;
 
-/// The tasks that are installed beside the driver.
-pub const BUNDLED: [&str; 9] = [
-    "wordcount-map",
-    "sum-reduce",
-    "records-map",
-    "records-reduce",
-    "accesslog-map",
-    "badges-map",
-    "orders-map",
-    "count-map",
-    "stats-reduce",
-];
-
-pub fn bundled_task(name: &str) -> Option<PathBuf> {
-    let name = BUNDLED.into_iter().find(|task| *task == name.trim_start_matches("./"))?;
-    Some(std::env::current_exe().ok()?.with_file_name(name)).filter(|path| path.is_file())
-}
+use crate::driver::task::bundled::bundled_task;
 
 pub struct Command {
     pub text: String,

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::packages::path_without_environments;
 use super::shipped::Shipped;
 use crate::driver::base::{java, secrets};
 use crate::driver::hadoop::conf::{Conf, Environment, Scope, user_name};
+use crate::driver::task::packages::path_without_environments;
 use crate::properties::{ADDED_ENVIRONMENT, CHILD_ENV, TRUNCATE_LIMIT, old_name};
 use crate::protocol::variable_name;
 

@@ -1,8 +1,9 @@
 //! Recognizes shell syntax in a command, and rewrites the command to run under `sh -c`.
 
-use super::command::{BUNDLED, Command};
+use super::command::Command;
 use super::shipped::Shipped;
 use crate::driver::base::shell;
+use crate::driver::task::bundled::BUNDLED;
 
 const JOINERS: [&str; 3] = ["|", "||", "&&"];
 

@@ -8,16 +8,14 @@ mod environment;
 mod for_shell;
 mod monitor;
 mod noexec;
-mod packages;
 mod shipped;
 mod stdin;
 
 pub use self::child::{Drain, Drained};
-pub use self::command::{BUNDLED, Command, bundled_task, has_word, head, names_file};
+pub use self::command::{Command, has_word, head, names_file};
 pub use self::diagnosis::{Exited, explain};
 pub use self::environment::{Client, EnvRules, TaskEnv};
 pub use self::for_shell::shell_mistake;
 pub use self::monitor::{Container, Launch};
-pub use self::packages::own_packages;
 pub use self::shipped::Shipped;
 pub use self::stdin::Stdin;

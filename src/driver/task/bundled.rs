@@ -1,0 +1,21 @@
+//! The mappers and reducers that are installed beside the driver.
+
+use std::path::PathBuf;
+
+pub const BUNDLED: [&str; 9] = [
+    "wordcount-map",
+    "sum-reduce",
+    "records-map",
+    "records-reduce",
+    "accesslog-map",
+    "badges-map",
+    "orders-map",
+    "count-map",
+    "stats-reduce",
+];
+
+/// The path of the bundled task called `name` or `./name`, if it is installed.
+pub fn bundled_task(name: &str) -> Option<PathBuf> {
+    let name = BUNDLED.into_iter().find(|task| *task == name.trim_start_matches("./"))?;
+    Some(std::env::current_exe().ok()?.with_file_name(name)).filter(|path| path.is_file())
+}
