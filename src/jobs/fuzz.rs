@@ -17,7 +17,11 @@ pub const TARGETS: &[Target] = &[
     Target {
         name: "csv",
         check: check_csv,
-        seeds: || seeds(&[ORDERS, b"a;b,c\n\"x\"\"y\";\"1\n2\"\n"]),
+        seeds: || {
+            // The choice of this row's delimiter depended on whether the next line had been read.
+            let open_quote = b"a;b;c\n,\"x\"\"y\";\"1a;b,c\n\"zza;b,c\n";
+            seeds(&[ORDERS, b"a;b,c\n\"x\"\"y\";\"1\n2\"\n", open_quote])
+        },
     },
     Target {
         name: "json",

@@ -17,7 +17,12 @@ const FRAMED_CODECS: [Codec; 2] = [Codec::Snappy, Codec::Lz4];
 pub const FRAMING: Target = Target {
     name: "framing",
     check: check_framing,
-    seeds: || FRAMED_CODECS.map(|codec| compress(codec, TEXT).repeat(2)).into(),
+    seeds: || {
+        // Data after an empty block was noticed only if it came in the same read.
+        let after_empty_block = b"\0\0\0\0\0\0\0\x02\0\0\0\x03\x20ab";
+        let [snappy, lz4] = FRAMED_CODECS.map(|codec| compress(codec, TEXT).repeat(2));
+        seeds(&[&snappy, &lz4, after_empty_block])
+    },
 };
 
 fn compress(codec: Codec, plain: &[u8]) -> Vec<u8> {

@@ -91,7 +91,7 @@ pub fn read(
                         length,
                     ),
                     None => {
-                        let cut = tokenizer.cut_by_best(rest, dialect.delimiters, width);
+                        let cut = tokenizer.cut_by_best(rest, dialect, width, window.is_last);
                         let Some(length) = cut.length else {
                             return Ok(Continue(Unfinished { at, inside: "quote" }));
                         };
@@ -199,9 +199,10 @@ struct Tokenizer {
 impl Tokenizer {
     /// Tries each delimiter, and cuts with the best. It prefers one that occurs in the row, then
     /// one that leaves no stray quotes, then one that gives `width` fields, then the one that gives
-    /// the most.
+    /// the most. The row has no length yet if input that is still to come could change that choice.
     #[inline(never)]
-    fn cut_by_best(&mut self, text: &[u8], delimiters: &[u8], width: usize) -> Cut {
+    fn cut_by_best(&mut self, text: &[u8], dialect: Dialect, width: usize, is_last: bool) -> Cut {
+        let delimiters = dialect.delimiters;
         if let [only] = *delimiters {
             return self.cut(text, only);
         }
@@ -214,10 +215,15 @@ impl Tokenizer {
             }
         }
         let probe = &text[..text.len().min(line.len() + LOOKAHEAD)];
+        let mut has_open_quote = false;
         let best = delimiters.iter().min_by_key(|&&delimiter| {
             let (cut, fields) = (self.cut(probe, delimiter), self.spans.len());
+            has_open_quote |= cut.length.is_none();
             (fields == 1, cut.has_stray_quote, fields != width, Reverse(fields))
         });
+        if has_open_quote && !is_last && probe.len() < line.len() + LOOKAHEAD {
+            return Cut::default();
+        }
         self.cut(text, best.copied().unwrap_or(b','))
     }
 

@@ -58,6 +58,16 @@ impl<R: BufRead> FramedReader<R> {
         Ok(self.stored.iter().fold(0, |length, &byte| length << 8 | usize::from(byte)))
     }
 
+    /// Reads to the end of the stream, which must hold nothing but zeros.
+    fn skip_final_zeros(&mut self) -> io::Result<()> {
+        for byte in self.source.by_ref().bytes() {
+            if byte? != 0 {
+                return Err(damaged("data follows an empty block, where Hadoop stops reading"));
+            }
+        }
+        Ok(())
+    }
+
     fn next_chunk(&mut self) -> io::Result<bool> {
         while self.block_left == 0 {
             if self.source.fill_buf()?.is_empty() {
@@ -65,8 +75,8 @@ impl<R: BufRead> FramedReader<R> {
             }
             self.block_left = self.read_length()?;
             // Hadoop's writer can leave zeros at the end. Its reader stops at the first.
-            if self.block_left == 0 && self.source.fill_buf()?.iter().any(|&byte| byte != 0) {
-                return Err(damaged("data follows an empty block, where Hadoop stops reading"));
+            if self.block_left == 0 {
+                self.skip_final_zeros()?;
             }
         }
         let length = self.read_length()?;
