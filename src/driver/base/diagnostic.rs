@@ -125,8 +125,12 @@ pub fn classify_resource_error(error: anyhow::Error) -> anyhow::Error {
             "free some disk space, or give -output and --tmp-dir another disk"
         }
         Some(Errno::FBIG) => "raise ulimit -f, or write smaller parts with more reducers",
-        Some(Errno::MFILE | Errno::NFILE) => "raise ulimit -n, or lower --threads",
-        Some(Errno::AGAIN | Errno::NOMEM) => "lower --threads or --memory, or raise ulimit -u",
+        // The driver already runs only as many tasks at once as `ulimit -n` has room for.
+        Some(Errno::MFILE) => "raise ulimit -n",
+        Some(Errno::NFILE) => "the whole system is out of file descriptors, so lower --threads",
+        Some(Errno::AGAIN | Errno::NOMEM) => {
+            "lower --threads or --memory, or raise ulimit -u or ulimit -v"
+        }
         _ => return error,
     };
     Diagnostic::of(&error).hint(cure).abort_job().into()

@@ -1,8 +1,12 @@
 //! Each cure is cut out of the printed text and applied, and the job must then come right.
 
 mod check;
+mod exec;
 mod hints;
 mod notices;
+mod outputs;
+mod resources;
+mod submit;
 
 use crate::sandbox::Sandbox;
 

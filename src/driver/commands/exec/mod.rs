@@ -19,6 +19,7 @@ use super::command::{Command, GivenOption, Invocation, Operands};
 use super::options::Sources;
 use super::run::{self, RunCommandOptions};
 use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::shell;
 use crate::driver::storage::paths;
 use crate::driver::storage::paths::DFS_ROOT;
 
@@ -90,8 +91,13 @@ fn start(program: &str, words: &[String], root: Option<PathBuf>, options: &[Stri
         .exec();
     let hint = match (Path::new(program).is_file(), error.kind()) {
         (false, _) => "name a script by its path, or a program that is on PATH".to_owned(),
-        (true, ErrorKind::NotFound) if !program.contains('/') => format!("write ./{program}"),
-        (true, _) => format!("check its mode and its #! line, or write: bash {program}"),
+        (true, ErrorKind::NotFound) if !program.contains('/') => {
+            format!("write {}", shell::quote(&format!("./{program}")))
+        }
+        (true, ErrorKind::PermissionDenied) => {
+            format!("make it executable with chmod +x {}", shell::quote(program))
+        }
+        (true, _) => "check that its #! line names an interpreter that is installed".to_owned(),
     };
     // A shell gives the same exit codes.
     let code = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };

@@ -149,8 +149,9 @@ fn warn_of_unnamed_job() {
          was already submitted, it may still be running"
     )
     .hint(format!(
-        "find it with {}, and stop it with mapred job -kill ID",
-        Call::new("mapred", ["job", "-list"])
+        "find it with {}, and stop it with {}",
+        Call::new("mapred", ["job", "-list"]),
+        Call::new("mapred", ["job", "-kill", "ID"])
     ));
     console::line("WARN", "streamrun", warning.render());
 }
