@@ -10,6 +10,7 @@ use crate::driver::format::input::Format;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::shuffle::ValueOrder;
 use crate::driver::task::packages::own_packages;
+use crate::properties::{BLOCK_SIZE, MAPS};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
@@ -83,12 +84,10 @@ impl Variation {
             Self::CombinerRuns(runs) => job.options.combiner_runs = Some(runs),
             Self::ValueOrder(order) => job.options.value_order = Some(order),
             Self::WholeFiles => {
-                job.added.push(("jobconf", "mapreduce.job.maps=1".to_owned()));
-                job.options.site.settings.push("dfs.blocksize=1000T".to_owned());
+                job.added.push(("jobconf", format!("{MAPS}=1")));
+                job.options.site.settings.push(format!("{BLOCK_SIZE}=1000T"));
             }
-            Self::BlockSize(size) => {
-                job.options.site.settings.push(format!("dfs.blocksize={size}"))
-            }
+            Self::BlockSize(size) => job.options.site.settings.push(format!("{BLOCK_SIZE}={size}")),
             Self::Reducers(count) => job.added.push(("numReduceTasks", count.to_string())),
         }
     }
