@@ -3,11 +3,9 @@
 use crate::driver::base::java::Pattern;
 use crate::properties::SENSITIVE_KEYS;
 
-/// The property in which a job lists patterns for the names of its own secrets.
-
-/// The names that Hadoop's default for it matches and the word lists below do not.
-/// Each entry is a list of
-/// parts that a name has in this order. Compiling regular expressions would slow every start.
+/// The names that Hadoop's default for [`SENSITIVE_KEYS`] matches and the word lists below do not.
+/// Each entry lists parts that a name has in this order. Compiling regular expressions instead
+/// would slow every start.
 const HADOOP_DEFAULT: [&[&str]; 10] = [
     &["fs.s3a.encryption.algorithm"],
     &["fs.s3a.", "encryption.key"],
