@@ -5,6 +5,7 @@ use clap::{Arg, ArgAction, ArgMatches, FromArgMatches};
 
 use super::options::Sources;
 use crate::driver::base::notices::Notices;
+use crate::driver::storage::StorageOptions;
 
 /// The exit code of `mapred job` and `hdfs getconf` when they cannot answer.
 pub const NO_ANSWER: u8 = 255;
@@ -88,6 +89,7 @@ pub struct Invocation<'a> {
     pub given_options: Vec<GivenOption>,
     pub operands: Vec<String>,
     pub notices: Notices,
+    pub storage: StorageOptions,
 }
 
 impl Invocation<'_> {
@@ -126,6 +128,7 @@ impl Invocation<'_> {
     /// What the command reads, and therefore must not overwrite.
     pub fn sources(&self) -> Sources<'_> {
         Sources {
+            storage: &self.storage,
             site: self.values("site").map(str::to_owned).collect(),
             operands: &self.operands,
             reads_log: self.command.operands == Operands::Log,

@@ -34,7 +34,8 @@ struct Options {
 fn run(invocation: &Invocation) -> Result<u8> {
     let Options { counters, site } = invocation.options()?;
     counters.validate(&invocation.sources())?;
-    let (conf, rest) = with_generic(&invocation.operands, &site.conf(&invocation.notices)?)?;
+    let (conf, rest) =
+        with_generic(&invocation.operands, &site.conf(&invocation.notices, &invocation.storage)?)?;
     let (name, source): (_, Box<dyn Read>) = match rest {
         [] if !io::stdin().is_terminal() => ("standard input", Box::new(io::stdin())),
         [path] if path == "-" => ("standard input", Box::new(io::stdin())),

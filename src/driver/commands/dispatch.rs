@@ -11,6 +11,7 @@ use crate::driver::base::notices::Notices;
 use crate::driver::base::{console, secrets};
 use crate::driver::hadoop::arguments;
 use crate::driver::job::stats::State;
+use crate::driver::storage::StorageOptions;
 use crate::driver::view::counters_json;
 
 /// Removes the command's name from `line`. Only streamrun's own options may come before the name.
@@ -62,7 +63,8 @@ fn split<'a>(command: &'a Command, mut line: &[String], commands: &'a [Command])
         }
         line = &line[length..];
     }
-    Invocation { command, commands, given_options, operands, notices: Notices::default() }
+    let (notices, storage) = (Notices::default(), StorageOptions::from_env());
+    Invocation { command, commands, given_options, operands, notices, storage }
 }
 
 /// Reads the option that `line` starts with, if one of `commands` has it.

@@ -19,7 +19,8 @@ pub const COMMAND: Command = Command {
 };
 
 fn run(invocation: &Invocation) -> Result<u8> {
-    let site = invocation.options::<SiteOptions>()?.conf(&invocation.notices)?;
+    let site =
+        invocation.options::<SiteOptions>()?.conf(&invocation.notices, &invocation.storage)?;
     match with_generic(&invocation.operands, &site)? {
         (conf, [option, name]) if option.eq_ignore_ascii_case("-confKey") => {
             let value = conf.get(name)?.ok_or_else(|| {

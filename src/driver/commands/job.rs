@@ -42,7 +42,7 @@ struct Options {
 fn run(invocation: &Invocation) -> Result<u8> {
     let Options { results, site } = invocation.options()?;
     results.validate(&invocation.sources())?;
-    let site = &site.conf(&invocation.notices)?;
+    let site = &site.conf(&invocation.notices, &invocation.storage)?;
     let words = Vec::from_iter(invocation.operands.iter().map(String::as_str));
     if !results.is_empty() {
         return apply_result_options(&words, &results, &invocation.notices);

@@ -12,7 +12,7 @@ use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::job::lint;
 use crate::driver::job::spec::{JobSpec, RunOptions};
-use crate::driver::storage::paths::FileSystem;
+use crate::driver::storage::StorageOptions;
 
 #[derive(Clone)]
 pub struct LocalJob<'a> {
@@ -55,7 +55,7 @@ impl<'a> LocalJob<'a> {
         let plan = || {
             let spec = JobSpec::new(
                 &arguments,
-                &self.options.site.conf(&self.notices)?,
+                &self.options.site.conf(&self.notices, &self.invocation.storage)?,
                 self.run_options(),
             )?;
             lint::warn(&arguments, &spec)?;
@@ -71,12 +71,13 @@ impl<'a> LocalJob<'a> {
         );
         words.extend(self.options.to_words());
         RunOptions {
+            storage: self.invocation.storage.clone(),
             overwrites: self.options.overwrite,
             only_task: self.only_task,
             hides_packages: self.options.no_user_packages,
             value_order: self.options.value_order,
             combiner_runs: self.options.combiner_runs.unwrap_or(1),
-            command: shell::Line { program: program(), words },
+            command: shell::Line { program: program(&self.invocation.storage), words },
         }
     }
 
@@ -86,7 +87,11 @@ impl<'a> LocalJob<'a> {
         let Invocation { command, operands, .. } = self.invocation;
         let Some(ordered) = arguments::reordered(operands) else { return error };
         let words = Vec::from_iter(self.invocation.option_words().cloned().chain(ordered));
-        let program = if command.name.is_empty() { program() } else { command.title() };
+        let program = if command.name.is_empty() {
+            program(&self.invocation.storage)
+        } else {
+            command.title()
+        };
         let hint = format!(
             "-D, -files and the other generic options come before the streaming ones:\n  {program} \
          {}{}",
@@ -98,9 +103,9 @@ impl<'a> LocalJob<'a> {
 }
 
 /// The words that come before a job's options in a shell command that repeats the job.
-fn program() -> String {
-    FileSystem::dfs().map_or("streamrun".to_owned(), |dfs| {
-        let root = shell::quote(&dfs.top().to_string_lossy());
+fn program(storage: &StorageOptions) -> String {
+    storage.dfs_root.as_ref().map_or("streamrun".to_owned(), |root| {
+        let root = shell::quote(&root.to_string_lossy());
         format!("streamrun exec --dfs-root {root} -- mapred streaming")
     })
 }

@@ -61,7 +61,7 @@ fn run(invocation: &Invocation) -> Result<u8> {
     let spec = job.spec(None)?;
     results.counters.supersede(Some(State::Running))?;
     let acceptable = &|totals: &Totals| results.counters.passes(totals, &invocation.notices);
-    let display = &mut Display::new(log.style());
+    let display = &mut Display::new(log.style(&invocation.storage));
     let ended = job::run(&spec, &resources, Purpose::Output { acceptable }, display)?;
     let code = results.apply(&ended.stats, &invocation.notices);
     Ok(ended.signal.map_or(code, |signal| 128 + signal))

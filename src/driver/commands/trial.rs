@@ -2,13 +2,13 @@
 //! records are read back.
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::supervisor::Supervisor;
-use crate::driver::base::supervisor::remove;
+use crate::driver::base::supervisor::{Supervisor, remove};
 use crate::driver::format::input::{Format, Input, Piece, Split};
 use crate::driver::format::output::OutputFormat;
 use crate::driver::format::record::Sink;
@@ -16,6 +16,7 @@ use crate::driver::job;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::{JobStats, State};
 use crate::driver::job::{Purpose, Resources};
+use crate::driver::storage::{Entry, Location};
 use crate::driver::view::display::{Display, Style};
 
 /// Runs trials, and owns the temporary folder that holds their output.
@@ -51,7 +52,7 @@ impl<'a> TrialRunner<'a> {
         self.check_interrupt()?;
         let folder = self.folder.join(self.runs.replace(self.runs.get() + 1).to_string());
         if stats.summary.state == State::Succeeded {
-            std::fs::rename(&spec.output.folder, &folder)?;
+            std::fs::rename(self.folder.join("out"), &folder)?;
         }
         let is_sequence = matches!(spec.output.format, OutputFormat::Sequence { .. });
         Ok(Trial { stats, runner: self, folder, is_sequence })
@@ -81,13 +82,10 @@ impl Trial<'_> {
         let format =
             if self.is_sequence { Format::Sequence { as_text: true } } else { Format::Text };
         let input = Input::new(format);
-        let mut parts =
-            self.folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-        parts.retain(|path| is_part(path));
-        parts.sort();
+        let parts = Location::local(&self.folder)?.list()?.into_iter().filter(is_part);
         let mut lines = Lines { has_keys: self.is_sequence, visit };
-        for path in parts {
-            let piece = Piece { start: 0, length: path.metadata()?.len(), path: path.into() };
+        for part in parts {
+            let piece = Piece::whole(Arc::new(part));
             input.read(&Split { pieces: vec![piece], order: 0 }, &mut lines, &|_| {
                 self.runner.check_interrupt()
             })?;
@@ -102,9 +100,8 @@ impl Drop for Trial<'_> {
     }
 }
 
-fn is_part(path: &Path) -> bool {
-    path.is_file()
-        && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"))
+fn is_part(entry: &Entry) -> bool {
+    entry.status.is_file() && entry.location.name().as_encoded_bytes().starts_with(b"part-")
 }
 
 struct Lines<'a> {

@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::driver::format::codec::{Codec, Compressor};
 use crate::driver::format::record::{Sink, Types, Writable, typedbytes};
 use crate::driver::format::sequence::{Compression, Reader, Writer};
+use crate::driver::storage::Location;
 use crate::fuzz::{Target, same_at_any_read_size, seeds};
 
 const TEXT: &[u8] = b"fig fig fig fig fig fig\npear\n\nplum";
@@ -65,9 +66,10 @@ fn write_sequence_file(text: &[u8], compression: Compression) -> Vec<u8> {
 fn read_sequence_file(stored: &[u8], splits: usize) -> Result<Vec<u8>> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(stored)?;
+    let entry = Location::local(file.path())?.entry()?;
     let (size, mut values) = (stored.len() / splits + 1, Vec::new());
     for start in (0..stored.len()).step_by(size) {
-        let reader = Reader::open(file.path())?;
+        let reader = Reader::open(&entry)?;
         let types = reader.types;
         reader.read(start as u64..(start + size) as u64, |_, key, value| {
             types.key.string(key)?;

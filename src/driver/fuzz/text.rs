@@ -10,8 +10,7 @@ use crate::driver::format::record::Writable;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::hadoop::counters::{Counters, builtin};
 use crate::driver::shuffle::key::{KeyFields, KeyHash, Order, Partitioner};
-use crate::driver::storage::glob;
-use crate::driver::storage::paths::FileSystem;
+use crate::driver::storage::{Location, glob};
 use crate::driver::view::client_log;
 use crate::driver::view::gate::Check;
 use crate::fuzz::{Target, same_at_any_read_size, seeds};
@@ -81,7 +80,9 @@ fn check_glob(input: &[u8]) {
     let root = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures"));
     let pattern = format!("/{}", short_text(input));
     assert_eq!(glob::split_commas(&pattern).join(","), pattern);
-    for path in glob::matches(FileSystem::Dfs(root), &pattern).unwrap_or_default() {
+    let dfs = Location::dfs(root.into());
+    for entry in glob::matches(&dfs, &pattern).unwrap_or_default() {
+        let path = entry.location.local_path().unwrap();
         assert!(path.symlink_metadata().is_ok(), "{path:?} does not exist");
         assert!(path.starts_with(root) && path.iter().all(|name| name != ".."), "{path:?}");
     }

@@ -1,6 +1,7 @@
 //! One attempt at a map or reduce task.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -12,14 +13,13 @@ use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::base::ids::{AttemptId, JobId, Phase, TaskName};
 use crate::driver::base::notices::Topic;
 use crate::driver::base::supervisor::remove;
+use crate::driver::storage::{Committer, Location};
 
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::format::input::Split;
-use crate::driver::format::output::{PartFile, Staging};
 use crate::driver::format::record::{Discard, Reject, Sink, Types};
 use crate::driver::hadoop::counters::{TaskStderr, builtin};
 use crate::driver::shuffle::{MapOutput, Shuffle};
-use crate::driver::storage::paths;
 use crate::driver::task::cache::Links;
 use crate::driver::task::pipe::ReportReader;
 use crate::driver::task::process::{Exited, Launch, TaskEnv, explain};
@@ -38,7 +38,7 @@ pub struct Job<'a> {
     pub id: &'a JobId,
     pub spec: &'a JobSpec,
     pub supervisor: &'a Supervisor,
-    pub staging: &'a Staging<'a>,
+    pub committer: &'a dyn Committer,
     pub workspace: &'a Path,
     pub links: &'a Links,
     /// None in a map-only job.
@@ -72,7 +72,7 @@ impl<'a> Attempt<'a> {
             (ATTEMPT_ID, id.to_string()),
             (TASK_PARTITION, number.to_string()),
             (TASK_IS_MAP, (phase == Phase::Map).to_string()),
-            (TASK_OUTPUT_DIR, paths::uri(&job.staging.attempt_folder(&id.to_string()))),
+            (TASK_OUTPUT_DIR, job.committer.side_folder_uri(&id.to_string())),
         ];
         let mut reports = TaskStderr::new(&job.spec.report_rules);
         reports.echoes = job.spec.run_options.replays(phase);
@@ -87,18 +87,20 @@ impl<'a> Attempt<'a> {
         progress: ProgressFn,
     ) -> Result<MapOutput> {
         let (spec, piece) = (self.job.spec, &split.pieces[0]);
-        let uri = paths::uri(&piece.path);
+        let uri = piece.file.location.uri();
         self.count([
             ("SPLIT_RAW_BYTES", SPLIT_OVERHEAD + uri.len() as u64),
             ("SPILLED_RECORDS", 0),
         ]);
-        self.count_bytes(builtin::INPUT, "BYTES_READ", split.length());
+        for piece in &split.pieces {
+            self.count_bytes(builtin::INPUT, "BYTES_READ", &piece.file.location, piece.length);
+        }
         self.properties.extend([
             (INPUT_FILE, uri),
             (INPUT_START, piece.start.to_string()),
             (INPUT_LENGTH, piece.length.to_string()),
         ]);
-        self.check_inputs(split)?;
+        Self::check_inputs(split)?;
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
         let source = |sink: &mut dyn Sink| spec.input.read(split, sink, progress);
         let mut collector = shuffle.map(Shuffle::collector);
@@ -112,7 +114,7 @@ impl<'a> Attempt<'a> {
                 &mut collector.scrambled(order, split.order),
             ),
         };
-        self.check_inputs(split)?;
+        Self::check_inputs(split)?;
         let (read, written) = flow?;
         self.count([("MAP_INPUT_RECORDS", read), ("MAP_OUTPUT_RECORDS", written)]);
         match shuffle.zip(collector) {
@@ -122,9 +124,8 @@ impl<'a> Attempt<'a> {
     }
 
     /// A file that has changed can make a task fail in any way, so this comes before any other verdict.
-    fn check_inputs(&self, split: &Split) -> Result<()> {
-        let versions = &self.job.spec.versions;
-        split.pieces.iter().try_for_each(|piece| versions[&piece.path].check(&piece.path))
+    fn check_inputs(split: &Split) -> Result<()> {
+        split.pieces.iter().try_for_each(|piece| piece.file.check_unchanged())
     }
 
     fn finish_map(
@@ -268,22 +269,20 @@ impl<'a> Attempt<'a> {
     }
 
     fn run_to_part(&mut self, stage: &Stage, input: Types, source: impl Source) -> Result<Flow> {
-        let (output, folder) =
-            (&self.job.spec.output, self.job.staging.attempt_folder(&self.id.to_string()));
-        let part = output.format.part(&folder, self.id.task.name.number);
-        let mut file = part.as_ref().map(|part| self.job.staging.create_part(part)).transpose()?;
-        self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", 0);
-        let mut sink = output.format.open(file.as_mut(), stage.output_types(input))?;
+        let (output, committer) = (&self.job.spec.output, self.job.committer);
+        let name = output.format.part_name(self.id.task.name.number);
+        let mut part =
+            name.map(|name| committer.create_part(&self.id.to_string(), &name)).transpose()?;
+        self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", &output.folder, 0);
+        let out = part.as_mut().map(|part| part as &mut dyn Write);
+        let mut sink = output.format.open(out, stage.output_types(input))?;
         let flow = self.run(stage, input, source, &mut *sink)?;
         sink.finish()?;
         drop(sink);
-        file.map_or(Ok(()), PartFile::close)?;
-        match part {
-            Some(part) if output.is_lazy && flow.1 == 0 => fs::remove_file(part)?,
-            Some(part) => {
-                self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", part.metadata()?.len())
-            }
-            None => {}
+        // A part that is dropped unfinished is discarded.
+        if let Some(part) = part.filter(|_| !output.is_lazy || flow.1 > 0) {
+            let length = part.finish().context("cannot write the part file")?;
+            self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", &output.folder, length);
         }
         Ok(flow)
     }
@@ -362,22 +361,23 @@ impl<'a> Attempt<'a> {
             .for_each(|(name, amount)| counters.add(builtin::TASK, name, amount as i64));
     }
 
-    fn count_bytes(&mut self, format_group: &str, name: &str, amount: u64) {
+    fn count_bytes(&mut self, format_group: &str, name: &str, location: &Location, amount: u64) {
+        let of_store = format!("{}_{name}", location.store().counter_scheme());
         self.reports.counters().add(format_group, name, amount as i64);
-        self.reports.counters().add(builtin::FILE_SYSTEM, &format!("FILE_{name}"), amount as i64);
+        self.reports.counters().add(builtin::FILE_SYSTEM, &of_store, amount as i64);
     }
 
     /// Keeps the files that the attempt wrote.
     pub fn commit(&mut self) -> Result<()> {
         self.reports.counters().check(&self.job.spec.report_rules.limits)?;
         self.reports.mention_dropped_line();
-        self.job.staging.commit(&self.id.to_string())
+        self.job.committer.commit_attempt(&self.id.to_string())
     }
 
     /// Removes whatever is left of the attempt.
     pub fn end(mut self, state: State, failure: Option<Diagnostic>) -> AttemptStats {
         remove(&self.private_folder());
-        remove(&self.job.staging.attempt_folder(&self.id.to_string()));
+        self.job.committer.clean_up_attempt(&self.id.to_string());
         AttemptStats {
             counters: std::mem::take(self.reports.counters()),
             id: self.id,

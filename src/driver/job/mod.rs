@@ -28,10 +28,9 @@ use crate::driver::base::ids::JobId;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets};
-use crate::driver::format::output::Staging;
 use crate::driver::hadoop::conf::user_name;
 use crate::driver::shuffle::{Check, Keys, Shuffle};
-use crate::driver::storage::paths;
+use crate::driver::storage::Committer;
 use crate::driver::task::cache::Links;
 
 /// Linux shrinks a user's new pipes once they hold 64 MiB in all.
@@ -81,7 +80,8 @@ pub fn run(
         links.lend_to(&std::env::current_dir()?, supervisor)?;
     }
     let is_kept = matches!(purpose, Purpose::Output { .. });
-    let staging = &Staging::new(&spec.output, supervisor, is_kept)?;
+    let folder = &spec.output.folder;
+    let committer = &*folder.store().committer(folder.path(), supervisor, workspace, is_kept)?;
     let mut summary = new_summary(spec);
     let entry = is_kept.then(|| history::Entry::start(&mut summary, &spec.notices));
     observer.on_job_start(&summary);
@@ -93,7 +93,7 @@ pub fn run(
         id: &summary.id,
         spec,
         supervisor,
-        staging,
+        committer,
         workspace,
         links,
         shuffle: shuffle.as_ref(),
@@ -108,7 +108,7 @@ pub fn run(
     let result = result.and_then(|()| {
         // The checks see the totals as they will be if the output is published.
         stats.set_state(State::Succeeded);
-        publish(staging, spec, &stats, purpose)
+        publish(committer, spec, &stats, purpose)
     });
     let signal = supervisor.signal().filter(|_| result.is_err());
     let (state, cause) = match (result, signal) {
@@ -130,7 +130,12 @@ pub fn run(
     Ok(Ended { stats, signal })
 }
 
-fn publish(staging: &Staging, spec: &JobSpec, stats: &JobStats, purpose: Purpose) -> Result<()> {
+fn publish(
+    committer: &dyn Committer,
+    spec: &JobSpec,
+    stats: &JobStats,
+    purpose: Purpose,
+) -> Result<()> {
     let totals = stats.totals();
     totals.total.mention_near_limit(&spec.site_limits, &spec.notices);
     no_input::warn(spec, totals);
@@ -140,7 +145,7 @@ fn publish(staging: &Staging, spec: &JobSpec, stats: &JobStats, purpose: Purpose
         Purpose::Output { acceptable } => acceptable(totals),
         Purpose::Trial => true,
     };
-    if spec.run_options.overwrites && spec.output.exists() && !passes {
+    if spec.run_options.overwrites && spec.output.exists()? && !passes {
         let message = format!(
             "{} keeps the older output, since this one does not pass --fail-if",
             spec.output.given
@@ -152,7 +157,7 @@ fn publish(staging: &Staging, spec: &JobSpec, stats: &JobStats, purpose: Purpose
     if !passes && spec.output.marks_success {
         mention_no_marker(&spec.output.given, &spec.notices);
     }
-    staging.publish(spec.run_options.overwrites, passes)
+    spec.output.publish(committer, spec.run_options.overwrites, passes)
 }
 
 fn new_summary(spec: &JobSpec) -> JobSummary {
@@ -161,7 +166,7 @@ fn new_summary(spec: &JobSpec) -> JobSummary {
         id: JobId::started_at(start, 1),
         name: secrets::mask(&spec.name),
         user: user_name(),
-        output: secrets::mask(&paths::uri(&spec.output.folder)),
+        output: secrets::mask(&spec.output.folder.uri()),
         maps: spec.splits.len(),
         reduces: spec.reducers,
         state: State::Running,

@@ -27,7 +27,7 @@ pub fn keep_older_output(spec: &JobSpec, totals: &Totals) -> Result<()> {
     let written = if spec.reducers > 0 { "REDUCE_OUTPUT_RECORDS" } else { "MAP_OUTPUT_RECORDS" };
     let is_empty = is_zero(totals, "MAP_INPUT_RECORDS") && is_zero(totals, written);
     ensure!(
-        !(is_empty && spec.run_options.overwrites && spec.output.exists()),
+        !(is_empty && spec.run_options.overwrites && spec.output.exists()?),
         diagnostic!(
             "--overwrite will not replace {}: the job read no records and wrote none",
             spec.output.given

@@ -9,7 +9,6 @@ use super::schedule::{Scheduler, Tasks};
 use super::spec::{JobSpec, Stage};
 use crate::driver::base::ids::Phase;
 use crate::driver::shuffle::{MapOutput, Shuffle};
-use crate::driver::storage::paths;
 
 pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
     let Job { spec, shuffle, .. } = *job;
@@ -53,7 +52,7 @@ impl Tasks for Maps<'_> {
         let (piece, others) = self.spec.splits[task].pieces.split_first()?;
         let more =
             if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-        Some(format!("{}:{}+{}{more}", paths::uri(&piece.path), piece.start, piece.length))
+        Some(format!("{}:{}+{}{more}", piece.file.location.uri(), piece.start, piece.length))
     }
 
     fn attempt(

@@ -3,6 +3,7 @@
 use super::*;
 use crate::driver::format::record::{BareLines, Sink, Writable};
 use crate::driver::shuffle::key::KeyHash;
+use crate::driver::storage::Origin;
 
 type Records = Vec<(Vec<u8>, Vec<u8>)>;
 
@@ -28,7 +29,7 @@ impl Sink for Text {
 }
 
 impl BareLines for Text {
-    fn send(&mut self, lines: &[u8], _: Option<(&std::fs::File, u64)>) -> Result<()> {
+    fn send(&mut self, lines: &[u8], _: Option<Origin>) -> Result<()> {
         self.0.extend_from_slice(lines);
         Ok(())
     }

@@ -1,15 +1,13 @@
 //! Hadoop's globs (`Globber`), matched one path component at a time.
 
-use std::fs::Metadata;
-use std::io::{
-    ErrorKind, {self},
-};
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
 
-use super::paths::FileSystem;
+use super::location::{Entry, Location};
+use super::status::Status;
+use super::stream::diagnostic_in;
 use crate::driver::base::diagnostic::diagnostic;
 
 const MOST_PATTERNS: usize = 100_000;
@@ -28,18 +26,18 @@ pub fn split_commas(text: &str) -> Vec<&str> {
     text.split(is_cut).collect()
 }
 
-/// The existing paths that `pattern` matches, sorted. The last name of each may be a link.
-pub fn matches(system: FileSystem, pattern: &str) -> Result<Vec<PathBuf>> {
+/// What `pattern` matches in the store whose root is `root`, sorted by path.
+pub fn matches(root: &Location, pattern: &str) -> Result<Vec<Entry>> {
     let (mut found, mut patterns) = (Vec::new(), vec![pattern.to_owned()]);
     for _ in 0..MOST_PATTERNS {
         let Some(pattern) = patterns.pop() else { break };
         match expand_braces_with_slash(&pattern) {
             Some(alternatives) => patterns.extend(alternatives),
-            None => found.append(&mut walk(system, &pattern)?),
+            None => found.append(&mut walk(root, &pattern)?),
         }
     }
     ensure!(patterns.is_empty(), "its braces give more than {MOST_PATTERNS} patterns");
-    found.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    found.sort_by(|a, b| a.location.path().as_os_str().cmp(b.location.path().as_os_str()));
     Ok(found)
 }
 
@@ -63,50 +61,61 @@ fn expand_braces_with_slash(pattern: &str) -> Option<Vec<String>> {
     None
 }
 
-fn walk(system: FileSystem, pattern: &str) -> Result<Vec<PathBuf>> {
-    let mut found = vec![system.place(if pattern.starts_with('/') { "/" } else { "." })?];
+fn walk(root: &Location, pattern: &str) -> Result<Vec<Entry>> {
+    // A path has a status only if a listing gave it, so plain names on the way cost no request.
+    let mut found = vec![(root.resolve(if pattern.starts_with('/') { "/" } else { "." })?, None)];
     for component in pattern.split('/').filter(|component| !matches!(*component, "" | ".")) {
-        match Component::parse(component)? {
-            Component::Name(name) => {
-                let joined = found.into_iter().map(|path| system.join(path, name.as_ref()));
-                found = joined.collect::<Result<_>>()?;
-            }
-            Component::Pattern(regex) => {
-                let mut matched = Vec::new();
-                for folder in &found {
-                    if !if_present(folder, folder.metadata())?.is_some_and(|facts| facts.is_dir()) {
-                        continue;
-                    }
-                    let fits = |path: &PathBuf| {
-                        regex.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
-                    };
-                    matched.extend(system.children(folder)?.into_iter().filter(fits));
+        let (component, mut next) = (Component::parse(component)?, Vec::new());
+        for (location, status) in found {
+            match &component {
+                Component::Name(name) => next.push((location.join(name)?, None)),
+                Component::Pattern(_) if status.as_ref().is_some_and(Status::is_file) => {}
+                Component::Pattern(regex) => {
+                    let matched = matching_children(&location, regex)?.into_iter();
+                    next.extend(matched.map(|entry| (entry.location, Some(entry.status))));
                 }
-                found = matched;
             }
         }
-    }
-    for path in found.iter().filter(|&path| path != system.top()) {
-        path.parent().map_or(Ok(()), |folder| system.check(folder))?;
+        found = next;
     }
     let mut present = Vec::new();
-    for path in found.into_iter().filter(|path| !system.is_reserved(path)) {
-        present.extend(if_present(&path, path.symlink_metadata())?.map(|_| path));
+    for (location, listed) in found {
+        let status = if listed.is_some() { listed } else { status_if_present(&location)? };
+        present.extend(status.map(|status| Entry { location, status }));
     }
     Ok(present)
 }
 
-/// Only a path that is known to be absent is passed over. One that cannot be reached may hold data.
-fn if_present(path: &Path, facts: io::Result<Metadata>) -> Result<Option<Metadata>> {
-    match facts {
-        Ok(facts) => Ok(Some(facts)),
-        Err(error) => match error.kind() {
-            ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename => Ok(None),
-            _ => bail!(diagnostic!("cannot reach {}: {error}", path.display()).hint(
-                "get access to the folders on that path, or write a pattern that leaves them out"
-            )),
-        },
+fn matching_children(folder: &Location, regex: &Regex) -> Result<Vec<Entry>> {
+    match folder.list_matching(&|name: &OsStr| regex.is_match(&name.to_string_lossy())) {
+        Err(error) if means_absent(&error) => Ok(Vec::new()),
+        Err(error) => {
+            // If the obstacle is a folder further up, this gives the better message.
+            status_if_present(folder)?;
+            Err(error).with_context(|| format!("cannot list {folder}"))
+        }
+        Ok(entries) => Ok(entries),
     }
+}
+
+/// Only a path that is known to be absent is passed over. One that cannot be reached may hold data.
+fn status_if_present(location: &Location) -> Result<Option<Status>> {
+    match location.status() {
+        Err(error) if means_absent(&error) => Ok(None),
+        Err(error) if diagnostic_in(&error).is_none() => {
+            bail!(diagnostic!("cannot reach {location}: {error}").hint(
+                "get access to the folders on that path, or write a pattern that leaves them out"
+            ))
+        }
+        status => Ok(status?),
+    }
+}
+
+fn means_absent(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename
+    )
 }
 
 enum Component {
@@ -152,8 +161,7 @@ impl Component {
         }
         let compiled = Regex::new(&format!("(?s)^{regex}$")).ok();
         compiled.map(Self::Pattern).with_context(|| {
-            diagnostic!("{text:?} is malformed")
-                .hint(format!("close each [ and {{, or put \\ before it"))
+            diagnostic!("{text:?} is malformed").hint("close each [ and {, or put \\ before it")
         })
     }
 }

@@ -53,9 +53,9 @@ pub fn of(spec: &JobSpec) -> Vec<Variation> {
         all.extend(orders.map(Variation::ValueOrder));
     }
     all.push(Variation::WholeFiles);
-    let largest = spec.versions.values().map(|version| version.length).max().unwrap_or(0);
+    let largest = spec.files.iter().map(|file| file.status.length).max().unwrap_or(0);
     // The finer cut is left out for a job with many files, where it would make too many tasks.
-    for pieces in [5, 23].into_iter().filter(|&pieces| pieces == 5 || spec.versions.len() <= 20) {
+    for pieces in [5, 23].into_iter().filter(|&pieces| pieces == 5 || spec.files.len() <= 20) {
         all.push(Variation::BlockSize((largest / pieces).clamp(1, 100 << 20)));
     }
     if !spec.sets_reducers() {

@@ -17,7 +17,7 @@ use rustix::fs::Access;
 use super::stand_in::{PROGRAMS, VERSION};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, shell};
-use crate::driver::storage::paths::{DFS_ROOT, FileSystem, RESERVED};
+use crate::driver::storage::{DFS_ROOT, Location, RESERVED};
 
 /// Every name under which scripts and mrjob look for an installation.
 const HOMES: [&str; 7] = [
@@ -31,7 +31,7 @@ const HOMES: [&str; 7] = [
 ];
 
 pub struct Home {
-    root: &'static Path,
+    root: PathBuf,
     folder: PathBuf,
 }
 
@@ -39,9 +39,9 @@ impl Home {
     pub fn install(root: &Path) -> Result<Self> {
         let install = || {
             fs::create_dir_all(root)?;
-            let root = &*Box::leak(root.canonicalize()?.into_boxed_path());
-            validate_root(root)?;
-            let home = Self { root, folder: root.join(RESERVED).join("hadoop") };
+            let root = root.canonicalize()?;
+            validate_root(&root)?;
+            let home = Self { folder: root.join(RESERVED).join("hadoop"), root };
             home.write_files()?;
             home.make_usual_folders().map(|()| home)
         };
@@ -55,7 +55,7 @@ impl Home {
     }
 
     fn write_files(&self) -> Result<()> {
-        let (root, streamrun) = (quote(self.root)?, quote(&std::env::current_exe()?)?);
+        let (root, streamrun) = (quote(&self.root)?, quote(&std::env::current_exe()?)?);
         for program in PROGRAMS {
             // The root is written here because tasks do not inherit the caller's variables.
             let script = format!(
@@ -73,12 +73,10 @@ impl Home {
     }
 
     fn make_usual_folders(&self) -> Result<()> {
-        let dfs = FileSystem::Dfs(self.root);
-        for folder in [dfs.place(".")?, dfs.place("/tmp")?] {
+        let dfs = Location::dfs(self.root.clone());
+        for folder in [dfs.resolve(".")?, dfs.resolve("/tmp")?] {
             // If a link or a file is in the way, the command that needs the folder says so.
-            if dfs.check(&folder).is_ok() {
-                let _ = fs::create_dir_all(folder);
-            }
+            let _ = folder.store().make_folders(folder.path());
         }
         Ok(())
     }
@@ -88,7 +86,7 @@ impl Home {
         let folders =
             [self.folder.join("bin")].into_iter().chain(std::env::split_paths(&inherited));
         let mut variables =
-            vec![("PATH", std::env::join_paths(folders)?), (DFS_ROOT, self.root.into())];
+            vec![("PATH", std::env::join_paths(folders)?), (DFS_ROOT, self.root.clone().into())];
         variables.extend(HOMES.map(|name| (name, self.folder.clone().into())));
         Ok(variables)
     }

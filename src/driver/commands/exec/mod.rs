@@ -20,8 +20,7 @@ use super::options::Sources;
 use super::run::{self, RunCommandOptions};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::shell;
-use crate::driver::storage::paths;
-use crate::driver::storage::paths::DFS_ROOT;
+use crate::driver::storage::{self, DFS_ROOT};
 
 const DEFAULT_ROOT: &str = ".streamrun-dfs";
 /// Carries the driver's own options to the stand-ins, as a JSON list of `--name=value`.
@@ -69,11 +68,11 @@ fn run(invocation: &Invocation) -> Result<u8> {
         let inherited =
             std::env::var(OPTIONS).map_or(Ok(Vec::new()), |list| serde_json::from_str(&list));
         let inherited = inherited.with_context(|| format!("${OPTIONS} is damaged"))?;
-        return stand_in::run(program, words, inherited, invocation.commands);
+        return stand_in::run(program, words, inherited, invocation);
     }
     // A mistake in the jobs' options shows now, and not halfway through the script.
     options.jobs.results.validate(&Sources { operands: &[], ..invocation.sources() })?;
-    options.jobs.job.site.conf(&invocation.notices)?;
+    options.jobs.job.site.conf(&invocation.notices, &invocation.storage)?;
     // The script may end before it runs any job.
     options.jobs.results.counters.supersede(None)?;
     start(program, words, options.dfs_root, &options_for_jobs(invocation)?)
@@ -118,7 +117,7 @@ fn options_for_jobs(invocation: &Invocation) -> Result<Vec<String>> {
             // clap gives every option of type `PathBuf` a hint.
             _ => option.get_value_hint() != ValueHint::Unknown && value != "-",
         };
-        let value = if is_path { paths::absolute(value)? } else { value.into() };
+        let value = if is_path { storage::absolute(value)? } else { value.into() };
         words.push(format!("--{name}={}", value.display()));
     }
     Ok(words)

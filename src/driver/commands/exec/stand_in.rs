@@ -6,11 +6,9 @@ use super::yarn;
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::notices::Notices;
-use crate::driver::commands::command::Command;
-use crate::driver::commands::options::with_generic;
+use crate::driver::commands::command::Invocation;
+use crate::driver::commands::options::{SiteOptions, with_generic};
 use crate::driver::commands::{dispatch, fs, getconf, job, run};
-use crate::driver::hadoop::conf::Conf;
 use crate::driver::job::stats::State;
 
 pub const PROGRAMS: [&str; 4] = ["hadoop", "hdfs", "mapred", "yarn"];
@@ -25,8 +23,9 @@ pub fn run(
     program: &str,
     words: &[String],
     mut options: Vec<String>,
-    commands: &[Command],
+    invocation: &Invocation,
 ) -> Result<u8> {
+    let Invocation { commands, storage, .. } = invocation;
     let invoke = |command, options: &[String], words: &[String]| {
         dispatch::invoke(command, [options, words].concat(), commands)
     };
@@ -45,11 +44,12 @@ pub fn run(
         _ => options.retain(|option| option.starts_with("--site=")),
     }
     let settings = options.iter().filter_map(|option| option.strip_prefix("--site="));
-    let site = Conf::of_site(&Vec::from_iter(settings.map(str::to_owned)), &Notices::default())?;
+    let site = SiteOptions { settings: settings.map(str::to_owned).collect() };
+    let site = site.conf(&invocation.notices, storage)?;
     match (program, command.as_str()) {
         ("hadoop", "fs" | "dfs") | ("hdfs", "dfs") => {
             let (conf, rest) = with_generic(rest, &site)?;
-            fs::run(rest, &conf)
+            fs::run(rest, &conf, storage)
         }
         ("hadoop" | "mapred", "job") => match with_generic(rest, &site)?.1 {
             // Scripts wait for this list to empty.

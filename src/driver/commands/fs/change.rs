@@ -1,31 +1,26 @@
-//! Commands that make, remove or alter paths: `-mkdir`, `-touchz`, `-rm`, `-chmod` and their kin.
+//! Commands that make, remove or alter paths: `-mkdir`, `-touchz`, `-rm`, `-chmod`  and the like.
 
-use std::fs::{
-    Permissions, {self},
-};
-use std::os::unix::fs::PermissionsExt;
 use std::time::SystemTime;
 
 use anyhow::{Result, bail, ensure};
 
-use super::WRONG_USE;
-use super::copy::write_whole;
-use super::item::{EXISTS, IS_FOLDER, Item, MISSING, NOT_FOLDER};
+use super::item::{EXISTS, IS_FOLDER, Item, MISSING, NOT_FOLDER, WRONG_USE};
 use super::shell::Shell;
 use crate::driver::base::diagnostic::Diagnostic;
-use crate::driver::storage::paths;
 
 pub fn mkdir(shell: &mut Shell, words: &[String]) -> Result<()> {
     shell.each_match(words, |shell, item| {
-        let path = item.checked()?;
+        item.check()?;
         ensure!(item.is_folder() || !item.exists(), item.error(NOT_FOLDER));
         if !shell.has("p") {
             ensure!(!item.exists(), item.error(EXISTS));
-            if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
-                bail!("`{}': {MISSING}", paths::uri(parent));
+            if let Some(parent) = item.location.parent()
+                && item.name_in_error(parent.status())?.is_none()
+            {
+                bail!("`{}': {MISSING}", parent.uri());
             }
         }
-        item.blame(fs::create_dir_all(path))
+        item.apply(|store, path| store.make_folders(path))
     })
 }
 
@@ -35,18 +30,15 @@ pub fn touchz(shell: &mut Shell, words: &[String]) -> Result<()> {
         if !item.exists() {
             item.require_parent()?;
         }
-        write_whole(item, true, |_| Ok(()))
+        item.write_whole(true, |_| Ok(()))
     })
 }
 
 pub fn touch(shell: &mut Shell, words: &[String]) -> Result<()> {
     shell.each_match(words, |shell, item| match item.exists() {
-        true => {
-            let file = item.blame(fs::File::open(item.checked()?))?;
-            item.blame(file.set_modified(SystemTime::now()))
-        }
+        true => item.apply(|store, path| store.set_modified(path, SystemTime::now())),
         false if shell.has("c") => Ok(()),
-        false => item.require_parent().and_then(|()| write_whole(item, true, |_| Ok(()))),
+        false => item.require_parent().and_then(|()| item.write_whole(true, |_| Ok(()))),
     })
 }
 
@@ -54,40 +46,24 @@ pub fn rm(shell: &mut Shell, words: &[String]) -> Result<()> {
     let mut words = words.to_vec();
     if shell.has("f") {
         let is_missing = |items: Vec<Item>| !items.iter().any(Item::exists);
-        words.retain(|word| !Item::matching(shell.system, word).is_ok_and(is_missing));
+        words.retain(|word| !Item::matching(&shell.stores, word).is_ok_and(is_missing));
     }
     // No words at all would mean the user's home.
     words.chunks(1).try_for_each(|word| {
         shell.each_match(word, |shell, item| {
             ensure!(item.exists(), item.error(MISSING));
             ensure!(!item.is_folder() || shell.has("r") || shell.has("R"), item.error(IS_FOLDER));
-            remove(item)?;
+            item.remove(true)?;
             shell.print(format_args!("Deleted {}", item.shown))
         })
     })
 }
 
-/// A link is itself removed, here and at any depth, and never followed.
-pub fn remove(item: &Item) -> Result<()> {
-    refuse_top(item)?;
-    let is_folder = item.blame(item.path.symlink_metadata())?.is_dir();
-    item.blame(if is_folder { fs::remove_dir_all(&item.path) } else { fs::remove_file(&item.path) })
-}
-
-fn refuse_top(item: &Item) -> Result<()> {
-    let refusal = || {
-        Diagnostic::of(&item.error("Input/output error"))
-            .hint("/ itself cannot be removed; name what is in it")
-    };
-    ensure!(item.path != item.system.top(), refusal());
-    Ok(())
-}
-
 pub fn rmdir(shell: &mut Shell, words: &[String]) -> Result<()> {
     shell.each_match(words, |shell, item| {
-        ensure!(item.facts()?.is_dir(), item.error(NOT_FOLDER));
+        ensure!(item.status()?.is_folder(), item.error(NOT_FOLDER));
         if item.children()?.is_empty() {
-            return refuse_top(item).and_then(|()| item.blame(fs::remove_dir(&item.path)));
+            return item.remove(false);
         }
         ensure!(shell.has("-ignore-fail-on-non-empty"), item.error("Directory is not empty"));
         Ok(())
@@ -96,7 +72,7 @@ pub fn rmdir(shell: &mut Shell, words: &[String]) -> Result<()> {
 
 pub fn chmod(shell: &mut Shell, words: &[String]) -> Result<()> {
     let (mode, words) = (&words[0], &words[1..]);
-    if changed(0, false, mode).is_none() {
+    if apply_mode(0, false, mode).is_none() {
         let problem = format!("chmod : mode '{mode}' does not match the expected pattern.");
         bail!(Diagnostic::new(problem).exit_code(WRONG_USE));
     }
@@ -104,8 +80,8 @@ pub fn chmod(shell: &mut Shell, words: &[String]) -> Result<()> {
 }
 
 fn set_mode(shell: &mut Shell, item: &Item, mode: &str) -> Result<()> {
-    let old = item.facts()?.permissions().mode() & 0o777;
-    let mut new = changed(old, item.is_folder(), mode).unwrap_or(old);
+    let old = item.status()?.mode;
+    let mut new = apply_mode(old, item.is_folder(), mode).unwrap_or(old);
     if item.is_folder() {
         // Shut out of a folder, the user could not even remove the DFS root.
         new |= 0o700;
@@ -113,11 +89,11 @@ fn set_mode(shell: &mut Shell, item: &Item, mode: &str) -> Result<()> {
             shell.each(&item.children()?, |shell, child| set_mode(shell, child, mode))?;
         }
     }
-    item.blame(fs::set_permissions(&item.path, Permissions::from_mode(new)))
+    item.apply(|store, path| store.set_mode(path, new))
 }
 
-/// `old` after a mode such as `750` or `g+w,o=r`. None if that is malformed.
-fn changed(old: u32, is_folder: bool, mode: &str) -> Option<u32> {
+/// Applies a mode such as `750` or `g+w,o=r` to `old`. Returns none if the mode is malformed.
+fn apply_mode(old: u32, is_folder: bool, mode: &str) -> Option<u32> {
     if let Ok(octal @ ..0o2000) = u32::from_str_radix(mode, 8) {
         return (mode.len() >= 3).then_some(octal);
     }

@@ -1,16 +1,17 @@
 //! Commands that describe paths: `-ls`, `-du`, `-count`, `-stat` and `-test`.
 
 use std::cmp::Reverse;
-use std::os::unix::fs::MetadataExt;
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, bail};
 use chrono::{DateTime, Local, Utc};
 
-use super::WRONG_USE;
-use super::item::Item;
+use super::item::{Item, WRONG_USE};
 use super::shell::Shell;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::user_name;
+use crate::driver::storage::Status;
+use crate::properties::BLOCK_SIZE;
 
 const GROUP: &str = "supergroup";
 
@@ -45,23 +46,40 @@ fn list_folder(shell: &mut Shell, folder: &Item) -> Result<()> {
 }
 
 fn list_item(shell: &mut Shell, item: &Item, width: usize) -> Result<()> {
-    let (mode, width) = (permissions(item.facts()?.mode()), width.max(10));
+    let status = item.status()?;
+    let (mode, width) = (permissions(status.mode), width.max(10));
     if shell.has("C") {
         return shell.print(&item.shown);
     }
-    let (kind, copies) =
-        if item.is_folder() { ('d', "-".to_owned()) } else { ('-', shell.replication.to_string()) };
-    let (user, size) = (user_name(), size(shell, item.length()));
+    let (kind, copies) = if item.is_folder() {
+        ('d', "-".to_owned())
+    } else {
+        ('-', replication(shell, status).to_string())
+    };
+    let (user, group, size) = (owner(status), group(status), size(shell, item.length()));
     let time = modified(item)?.with_timezone(&Local).format("%F %R");
     shell.print(format_args!(
-        "{kind}{mode} {copies:>3} {user} {GROUP} {size:>width$} {time} {}",
+        "{kind}{mode} {copies:>3} {user} {group} {size:>width$} {time} {}",
         item.shown
     ))
 }
 
 fn modified(item: &Item) -> Result<DateTime<Utc>> {
-    let facts = item.facts()?;
-    Ok(DateTime::from_timestamp(facts.mtime(), facts.mtime_nsec() as u32).unwrap_or_default())
+    let since_epoch = item.status()?.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let seconds = since_epoch.as_secs() as i64;
+    Ok(DateTime::from_timestamp(seconds, since_epoch.subsec_nanos()).unwrap_or_default())
+}
+
+fn owner(status: &Status) -> String {
+    status.owner.clone().unwrap_or_else(user_name)
+}
+
+fn group(status: &Status) -> &str {
+    status.group.as_deref().unwrap_or(GROUP)
+}
+
+fn replication(shell: &Shell, status: &Status) -> u64 {
+    status.replication.unwrap_or(shell.replication)
 }
 
 fn permissions(mode: u32) -> String {
@@ -83,13 +101,14 @@ fn size(shell: &Shell, bytes: u64) -> String {
     format!("{:.1} {prefix}", (bytes as f64 / unit as f64 * 10.0).round() / 10.0)
 }
 
-/// The folders, files and bytes at and below an item.
-fn measure(item: &Item) -> Result<[u64; 3]> {
-    if !item.facts()?.is_dir() {
-        return Ok([0, 1, item.length()]);
+/// Counts the folders, the files, the bytes and the bytes with all replicas, at and below an item.
+fn measure(shell: &Shell, item: &Item) -> Result<[u64; 4]> {
+    let status = item.status()?;
+    if !status.is_folder() {
+        return Ok([0, 1, status.length, status.length.saturating_mul(replication(shell, status))]);
     }
-    item.children()?.iter().try_fold([1u64, 0, 0], |sums, child| {
-        let more = measure(child)?;
+    item.children()?.iter().try_fold([1u64, 0, 0, 0], |sums, child| {
+        let more = measure(shell, child)?;
         Ok(std::array::from_fn(|at| sums[at].saturating_add(more[at])))
     })
 }
@@ -100,8 +119,7 @@ pub fn du(shell: &mut Shell, words: &[String]) -> Result<()> {
     shell.each_match(words, |shell, item| {
         let items = if shell.has("s") { vec![item.clone()] } else { item.contents()? };
         shell.each(&items, |shell, item| {
-            let [.., bytes] = measure(item)?;
-            let stored = bytes.saturating_mul(shell.replication);
+            let [.., bytes, stored] = measure(shell, item)?;
             rows.push([size(shell, bytes), size(shell, stored), item.shown.clone()]);
             Ok(())
         })
@@ -123,7 +141,8 @@ pub fn count(shell: &mut Shell, words: &[String]) -> Result<()> {
         ))?;
     }
     shell.each_match(words, |shell, item| {
-        let sums = measure(item)?.map(|sum| size(shell, sum));
+        let [folders, files, bytes, _] = measure(shell, item)?;
+        let sums = [folders, files, bytes].map(|sum| size(shell, sum));
         shell.print(row(sums, &item.shown))
     })
 }
@@ -134,7 +153,8 @@ pub fn stat(shell: &mut Shell, words: &[String]) -> Result<()> {
         _ => ("%y", words),
     };
     shell.each_match(words, |shell, item| {
-        let (mode, time) = (item.facts()?.mode() & 0o777, modified(item)?);
+        let status = item.status()?;
+        let (mode, time) = (status.mode, modified(item)?);
         let of_file = |text: String| if item.is_folder() { "0".to_owned() } else { text };
         let (mut line, mut characters) = (String::new(), format.chars());
         while let Some(character) = characters.next() {
@@ -143,11 +163,14 @@ pub fn stat(shell: &mut Shell, words: &[String]) -> Result<()> {
                 Some('A') => permissions(mode),
                 Some('b') => item.length().to_string(),
                 Some('F') => if item.is_folder() { "directory" } else { "regular file" }.to_owned(),
-                Some('g') => GROUP.to_owned(),
-                Some('n') => item.system.inner(&item.path).rsplit('/').take(1).collect(),
-                Some('o') => of_file(shell.conf.text("dfs.blocksize")?),
-                Some('r') => of_file(shell.replication.to_string()),
-                Some('u') => user_name(),
+                Some('g') => group(status).to_owned(),
+                Some('n') => item.location.name().display().to_string(),
+                Some('o') => of_file(match status.block_size {
+                    Some(size) => size.to_string(),
+                    None => shell.conf.text(BLOCK_SIZE)?,
+                }),
+                Some('r') => of_file(replication(shell, status).to_string()),
+                Some('u') => owner(status),
                 Some('x' | 'y') => time.format("%F %T").to_string(),
                 Some('X' | 'Y') => time.timestamp_millis().to_string(),
                 other => other.unwrap_or(character).to_string(),
@@ -168,7 +191,7 @@ pub fn test(shell: &mut Shell, words: &[String]) -> Result<()> {
         _ => bail!(diagnostic!("Only one test flag is allowed").exit_code(WRONG_USE)),
     };
     shell.each_match(words, |shell, item| {
-        item.checked()?;
+        item.check()?;
         shell.errors += usize::from(!item.exists() || !holds(item));
         Ok(())
     })

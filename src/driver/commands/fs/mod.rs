@@ -12,15 +12,14 @@ mod shell;
 
 use anyhow::{Result, bail};
 
+use self::item::WRONG_USE;
 use self::shell::Shell;
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::storage::paths::{DEFAULT_FS, FileSystem};
-
-/// Java's `IllegalArgumentException`.
-const WRONG_USE: u8 = 255;
+use crate::driver::storage::{StorageOptions, Stores};
+use crate::properties::DEFAULT_FS;
 
 struct Command {
     name: &'static str,
@@ -72,10 +71,10 @@ const DEPRECATED: [(&str, &str, &str, &str); 3] =
     [("dus", "du", "s", "du -s"), ("lsr", "ls", "R", "ls -R"), ("rmr", "rm", "r", "-rm -r")];
 
 /// `words` follow `hadoop fs` and its generic options, which are in `conf`.
-pub fn run(words: &[String], conf: &Conf) -> Result<u8> {
+pub fn run(words: &[String], conf: &Conf, storage: &StorageOptions) -> Result<u8> {
     let default = conf.text(DEFAULT_FS)?;
-    let system = FileSystem::by_default(&default);
-    if system == FileSystem::Local {
+    let stores = Stores::new(storage, conf)?;
+    if stores.default_store().is_local() {
         // `-rm -r /home` must never come to mean this machine's.
         bail!(
             diagnostic!("streamrun exec keeps HDFS as the default file system, and not {default}")
@@ -95,7 +94,7 @@ pub fn run(words: &[String], conf: &Conf) -> Result<u8> {
     else {
         return unknown(word);
     };
-    let mut shell = Shell::new(name, system, conf)?;
+    let mut shell = Shell::new(name, stores, conf)?;
     if let Some((_, _, flag, spelling)) = old {
         console::bare(format_args!("{name}: DEPRECATED: Please use '{spelling}' instead."));
         shell.flags.push(flag);

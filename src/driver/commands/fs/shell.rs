@@ -5,20 +5,19 @@ use std::io::{
     BufWriter, ErrorKind, Read, StdoutLock, Write, {self},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use super::WRONG_USE;
-use super::item::{Item, MISSING};
+use super::item::{Item, MISSING, WRONG_USE};
 use crate::driver::base::console;
 use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, diagnostic};
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::storage::paths::FileSystem;
+use crate::driver::storage::{Reader, Stores};
+use crate::properties::REPLICATION;
 
 pub struct Shell<'a> {
     name: &'a str,
     pub flags: Vec<&'a str>,
-    /// The default file system.
-    pub system: FileSystem,
+    pub stores: Stores,
     pub conf: &'a Conf,
     pub replication: u64,
     pub errors: usize,
@@ -26,10 +25,10 @@ pub struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
-    pub fn new(name: &'a str, system: FileSystem, conf: &'a Conf) -> Result<Self> {
-        let replication = conf.count("dfs.replication")? as u64;
+    pub fn new(name: &'a str, stores: Stores, conf: &'a Conf) -> Result<Self> {
+        let replication = conf.count(REPLICATION)? as u64;
         let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-        Ok(Self { name, flags: Vec::new(), system, conf, replication, errors: 0, out })
+        Ok(Self { name, flags: Vec::new(), stores, conf, replication, errors: 0, out })
     }
 
     pub fn has(&self, flag: &str) -> bool {
@@ -40,7 +39,7 @@ impl<'a> Shell<'a> {
     pub fn expand(&mut self, words: &[String]) -> Result<Vec<Item>> {
         let mut items = Vec::new();
         for word in words.iter().map(String::as_str).chain(words.is_empty().then_some(".")) {
-            match Item::matching(self.system, word) {
+            match Item::matching(&self.stores, word) {
                 Ok(matched) if matched.is_empty() => self.report(format!("`{word}': {MISSING}")),
                 matched => self.report_or_abort(matched.map(|matched| items.extend(matched)))?,
             }
@@ -92,20 +91,29 @@ impl<'a> Shell<'a> {
         self.out.write_all(&console::safe_for(&io::stdout(), line.as_bytes())).map_err(no_reader)
     }
 
-    /// Prints what `reader` reads from `item`.
-    pub fn copy_out(&mut self, item: &Item, mut reader: impl Read) -> Result<()> {
-        match io::copy(&mut reader, &mut self.out) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(no_reader(error)),
-            copied => copied.map(drop).map_err(|error| anyhow!("`{}': {error}", item.shown)),
-        }
+    /// Prints up to `most` bytes that `reader` reads from `item`.
+    pub fn copy_out(&mut self, item: &Item, reader: &mut dyn Reader, most: u64) -> Result<()> {
+        check_printed(item, reader.copy_to(&mut self.out, most))
     }
 
-    /// The exit code.
+    /// Prints what `decoder` makes of the contents of `item`.
+    pub fn copy_out_decoded(&mut self, item: &Item, mut decoder: impl Read) -> Result<()> {
+        check_printed(item, io::copy(&mut decoder, &mut self.out))
+    }
+
+    /// Flushes the output, reports any last error, and returns the exit code.
     pub fn finish(mut self, result: Result<()>) -> u8 {
         if let Err(error) = result.and_then(|()| self.out.flush().map_err(no_reader)) {
             self.report(Diagnostic::of(&error).render());
         }
         u8::from(self.errors > 0)
+    }
+}
+
+fn check_printed(item: &Item, copied: io::Result<u64>) -> Result<()> {
+    match copied {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(no_reader(error)),
+        copied => item.name_in_error(copied).map(drop),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use crate::driver::storage::paths::FileSystem;
+use crate::driver::storage::StorageOptions;
 use crate::driver::view::display::Style;
 
 #[derive(clap::Args)]
@@ -13,10 +13,10 @@ pub struct LogOptions {
 }
 
 impl LogOptions {
-    pub fn style(&self) -> Style {
+    pub fn style(&self, storage: &StorageOptions) -> Style {
         let is_dumb = std::env::var_os("TERM").is_some_and(|kind| kind == "dumb");
         // Under `exec`, a program may be reading the log through a terminal.
-        let is_parsed = FileSystem::dfs().is_some();
+        let is_parsed = storage.is_under_exec();
         match (self.quiet, std::io::stderr().is_terminal() && !is_dumb && !is_parsed) {
             (true, _) => Style::Quiet,
             (false, true) => Style::Terminal,

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::driver::base::os;
 use crate::driver::hadoop::conf::parse_size;
 use crate::driver::job::Resources;
-use crate::driver::storage::paths;
+use crate::driver::storage;
 
 /// The memory that is assumed if the system does not report its size.
 const USUAL_MEMORY: u64 = 4 << 30;
@@ -47,7 +47,7 @@ impl ResourceOptions {
                 .try_into()
                 .unwrap_or(usize::MAX),
             threads: self.threads.map_or_else(cores, usize::from).min(most_threads.max(1) as usize),
-            temporary: paths::absolute(self.tmp_dir.clone().unwrap_or_else(std::env::temp_dir))?,
+            temporary: storage::absolute(self.tmp_dir.clone().unwrap_or_else(std::env::temp_dir))?,
         })
     }
 }

@@ -6,6 +6,7 @@ use crate::driver::base::notices::Notices;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::job::spec::settings;
+use crate::driver::storage::StorageOptions;
 
 #[derive(clap::Args, Clone)]
 pub struct SiteOptions {
@@ -15,8 +16,8 @@ pub struct SiteOptions {
 }
 
 impl SiteOptions {
-    pub fn conf(&self, notices: &Notices) -> Result<Conf> {
-        Conf::of_site(&self.settings, notices)
+    pub fn conf(&self, notices: &Notices, storage: &StorageOptions) -> Result<Conf> {
+        storage.adjust_site(Conf::of_site(&self.settings, notices)?)
     }
 }
 

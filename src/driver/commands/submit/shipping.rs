@@ -11,7 +11,7 @@ use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::storage::paths;
+use crate::driver::storage;
 use crate::driver::task::bundled::{BUNDLED, bundled_task};
 use crate::driver::task::process::names_file;
 use crate::properties::CACHE_FILES;
@@ -94,7 +94,7 @@ fn resolve(list: &str, tasks: Option<&Path>, notices: &Notices) -> Result<String
 /// The path of a task that can run on a cluster, as an entry of `-files`.
 fn locate(task: &str, tasks: Option<&Path>, notices: &Notices) -> Result<String> {
     let path = match tasks {
-        Some(folder) => paths::absolute(folder.join(task))?,
+        Some(folder) => storage::absolute(folder.join(task))?,
         None => bundled_task(task)
             .with_context(|| diagnostic!("{task} is not beside streamrun").hint(OTHER_BUILD))?,
     };

@@ -8,14 +8,13 @@
 //! block:   | BLOCK marker | CRC | data |
 //! ```
 
-use std::fs::File;
 use std::io::{
     BufRead, Cursor, Read, {self},
 };
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
-use super::damaged;
+use super::error::damaged;
+use crate::driver::storage::Reader;
 
 const BLOCK: u64 = 0x3141_5926_5359;
 const END: u64 = 0x1772_4538_5090;
@@ -31,7 +30,8 @@ const READ_SIZE: usize = 256 << 10;
 /// The plain bytes from the first block that begins in a range, to the end of the file.
 /// Positions called `bit` count from the start of the file.
 pub struct Bzip2Split {
-    file: File,
+    /// This stands at the end of `window`.
+    reader: Box<dyn Reader>,
     length: u64,
     range: Range<u64>,
     /// The file's bytes from `window_start`.
@@ -46,10 +46,11 @@ pub struct Bzip2Split {
 }
 
 impl Bzip2Split {
-    pub fn open(file: File, range: Range<u64>) -> io::Result<Self> {
+    /// `reader` stands at the start of `range`.
+    pub fn open(reader: Box<dyn Reader>, range: Range<u64>) -> io::Result<Self> {
         let mut split = Self {
-            length: file.metadata()?.len(),
-            file,
+            length: reader.file_length()?,
+            reader,
             window: Vec::new(),
             window_start: range.start,
             range,
@@ -194,7 +195,7 @@ impl Bzip2Split {
             let held = self.window.len();
             self.window
                 .resize((index + READ_SIZE).min((self.length - self.window_start) as usize), 0);
-            self.file.read_exact_at(&mut self.window[held..], self.window_start + held as u64)?;
+            self.reader.read_exact(&mut self.window[held..])?;
         }
         Ok(self.window[index])
     }

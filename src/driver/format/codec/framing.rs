@@ -9,7 +9,7 @@ use std::io::{
     BufRead, Cursor, Read, Write, {self},
 };
 
-use super::damaged;
+use super::error::damaged;
 
 /// Hadoop's reader has a buffer of 256 KiB, which Snappy's worst case must fit.
 const BLOCK: usize = 218_422;

@@ -1,6 +1,7 @@
 //! Hadoop's compression codecs.
 
 mod bzip2_split;
+mod error;
 mod framing;
 
 use std::io::{
@@ -30,22 +31,31 @@ pub enum Codec {
     Zstd,
 }
 
-/// Each codec with its class and its suffix.
-const CODECS: [(Codec, &str, &str); 7] = [
-    (Codec::Deflate, "DefaultCodec", ".deflate"),
-    (Codec::Gzip, "GzipCodec", ".gz"),
-    (Codec::Bzip2, "BZip2Codec", ".bz2"),
-    (Codec::Snappy, "SnappyCodec", ".snappy"),
-    (Codec::Lz4, "Lz4Codec", ".lz4"),
-    (Codec::Zstd, "ZStandardCodec", ".zst"),
-    (Codec::Deflate, "DeflateCodec", ".deflate"),
-];
+/// Hadoop's other name for `DefaultCodec`.
+const DEFLATE_ALIAS: &str = "DeflateCodec";
 
 impl Codec {
+    const ALL: [Self; 6] =
+        [Self::Deflate, Self::Gzip, Self::Bzip2, Self::Snappy, Self::Lz4, Self::Zstd];
+
+    /// The name of the codec's class within its package, and the suffix of its files.
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Deflate => ("DefaultCodec", ".deflate"),
+            Self::Gzip => ("GzipCodec", ".gz"),
+            Self::Bzip2 => ("BZip2Codec", ".bz2"),
+            Self::Snappy => ("SnappyCodec", ".snappy"),
+            Self::Lz4 => ("Lz4Codec", ".lz4"),
+            Self::Zstd => ("ZStandardCodec", ".zst"),
+        }
+    }
+
     pub fn of_class(class: &str) -> Result<Self> {
-        let found = CODECS.iter().find(|(_, name, _)| class.strip_prefix(PACKAGE) == Some(name));
-        found.map(|(codec, ..)| *codec).ok_or_else(|| {
-            let known = CODECS.map(|(_, name, _)| name).join(", ");
+        let classes = Self::ALL.map(|codec| (codec, codec.names().0));
+        let classes = [&classes[..], &[(Self::Deflate, DEFLATE_ALIAS)]].concat();
+        let found = classes.iter().find(|(_, name)| class.strip_prefix(PACKAGE) == Some(name));
+        found.map(|(codec, _)| *codec).ok_or_else(|| {
+            let known = Vec::from_iter(classes.iter().map(|(_, name)| *name)).join(", ");
             diagnostic!("streamrun does not have the codec {class:?}")
                 .hint(format!("write {PACKAGE} and one of {known}"))
                 .abort_job()
@@ -56,15 +66,15 @@ impl Codec {
     /// The codec of a text file comes from its name, never from its contents.
     pub fn of_file(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-        CODECS.iter().find(|(.., suffix)| name.ends_with(suffix)).map(|(codec, ..)| *codec)
+        Self::ALL.into_iter().find(|codec| name.ends_with(codec.suffix()))
     }
 
     pub fn class(self) -> String {
-        format!("{PACKAGE}{}", CODECS[self as usize].1)
+        format!("{PACKAGE}{}", self.names().0)
     }
 
     pub fn suffix(self) -> &'static str {
-        CODECS[self as usize].2
+        self.names().1
     }
 
     /// Reads streams that follow each other as one.
@@ -167,7 +177,7 @@ impl Compressor {
     }
 }
 
-/// None after the last stream.
+/// Reads zlib streams that follow each other. It holds none after the last stream.
 struct MultiZlibDecoder<R>(Option<ZlibDecoder<R>>);
 
 impl<R: BufRead> Read for MultiZlibDecoder<R> {
@@ -185,10 +195,6 @@ impl<R: BufRead> Read for MultiZlibDecoder<R> {
     }
 }
 
-fn damaged(message: impl Into<String>) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, message.into())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -197,7 +203,7 @@ mod tests {
     fn every_codec_round_trips_joins_streams_and_notices_a_cut() -> io::Result<()> {
         let mut random = fastrand::Rng::with_seed(8);
         let mut plain = Vec::new();
-        for (codec, ..) in CODECS {
+        for codec in Codec::ALL {
             let mut compressor = Compressor::new(codec);
             for length in [0, 1, 300_000] {
                 let text: Vec<u8> = (0..length).map(|_| random.u8(b'a'..b'e')).collect();

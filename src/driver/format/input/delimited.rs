@@ -3,7 +3,7 @@
 use anyhow::Result;
 use memchr::memmem::Finder;
 
-use super::plan::Piece;
+use super::split::Piece;
 use super::stream::Stream;
 
 /// Calls `visit` with the offset, the bytes and the size with its delimiter of each record
@@ -23,9 +23,8 @@ pub fn read(
             && end < size
             && finder.find(&stream.data()[end..]).is_some_and(|at| end + at < size)
         {
-            return Err(
-                stream.disagreement("two splits find the record delimiter in different places")
-            );
+            return Err(stream
+                .ambiguous_boundary("two splits find the record delimiter in different places"));
         }
         let record = stream.take(size);
         if std::mem::replace(&mut is_ours, true) {

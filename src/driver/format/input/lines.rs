@@ -8,7 +8,7 @@ use std::ops::Range;
 use anyhow::Result;
 use memchr::{memchr2, memrchr2};
 
-use super::plan::Piece;
+use super::split::Piece;
 use super::stream::{Block, Stream};
 
 pub struct Lines {

@@ -1,37 +1,31 @@
-//! From `-input` words to files (`FileInputFormat.listStatus`).
+//! Finds the files that `-input` names (`FileInputFormat.listStatus`).
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Version;
 use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::notices::{Notices, Topic};
-use crate::driver::storage::paths::FileSystem;
-use crate::driver::storage::{glob, paths};
+use crate::driver::storage::{Entry, Kind, Location, Status, Stores, glob};
 use crate::properties::INPUT_RECURSIVE;
-
-pub struct InputFile {
-    pub path: Arc<Path>,
-    pub length: u64,
-    pub version: Version,
-}
 
 /// Which files a job reads.
 pub struct ListOptions {
     /// Paths and globs, separated by commas.
     pub patterns: String,
-    /// Where a pattern without a scheme points.
-    pub default_system: FileSystem,
+
     pub recursive: bool,
     /// Without `recursive`, a folder inside an input folder is skipped instead of refused.
     pub ignore_folders: bool,
 }
 
-/// The job's files, and its list of inputs as tasks see it.
-pub fn list(options: &ListOptions, notices: &Notices) -> Result<(Vec<InputFile>, String)> {
+/// Returns the job's files, and its list of inputs as tasks see it.
+pub fn list(
+    options: &ListOptions,
+    stores: &Stores,
+    notices: &Notices,
+) -> Result<(Vec<Arc<Entry>>, String)> {
     let mut listing = Listing {
         recursive: options.recursive,
         ignore_folders: options.ignore_folders,
@@ -41,18 +35,18 @@ pub fn list(options: &ListOptions, notices: &Notices) -> Result<(Vec<InputFile>,
     };
     let mut uris = Vec::new();
     for piece in glob::split_commas(&options.patterns) {
-        let (system, pattern) = options.default_system.split(piece).context("-input")?;
-        let added = listing.add_pattern(system, pattern);
+        let (root, pattern) = stores.split(piece).context("-input")?;
+        let added = listing.add_pattern(&root, pattern);
         added.map_err(|error| {
             Diagnostic::of(&error)
                 .context(format_args!("-input {piece}"))
                 .exit_code(IO_AT_SUBMISSION)
         })?;
-        uris.push(paths::uri(&system.place(pattern)?));
+        uris.push(root.resolve(pattern)?.uri());
     }
     let mut seen = HashSet::new();
-    if let Some(twice) = listing.files.iter().find(|file| !seen.insert(&file.path)) {
-        let path = twice.path.display();
+    if let Some(twice) = listing.files.iter().find(|file| !seen.insert(&file.location)) {
+        let path = &twice.location;
         notices.warn(
             Topic::InputTwice,
             format!(
@@ -67,77 +61,78 @@ pub fn list(options: &ListOptions, notices: &Notices) -> Result<(Vec<InputFile>,
 struct Listing {
     recursive: bool,
     ignore_folders: bool,
-    files: Vec<InputFile>,
-    /// The device and inode of each folder being listed.
-    ancestors: Vec<(u64, u64)>,
+    files: Vec<Arc<Entry>>,
+    /// The folders that are being listed, to which a link may lead back.
+    ancestors: Vec<Status>,
     notices: Notices,
 }
 
 impl Listing {
-    fn add_pattern(&mut self, system: FileSystem, pattern: &str) -> Result<()> {
-        let matched = glob::matches(system, pattern)?;
+    fn add_pattern(&mut self, root: &Location, pattern: &str) -> Result<()> {
+        let matched = glob::matches(root, pattern)?;
         if matched.is_empty() && pattern.starts_with('-') {
             bail!(
                 "Input path does not exist. This word is taken for a path, because -input takes \
                  every word up to the next streaming option"
             );
         }
+        ensure!(!matched.is_empty(), "Input path does not exist: {}", root.resolve(pattern)?.uri());
         ensure!(
-            !matched.is_empty(),
-            "Input path does not exist: {}",
-            paths::uri(&system.place(pattern)?)
-        );
-        ensure!(
-            !matched.iter().all(|path| is_hidden(path)),
+            !matched.iter().all(|entry| is_hidden(&entry.location)),
             diagnostic!("Hadoop treats a name that starts with _ or . as missing")
                 .hint("rename it")
         );
-        self.add_all(system, matched)
+        self.add_all(matched)
     }
 
-    fn add_all(&mut self, system: FileSystem, paths: Vec<PathBuf>) -> Result<()> {
-        for path in paths {
-            if is_hidden(&path) {
-                note_hidden(&path, &self.notices);
+    fn add_all(&mut self, entries: Vec<Entry>) -> Result<()> {
+        for entry in entries {
+            if is_hidden(&entry.location) {
+                warn_of_hidden_data(&entry, &self.notices);
                 continue;
             }
-            system.check(&path)?;
-            let shown = path.display();
-            let facts = path.metadata().with_context(|| format!("cannot read {shown}"))?;
-            if facts.is_file() {
-                let version = Version::new(&path, &facts);
-                self.files.push(InputFile { path: path.into(), length: facts.len(), version });
-            } else if !facts.is_dir() {
-                bail!(
-                    diagnostic!("{shown} is not a regular file")
+            let path = &entry.location;
+            match &entry.status.kind {
+                Kind::File => self.files.push(Arc::new(entry.with_version())),
+                Kind::Folder => self.add_folder(entry)?,
+                Kind::Special => bail!(
+                    diagnostic!("{path} is not a regular file")
                         .hint("a job cannot split a pipe or a device, so save it to a file first")
-                );
-            } else if self.ancestors.is_empty() || self.recursive {
-                ensure!(
-                    !self.ancestors.contains(&paths::identity(&facts)),
-                    "{shown} links back to a folder above it"
-                );
-                self.ancestors.push(paths::identity(&facts));
-                self.add_all(system, system.children(&path)?)?;
-                self.ancestors.pop();
-            } else if !self.ignore_folders {
-                bail!(diagnostic!("Not a file: {shown}").hint(format!(
-                    "to read folders within folders, add -D {INPUT_RECURSIVE}=true"
-                )));
+                ),
+                Kind::BrokenLink => bail!("cannot read {path}: No such file or directory"),
+                Kind::Refused(reason) => bail!((**reason).clone()),
             }
         }
         Ok(())
     }
+
+    fn add_folder(&mut self, Entry { location, status }: Entry) -> Result<()> {
+        if !self.ancestors.is_empty() && !self.recursive {
+            ensure!(
+                self.ignore_folders,
+                diagnostic!("Not a file: {location}")
+                    .hint(format!("to read folders within folders, add -D {INPUT_RECURSIVE}=true"))
+            );
+            return Ok(());
+        }
+        ensure!(
+            !self.ancestors.iter().any(|above| above.is_same_file(&status)),
+            "{location} links back to a folder above it"
+        );
+        self.ancestors.push(status);
+        self.add_all(location.list()?)?;
+        self.ancestors.pop();
+        Ok(())
+    }
 }
 
-pub fn is_hidden(path: &Path) -> bool {
-    matches!(path.file_name().map(|name| name.as_encoded_bytes()), Some([b'_' | b'.', ..]))
+pub fn is_hidden(location: &Location) -> bool {
+    matches!(location.name().as_encoded_bytes(), [b'_' | b'.', ..])
 }
 
-fn note_hidden(path: &Path, notices: &Notices) {
-    let holds_data = path.metadata().is_ok_and(|facts| facts.is_file() && facts.len() > 0);
-    if holds_data && path.extension().is_none_or(|suffix| suffix != "crc") {
-        let path = path.display();
+fn warn_of_hidden_data(entry: &Entry, notices: &Notices) {
+    let path = &entry.location;
+    if entry.status.length > 0 && path.path().extension().is_none_or(|suffix| suffix != "crc") {
         notices.warn(
             Topic::HiddenInput,
             format!(

@@ -1,24 +1,27 @@
 //! Input formats: which files a job reads, how they are split, and the records of a split.
 
 mod delimited;
+mod format;
 mod lines;
 mod listing;
 mod overlong;
 mod plan;
+mod split;
 mod stream;
 #[cfg(test)]
 mod tests;
-mod version;
+
 mod xml;
 
 use std::cell::Cell;
 
 use anyhow::Result;
 
+pub use self::format::Format;
 use self::lines::{Lines, each_line};
 pub use self::listing::{ListOptions, is_hidden, list};
-pub use self::plan::{Piece, Split, SplitSizes, plan};
-pub use self::version::Version;
+pub use self::plan::{SplitSizes, plan};
+pub use self::split::{Piece, Split};
 pub use self::xml::Marks;
 use super::record::{BareLines, Sink, Types, count_lines};
 use super::sequence;
@@ -29,25 +32,12 @@ use crate::protocol::{BOM, LineEnds};
 /// A slow reader reports progress, and can be stopped, this many records apart.
 const REPORT_EVERY: u64 = 1024;
 
-pub enum Format {
-    Text,
-    KeyValue,
-    /// With the lines for each map.
-    NLine(usize),
-    Combine,
-    Auto,
-    Sequence {
-        as_text: bool,
-    },
-    Xml(Marks),
-}
-
 pub struct Input {
     pub format: Format,
     pub delimiter: Option<Vec<u8>>,
     /// A line this long with its ending is dropped.
     pub max_length: Option<usize>,
-    /// For `KeyValue`.
+    /// The byte at which `KeyValue` cuts a line.
     pub separator: u8,
     pub notices: Notices,
 }
@@ -64,11 +54,15 @@ impl Input {
         }
     }
 
-    fn is_sequence(&self, piece: &Piece) -> bool {
+    fn is_sequence(&self, piece: &Piece) -> Result<bool> {
         match self.format {
-            Format::Sequence { .. } => true,
-            Format::Auto => sequence::has_magic(&piece.path),
-            _ => false,
+            Format::Sequence { .. } => Ok(true),
+            Format::Auto => sequence::has_magic(&piece.file),
+            Format::Text
+            | Format::KeyValue
+            | Format::NLine(_)
+            | Format::Combine
+            | Format::Xml(_) => Ok(false),
         }
     }
 
@@ -76,12 +70,15 @@ impl Input {
         let piece = &split.pieces[0];
         Ok(match self.format {
             Format::KeyValue | Format::Xml(_) | Format::Sequence { as_text: true } => Types::TEXT,
-            _ if self.is_sequence(piece) => sequence::Reader::open(&piece.path)?.types,
-            _ => Types::LINES,
+            Format::Auto if !self.is_sequence(piece)? => Types::LINES,
+            Format::Auto | Format::Sequence { as_text: false } => {
+                sequence::Reader::open(&piece.file)?.types
+            }
+            Format::Text | Format::NLine(_) | Format::Combine => Types::LINES,
         })
     }
 
-    /// Puts the split's records into `sink`, and returns how many there were. `progress` hears
+    /// Puts the split's records into `sink`, and returns how many there were. `progress` is told
     /// what share of the split is read, and can stop the work.
     pub fn read(
         &self,
@@ -120,8 +117,8 @@ impl Input {
         if let Format::Xml(marks) = &self.format {
             marks
                 .read(piece, |offset, record| sink.put(record, b"").and_then(|()| count(offset, 1)))
-        } else if self.is_sequence(piece) {
-            let reader = sequence::Reader::open(&piece.path)?;
+        } else if self.is_sequence(piece)? {
+            let reader = sequence::Reader::open(&piece.file)?;
             let (types, as_text) =
                 (reader.types, matches!(self.format, Format::Sequence { as_text: true }));
             reader.read(piece.start..piece.end(), |offset, key, value| {
@@ -164,7 +161,8 @@ impl Input {
         Ok(())
     }
 
-    /// Says whether the line is a record. `size` includes its ending.
+    /// Puts the line into `sink` if it is a record, and says whether it was.
+    /// `size` includes its ending.
     fn put_line(&self, offset: u64, line: &[u8], size: usize, sink: &mut dyn Sink) -> Result<bool> {
         let bom = bom_length(offset, line);
         let (line, size) = (&line[bom..], size - bom);
@@ -185,7 +183,10 @@ impl Input {
                 Some(at) => sink.put(&line[..at], &line[at + 1..])?,
                 None => sink.put(line, b"")?,
             },
-            _ => sink.put(&offset.to_be_bytes(), line)?,
+            Format::Text | Format::NLine(_) | Format::Combine | Format::Auto => {
+                sink.put(&offset.to_be_bytes(), line)?
+            }
+            Format::Sequence { .. } | Format::Xml(_) => unreachable!("these formats have no lines"),
         }
         Ok(true)
     }
@@ -205,7 +206,7 @@ fn send_lines(
     while let Some(block) = lines.next_block()? {
         let bom = bom_length(block.offset, block.bytes);
         let (mut bytes, mut origin) =
-            (&mut block.bytes[bom..], block.file.map(|file| (file, block.offset + bom as u64)));
+            (&mut block.bytes[bom..], block.origin.map(|origin| origin.skip(bom)));
         if memchr::memchr(b'\r', bytes).is_some() {
             let length = LineEnds::default().normalize(bytes);
             (bytes, origin) = (&mut bytes[..length], None);

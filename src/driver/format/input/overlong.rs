@@ -7,21 +7,20 @@ use anyhow::Result;
 use memchr::{memchr2, memmem};
 
 use super::lines::ending_length;
-use super::plan::Piece;
+use super::split::Piece;
 use super::stream::Stream;
-use crate::driver::format::codec::Codec;
 
 /// Fails if that would happen at the end of `piece`.
 pub fn check(piece: &Piece, limit: u64, delimiter: Option<&[u8]>) -> Result<()> {
-    if piece.length < limit || Codec::of_file(&piece.path).is_some() {
+    if piece.length < limit || piece.codec().is_some() {
         return Ok(());
     }
     let (end, width) = (piece.end(), delimiter.map_or(1, <[u8]>::len) as u64);
     let start = (end - limit).saturating_sub(width - 1).max(piece.start);
-    let mut stream = Stream::open(&Piece { path: piece.path.clone(), start, length: end - start })?;
+    let mut stream = Stream::open(&Piece { file: piece.file.clone(), start, length: end - start })?;
     match next_line_end(&mut stream, delimiter, end + limit.max(width))? {
         // The rest is dropped too if it reaches the limit, unless it starts inside a delimiter.
-        Some(after) if after > end && after - end < limit.max(width) => Err(stream.disagreement(
+        Some(after) if after > end && after - end < limit.max(width) => Err(stream.ambiguous_boundary(
             "a split ends inside a line that line.maxlength drops, and its rest is short enough \
              to pass",
         )),

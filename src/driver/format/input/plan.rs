@@ -1,52 +1,26 @@
 //! Cuts files into splits, one for each map task.
 
 use std::cmp::Reverse;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::Format;
+use super::format::Format;
 use super::lines::{Lines, each_line};
-use super::listing::InputFile;
+use super::split::{Piece, Split};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::Codec;
 use crate::driver::format::sequence;
+use crate::driver::storage::Entry;
 
 /// A cluster refuses a job whose table of splits passes 10 MB, at about half of this.
 const MOST_SPLITS: usize = 1_000_000;
 /// A tail of up to a tenth of the size joins the last split.
 const SLOP: f64 = 1.1;
 
-/// A range of a file.
-#[derive(Clone)]
-pub struct Piece {
-    pub path: Arc<Path>,
-    pub start: u64,
-    pub length: u64,
-}
-
-pub struct Split {
-    /// Never empty. Only the Combine format has several.
-    pub pieces: Vec<Piece>,
-    /// Its place in input order: by file, then by offset.
-    pub order: usize,
-}
-
-impl Piece {
-    pub fn end(&self) -> u64 {
-        self.start + self.length
-    }
-}
-
-impl Split {
-    pub fn length(&self) -> u64 {
-        self.pieces.iter().map(|piece| piece.length).sum()
-    }
-}
-
 /// The settings that decide how long a split is.
 pub struct SplitSizes {
+    /// The block size of a file whose store gives it none.
     pub block: u64,
     /// The number of maps to aim for, at least 1.
     pub maps: u64,
@@ -56,23 +30,35 @@ pub struct SplitSizes {
     pub max: u64,
 }
 
-/// The splits by task number: longest first.
-pub fn plan(format: &Format, files: &[InputFile], sizes: &SplitSizes) -> Result<Vec<Split>> {
+impl SplitSizes {
+    fn block_of(&self, file: &Entry) -> u64 {
+        file.status.block_size.filter(|&size| size > 0).unwrap_or(self.block)
+    }
+}
+
+/// Returns the splits in the order of their task numbers, which is longest first.
+pub fn plan(format: &Format, files: &[Arc<Entry>], sizes: &SplitSizes) -> Result<Vec<Split>> {
+    let goal = files.iter().map(|file| file.status.length).sum::<u64>() / sizes.maps;
     let mut pieces = Pieces(Vec::new());
-    let groups: Vec<Vec<Piece>> = if matches!(format, Format::Combine) {
-        files.iter().try_for_each(|file| pieces.add_blocks(file, sizes.block, sizes.max))?;
-        pack(pieces.0, sizes.max)
-    } else {
-        let size = split_size(format, files, sizes);
-        for file in files {
-            match format {
-                Format::NLine(lines) => pieces.add_lines(file, *lines)?,
-                Format::Text | Format::KeyValue | Format::Xml(_) if !is_splittable(file) => {
-                    pieces.add(file, 0, file.length)?
-                }
-                _ => pieces.add_by_size(file, size)?,
+    for file in files {
+        let size = goal.min(sizes.block_of(file)).max(sizes.min);
+        match format {
+            Format::Combine => pieces.add_blocks(file, sizes.block_of(file), sizes.max)?,
+            Format::NLine(lines) => pieces.add_lines(file, *lines)?,
+            Format::Sequence { .. } => {
+                pieces.add_by_size(file, size.max(sequence::SYNC_INTERVAL))?
+            }
+            Format::Text | Format::KeyValue | Format::Xml(_) if !is_splittable(file) => {
+                pieces.add(file, 0, file.status.length)?
+            }
+            Format::Text | Format::KeyValue | Format::Xml(_) | Format::Auto => {
+                pieces.add_by_size(file, size)?
             }
         }
+    }
+    let groups = if matches!(format, Format::Combine) {
+        pack(pieces.0, sizes.max)
+    } else {
         pieces.0.into_iter().map(|piece| vec![piece]).collect()
     };
     let mut splits: Vec<_> =
@@ -81,14 +67,8 @@ pub fn plan(format: &Format, files: &[InputFile], sizes: &SplitSizes) -> Result<
     Ok(splits)
 }
 
-fn split_size(format: &Format, files: &[InputFile], sizes: &SplitSizes) -> u64 {
-    let goal = files.iter().map(|file| file.length).sum::<u64>() / sizes.maps;
-    let floor = if matches!(format, Format::Sequence { .. }) { sequence::SYNC_INTERVAL } else { 1 };
-    goal.min(sizes.block).max(sizes.min).max(floor)
-}
-
-fn is_splittable(file: &InputFile) -> bool {
-    matches!(Codec::of_file(&file.path), None | Some(Codec::Bzip2))
+fn is_splittable(file: &Arc<Entry>) -> bool {
+    matches!(Codec::of_file(file.location.path()), None | Some(Codec::Bzip2))
 }
 
 /// Closes a split once it holds `size` bytes.
@@ -112,36 +92,33 @@ fn pack(pieces: Vec<Piece>, size: u64) -> Vec<Vec<Piece>> {
 struct Pieces(Vec<Piece>);
 
 impl Pieces {
-    fn add(&mut self, file: &InputFile, start: u64, length: u64) -> Result<()> {
+    fn add(&mut self, file: &Arc<Entry>, start: u64, length: u64) -> Result<()> {
         ensure!(
             self.0.len() < MOST_SPLITS,
-            diagnostic!(
-                "the input makes more than {MOST_SPLITS} splits, at {}",
-                file.path.display()
-            )
-            .hint("ask for fewer maps, or for more lines or bytes in each")
+            diagnostic!("the input makes more than {MOST_SPLITS} splits, at {}", file.location)
+                .hint("ask for fewer maps, or for more lines or bytes in each")
         );
-        self.0.push(Piece { path: file.path.clone(), start, length });
+        self.0.push(Piece { file: file.clone(), start, length });
         Ok(())
     }
 
-    fn add_by_size(&mut self, file: &InputFile, size: u64) -> Result<()> {
+    fn add_by_size(&mut self, file: &Arc<Entry>, size: u64) -> Result<()> {
         let mut start = 0;
-        while (file.length - start) as f64 / size as f64 > SLOP {
+        while (file.status.length - start) as f64 / size as f64 > SLOP {
             self.add(file, start, size)?;
             start += size;
         }
-        self.add(file, start, file.length - start)
+        self.add(file, start, file.status.length - start)
     }
 
     /// `CombineFileInputFormat`: each block, cut further so that no piece is much under `size`.
-    fn add_blocks(&mut self, file: &InputFile, block: u64, size: u64) -> Result<()> {
-        if !is_splittable(file) || file.length == 0 {
-            return self.add(file, 0, file.length);
+    fn add_blocks(&mut self, file: &Arc<Entry>, block: u64, size: u64) -> Result<()> {
+        if !is_splittable(file) || file.status.length == 0 {
+            return self.add(file, 0, file.status.length);
         }
         let mut start = 0;
-        while start < file.length {
-            let left = (block - start % block).min(file.length - start);
+        while start < file.status.length {
+            let left = (block - start % block).min(file.status.length - start);
             let length = if size < left && left / 2 < size { left / 2 } else { size.min(left) };
             self.add(file, start, length)?;
             start += length;
@@ -150,10 +127,10 @@ impl Pieces {
     }
 
     /// `NLineInputFormat` moves each range back a byte, onto the line ending before it.
-    fn add_lines(&mut self, file: &InputFile, per_map: usize) -> Result<()> {
-        let shown = file.path.display();
+    fn add_lines(&mut self, file: &Arc<Entry>, per_map: usize) -> Result<()> {
+        let shown = &file.location;
         ensure!(
-            Codec::of_file(&file.path).is_none(),
+            Codec::of_file(file.location.path()).is_none(),
             diagnostic!("NLineInputFormat would cut {shown} at its compressed bytes")
                 .hint("decompress it first")
         );
@@ -168,8 +145,7 @@ impl Pieces {
             );
             self.add(file, begin.saturating_sub(1), end - begin - u64::from(begin == 0))
         };
-        let mut lines =
-            Lines::open(&Piece { path: file.path.clone(), start: 0, length: file.length })?;
+        let mut lines = Lines::open(&Piece::whole(file.clone()))?;
         let (mut begin, mut count) = (0, 0);
         while let Some(block) = lines.next_block()? {
             for (line, size) in each_line(block.bytes) {
@@ -181,6 +157,6 @@ impl Pieces {
                 }
             }
         }
-        if count > 0 { add(begin, file.length) } else { Ok(()) }
+        if count > 0 { add(begin, file.status.length) } else { Ok(()) }
     }
 }

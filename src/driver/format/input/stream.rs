@@ -1,28 +1,25 @@
-//! The plain bytes of a piece of a text file, and on past its end.
+//! Reads the decompressed bytes of a piece of a text file, and on past its end if need be.
 
-use std::fs::File;
-use std::io::{
-    BufReader, Seek, SeekFrom, {self},
-};
-use std::path::Path;
+use std::io::{self, BufReader};
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::plan::Piece;
+use super::split::Piece;
 use crate::buffer::ReadBuffer;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::{Bzip2Split, Codec};
+use crate::driver::storage::{Entry, Location, Origin, Reader, diagnostic_in};
 
 enum Source {
-    Plain { file: File, end: u64 },
+    Plain { reader: Box<dyn Reader>, end: u64 },
     Compressed(Box<dyn io::Read + Send>),
     Bzip2 { split: Box<Bzip2Split>, start: u64 },
 }
 
 pub struct Stream {
     source: Source,
-    path: Arc<Path>,
+    file: Arc<Entry>,
     buffer: ReadBuffer,
     /// Where `data` starts. In a compressed file it counts plain bytes.
     pub offset: u64,
@@ -34,17 +31,17 @@ pub struct Stream {
 pub struct Block<'a> {
     pub bytes: &'a mut [u8],
     pub offset: u64,
-    /// The file, if it holds these same bytes at `offset`.
-    pub file: Option<&'a File>,
+    /// Where these same bytes lie, if that is in a local file.
+    pub origin: Option<Origin<'a>>,
 }
 
 impl Stream {
     pub fn open(piece: &Piece) -> Result<Self> {
         let source = Self::open_source(piece)
-            .map_err(|error| unreadable(&piece.path, piece.start, &error))?;
+            .map_err(|error| unreadable(&piece.file.location, piece.start, &error))?;
         Ok(Self {
             source,
-            path: piece.path.clone(),
+            file: piece.file.clone(),
             buffer: ReadBuffer::default(),
             offset: piece.start,
             ended: false,
@@ -52,14 +49,11 @@ impl Stream {
     }
 
     fn open_source(piece: &Piece) -> io::Result<Source> {
-        let mut file = File::open(&piece.path)?;
-        Ok(match Codec::of_file(&piece.path) {
-            None => {
-                file.seek(SeekFrom::Start(piece.start))?;
-                Source::Plain { file, end: piece.end() }
-            }
+        let reader = piece.file.open(piece.start..piece.end())?;
+        Ok(match piece.codec() {
+            None => Source::Plain { reader, end: piece.end() },
             Some(Codec::Bzip2) => {
-                let split = Box::new(Bzip2Split::open(file, piece.start..piece.end())?);
+                let split = Box::new(Bzip2Split::open(reader, piece.start..piece.end())?);
                 Source::Bzip2 { split, start: piece.start }
             }
             Some(_) if piece.start > 0 => {
@@ -68,7 +62,7 @@ impl Stream {
                 ));
             }
             Some(codec) => {
-                Source::Compressed(codec.reader(BufReader::with_capacity(128 << 10, file))?)
+                Source::Compressed(codec.reader(BufReader::with_capacity(128 << 10, reader))?)
             }
         })
     }
@@ -96,28 +90,31 @@ impl Stream {
     pub fn take(&mut self, count: usize) -> Block<'_> {
         let offset = self.offset;
         self.offset += count as u64;
-        let file = if let Source::Plain { file, .. } = &self.source { Some(file) } else { None };
-        Block { bytes: self.buffer.take(count), offset, file }
+        let origin = match &self.source {
+            Source::Plain { reader, .. } => reader.origin(offset),
+            Source::Compressed(_) | Source::Bzip2 { .. } => None,
+        };
+        Block { bytes: self.buffer.take(count), offset, origin }
     }
 
     /// Adds to `data`, or sets `ended`.
     pub fn fill(&mut self) -> Result<()> {
         let read = match &mut self.source {
-            Source::Plain { file, .. } => self.buffer.fill(file),
+            Source::Plain { reader, .. } => self.buffer.fill(reader),
             Source::Compressed(reader) => self.buffer.fill(reader),
             Source::Bzip2 { split, .. } => self.buffer.fill(split),
         };
         self.ended = read.map_err(|error| {
-            unreadable(&self.path, self.offset + self.data().len() as u64, &error)
+            unreadable(&self.file.location, self.offset + self.data().len() as u64, &error)
         })? == 0;
         Ok(())
     }
 
-    /// Neighbouring splits would read the bytes at this piece's end in different ways.
-    pub fn disagreement(&self, cause: &str) -> anyhow::Error {
+    /// The error for when neighbouring splits would read the bytes at this piece's end in different ways.
+    pub fn ambiguous_boundary(&self, cause: &str) -> anyhow::Error {
         diagnostic!(
             "{} at byte {}: {cause}, so Hadoop would repeat or change records",
-            self.path.display(),
+            self.file.location,
             self.end()
         )
         .hint("set -D mapreduce.input.fileinputformat.split.minsize above the file's size")
@@ -126,8 +123,11 @@ impl Stream {
     }
 }
 
-fn unreadable(path: &Path, offset: u64, error: &io::Error) -> anyhow::Error {
-    let (codec, path) = (Codec::of_file(path), path.display());
+fn unreadable(path: &Location, offset: u64, error: &io::Error) -> anyhow::Error {
+    if let Some(failure) = diagnostic_in(error) {
+        return failure.clone().context(format_args!("cannot read {path} at byte {offset}")).into();
+    }
+    let codec = Codec::of_file(path.path());
     let Some(codec) = codec.filter(|_| error.raw_os_error().is_none()) else {
         return diagnostic!("cannot read {path} at byte {offset}: {error}").no_retry().into();
     };
@@ -137,9 +137,8 @@ fn unreadable(path: &Path, offset: u64, error: &io::Error) -> anyhow::Error {
             codec.class()
         ));
     // Hadoop fails on a damaged stream of these codecs. With the others it can lose data.
-    if matches!(codec, Codec::Gzip | Codec::Deflate) {
-        failure.no_retry().into()
-    } else {
-        failure.abort_job().into()
+    match codec {
+        Codec::Gzip | Codec::Deflate => failure.no_retry().into(),
+        Codec::Bzip2 | Codec::Snappy | Codec::Lz4 | Codec::Zstd => failure.abort_job().into(),
     }
 }

@@ -1,12 +1,12 @@
 //! However a file is split, each record is read once.
 
-use std::fs::File;
-
 use bstr::ByteSlice;
+use std::sync::Arc;
 
 use super::*;
 use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy};
 use crate::driver::format::codec::{Codec, Compressor};
+use crate::driver::storage::{Location, Origin};
 
 /// What a mapper would read.
 struct Mapper {
@@ -25,7 +25,7 @@ impl Sink for Mapper {
 }
 
 impl BareLines for Mapper {
-    fn send(&mut self, lines: &[u8], _: Option<(&File, u64)>) -> Result<()> {
+    fn send(&mut self, lines: &[u8], _: Option<Origin>) -> Result<()> {
         self.stdin.extend_from_slice(lines);
         Ok(())
     }
@@ -41,8 +41,9 @@ fn read_in_pieces(
     let folder = tempfile::tempdir()?;
     let path = folder.path().join(name);
     std::fs::write(&path, stored)?;
+    let file = Arc::new(Location::local(path)?.entry()?);
     let piece = |start: usize| Piece {
-        path: path.clone().into(),
+        file: file.clone(),
         start: start as u64,
         length: size.min(stored.len() - start) as u64,
     };

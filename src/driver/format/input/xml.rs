@@ -2,11 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use super::plan::Piece;
+use super::split::Piece;
 use super::stream::Stream;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
-use crate::driver::format::codec::Codec;
 
 pub struct Marks {
     pub begin: Vec<u8>,
@@ -21,8 +20,8 @@ impl Marks {
         piece: &Piece,
         mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let path = piece.path.display();
-        if Codec::of_file(&piece.path).is_some() {
+        let path = &piece.file.location;
+        if piece.codec().is_some() {
             let cause = format!(
                 "StreamXmlRecordReader does not decompress, and would find no record in {path}"
             );
@@ -43,7 +42,7 @@ impl Marks {
             };
             if find(&self.begin, &stream.data()[..length], stream.end_in_data().min(length)).is_ok()
             {
-                return Err(stream.disagreement(
+                return Err(stream.ambiguous_boundary(
                     "the next split starts inside a record that holds another begin mark",
                 ));
             }

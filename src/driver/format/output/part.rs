@@ -1,11 +1,8 @@
 //! Output formats: from a task's last records to its part file.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result};
+use std::io::Write;
 
-use super::PartFile;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::{Codec, Encoder};
 use crate::driver::format::record::{
@@ -13,6 +10,7 @@ use crate::driver::format::record::{
 };
 use crate::driver::format::sequence;
 use crate::driver::format::sequence::Compression;
+use crate::driver::storage::Origin;
 
 pub enum OutputFormat {
     Text { separator: Vec<u8>, codec: Option<Codec> },
@@ -21,20 +19,20 @@ pub enum OutputFormat {
 }
 
 impl OutputFormat {
-    /// The part file of a task, if the format writes any.
-    pub fn part(&self, folder: &Path, task: usize) -> Option<PathBuf> {
+    /// The name of a task's part file, if the format writes one.
+    pub fn part_name(&self, task: usize) -> Option<String> {
         let suffix = match self {
             Self::Null => return None,
-            Self::Text { codec: Some(codec), .. } => codec.suffix(),
-            _ => "",
+            Self::Text { codec, .. } => codec.map_or("", Codec::suffix),
+            Self::Sequence { .. } => "",
         };
-        Some(folder.join(format!("part-{task:05}{suffix}")))
+        Some(format!("part-{task:05}{suffix}"))
     }
 
-    /// Writes records of these types to a part.
+    /// Returns a sink that writes records of the `given` types to a part.
     pub fn open<'a>(
         &self,
-        part: Option<&'a mut PartFile>,
+        part: Option<&'a mut dyn Write>,
         given: Types,
     ) -> Result<Box<dyn Sink + 'a>> {
         let Some(file) = part else { return Ok(Box::new(Discard)) };
@@ -63,8 +61,8 @@ impl OutputFormat {
 }
 
 struct TextPart<'a> {
-    /// None once finished.
-    out: Option<Encoder<&'a mut PartFile>>,
+    /// This is none once the part is finished.
+    out: Option<Encoder<&'a mut dyn Write>>,
     types: Types,
     separator: Vec<u8>,
     buffer: Vec<u8>,
@@ -84,7 +82,7 @@ impl TextPart<'_> {
 }
 
 impl BareLines for TextPart<'_> {
-    fn send(&mut self, lines: &[u8], _: Option<(&File, u64)>) -> Result<()> {
+    fn send(&mut self, lines: &[u8], _: Option<Origin>) -> Result<()> {
         if lines.len() >= FLUSH_SIZE / 4 || self.buffer.len() >= FLUSH_SIZE {
             return self.flush(lines);
         }

@@ -8,11 +8,10 @@ pub mod typedbytes;
 pub mod vint;
 mod writable;
 
-use std::fs::File;
-
 use anyhow::Result;
 
 use crate::driver::base::diagnostic::Diagnostic;
+use crate::driver::storage::Origin;
 
 pub use self::lines::{LineSplit, LineStream, count_lines};
 pub use self::writable::{Types, Writable};
@@ -53,8 +52,8 @@ pub trait Sink {
 
 /// Takes lines in bulk, after any records that it was given. A line may span several calls.
 pub trait BareLines {
-    /// `origin` is a file and an offset at which the same bytes stand.
-    fn send(&mut self, lines: &[u8], origin: Option<(&File, u64)>) -> Result<()>;
+    /// `origin` is where the same bytes lie, if they come unchanged from a local file.
+    fn send(&mut self, lines: &[u8], origin: Option<Origin>) -> Result<()>;
 }
 
 /// Throws records away.

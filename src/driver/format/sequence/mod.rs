@@ -10,36 +10,27 @@
 //!
 //! Each of a block's four parts is a vint length and a whole stream of the codec.
 
+mod layout;
 mod read;
 mod write;
 
+pub use self::layout::{Compression, SYNC_INTERVAL};
 pub use self::read::{Reader, has_magic};
 pub use self::write::Writer;
-use super::codec::Codec;
-
-const MAGIC: &[u8; 4] = b"SEQ\x06";
-const SYNC_ESCAPE: [u8; 4] = [0xFF; 4];
-/// The bytes between two syncs, and the least size of a split.
-pub const SYNC_INTERVAL: u64 = 102_400;
-
-#[derive(Clone, Copy, Debug)]
-pub enum Compression {
-    None,
-    Record(Codec),
-    Block(Codec),
-}
 
 #[cfg(test)]
 mod tests {
     use anyhow::Result;
 
     use super::*;
+    use crate::driver::format::codec::Codec;
     use crate::driver::format::record::{Sink, Types, Writable};
+    use crate::driver::storage::Location;
 
     fn read_all(path: &std::path::Path, size: u64) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-        let mut records = Vec::new();
-        for start in (0..path.metadata()?.len()).step_by(size as usize) {
-            Reader::open(path)?
+        let (mut records, file) = (Vec::new(), Location::local(path)?.entry()?);
+        for start in (0..file.status.length).step_by(size as usize) {
+            Reader::open(&file)?
                 .read(start..start + size, |_, key, value| records.put(key, value))?;
         }
         Ok(records)

@@ -1,26 +1,27 @@
 //! Reads the records of a range of a SequenceFile.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io;
 use std::ops::Range;
-use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Compression, MAGIC, SYNC_ESCAPE};
+use super::layout::{Compression, MAGIC, SYNC_ESCAPE};
 use crate::buffer::ReadBuffer;
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 use crate::driver::format::codec::Codec;
 use crate::driver::format::record::{Types, Writable, vint};
+use crate::driver::storage::{self, Entry, Location, diagnostic_in};
 
 /// The longest class name or metadata string.
 const LONGEST_STRING: i64 = 1 << 20;
 
-pub fn has_magic(path: &Path) -> bool {
-    let mut head = [0; 3];
-    File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
-        && MAGIC.starts_with(&head)
+/// The store is told to expect a read of this much for a header.
+const USUAL_HEADER: u64 = 4 << 10;
+
+/// Whether the file starts as a SequenceFile of any version does.
+pub fn has_magic(file: &Entry) -> Result<bool> {
+    Ok(file.head(3).map_err(|error| unreadable(&file.location, &error))? == MAGIC[..3])
 }
 
 pub struct Reader<'a> {
@@ -32,16 +33,17 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(path: &'a Path) -> Result<Self> {
-        let mut bytes = Bytes::open(path)?;
+    pub fn open(file: &'a Entry) -> Result<Self> {
+        let path = &file.location;
+        let mut bytes = Bytes::open(file, 0..USUAL_HEADER.min(file.status.length))?;
         if bytes.length < 4 || bytes.take(4)? != MAGIC {
             bail!(
-                diagnostic!("{} is not a SequenceFile of version 6", path.display())
+                diagnostic!("{path} is not a SequenceFile of version 6")
                     .hint("for text, leave out -inputformat")
                     .no_retry()
             );
         }
-        let in_file = |error| Diagnostic::of(&error).context(path.display()).abort_job();
+        let in_file = |error| Diagnostic::of(&error).context(path).abort_job();
         let key = Writable::of_class(&bytes.string()?).map_err(in_file)?;
         let value = Writable::of_class(&bytes.string()?).map_err(in_file)?;
         let compression = match *bytes.take(2)? {
@@ -63,13 +65,15 @@ impl<'a> Reader<'a> {
         range: Range<u64>,
         mut visit: impl FnMut(u64, &[u8], &[u8]) -> Result<()>,
     ) -> Result<()> {
-        if range.start > self.bytes.offset {
-            self.bytes.seek_to(&self.sync, range.clone())?;
+        let (header_end, start) = (self.bytes.offset, range.start.max(self.bytes.offset));
+        self.bytes = Bytes::open(self.bytes.file, start..range.end.max(start))?;
+        if range.start > header_end {
+            self.bytes.skip_to(&self.sync, range.end)?;
         }
         if self.bytes.offset >= range.end {
             return Ok(());
         }
-        let (path, types, mut plain) = (self.bytes.path, self.types, <[Vec<u8>; 4]>::default());
+        let (path, types, mut plain) = (self.bytes.path(), self.types, <[Vec<u8>; 4]>::default());
         while self.bytes.offset < self.bytes.length {
             let offset = self.bytes.offset;
             let mut stored =
@@ -102,7 +106,7 @@ impl<'a> Reader<'a> {
         plain: &mut Vec<u8>,
         visit: &mut impl FnMut(&[u8], &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let (path, offset, key_length) = (self.bytes.path, self.bytes.offset, self.bytes.int()?);
+        let (path, offset, key_length) = (self.bytes.path(), self.bytes.offset, self.bytes.int()?);
         let parts = self.bytes.take(length)?.split_at_checked(key_length as usize);
         let (key, value) =
             parts.ok_or_else(|| damaged(path, offset, "a key is longer than its record"))?;
@@ -117,7 +121,7 @@ impl<'a> Reader<'a> {
         plain: &mut [Vec<u8>; 4],
         visit: &mut impl FnMut(&[u8], &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let (path, offset, count) = (self.bytes.path, self.bytes.offset, self.bytes.vint()?);
+        let (path, offset, count) = (self.bytes.path(), self.bytes.offset, self.bytes.vint()?);
         for part in plain.iter_mut() {
             let length = self.bytes.vint()?;
             codec
@@ -139,10 +143,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The file's bytes. No length is believed that reaches past its end.
+/// The file's bytes. A length that reaches past the end of the file is taken for damage.
 struct Bytes<'a> {
-    path: &'a Path,
-    file: File,
+    file: &'a Entry,
+    reader: Box<dyn storage::Reader>,
     length: u64,
     buffer: ReadBuffer,
     /// Where the buffer's data starts.
@@ -150,11 +154,23 @@ struct Bytes<'a> {
 }
 
 impl<'a> Bytes<'a> {
-    fn open(path: &'a Path) -> Result<Self> {
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-        let (length, file) = opened
-            .map_err(|error| diagnostic!("cannot read {}: {error}", path.display()).no_retry())?;
-        Ok(Self { path, file, length, buffer: ReadBuffer::default(), offset: 0 })
+    fn open(file: &'a Entry, range: Range<u64>) -> Result<Self> {
+        let offset = range.start;
+        let opened = file.open(range).and_then(|reader| Ok((reader.file_length()?, reader)));
+        let (length, reader) = opened.map_err(|error| unreadable(&file.location, &error))?;
+        Ok(Self { file, reader, length, buffer: ReadBuffer::default(), offset })
+    }
+
+    fn path(&self) -> &'a Location {
+        &self.file.location
+    }
+
+    /// Reads once, and returns how many bytes came.
+    fn fill(&mut self) -> Result<usize> {
+        self.buffer.fill(&mut self.reader).map_err(|error| match diagnostic_in(&error) {
+            Some(_) => unreadable(self.path(), &error),
+            None => damaged(self.path(), self.offset, error),
+        })
     }
 
     #[inline]
@@ -168,15 +184,15 @@ impl<'a> Bytes<'a> {
 
     #[cold]
     fn hold(&mut self, count: i64) -> Result<()> {
-        let (path, offset, left) = (self.path, self.offset, self.length - self.offset);
+        let (path, offset, left) =
+            (self.path(), self.offset, self.length.saturating_sub(self.offset));
         let cut_short =
             || damaged(path, offset, format!("it claims {count} more bytes, and {left} are left"));
         if count as u64 > left {
             return Err(cut_short());
         }
         while self.buffer.data().len() < count as usize {
-            if self.buffer.fill(&mut self.file).map_err(|error| damaged(path, offset, error))? == 0
-            {
+            if self.fill()? == 0 {
                 return Err(cut_short());
             }
         }
@@ -200,32 +216,35 @@ impl<'a> Bytes<'a> {
                 Ok(String::from_utf8_lossy(self.take(length)?).into_owned())
             }
             length => Err(damaged(
-                self.path,
+                self.path(),
                 self.offset,
                 format!("a name in its header claims {length} bytes"),
             )),
         }
     }
 
-    /// Moves to the first `mark` that begins within `range`, or else past the range.
-    fn seek_to(&mut self, mark: &[u8], range: Range<u64>) -> Result<()> {
-        self.offset = self.file.seek(SeekFrom::Start(range.start))?;
-        self.buffer = ReadBuffer::default();
-        while self.offset < range.end && self.buffer.fill(&mut self.file)? > 0 {
+    /// Moves to the next `mark` that begins before `end`, or else to `end` or beyond.
+    fn skip_to(&mut self, mark: &[u8], end: u64) -> Result<()> {
+        while self.offset < end && self.fill()? > 0 {
             let found = memchr::memmem::find(self.buffer.data(), mark);
             self.take(found.unwrap_or(self.buffer.data().len().saturating_sub(mark.len())) as i64)?;
             if found.is_some() {
                 return Ok(());
             }
         }
-        self.offset = self.offset.max(range.end);
+        self.offset = self.offset.max(end);
         Ok(())
     }
 }
 
+fn unreadable(path: &Location, error: &io::Error) -> anyhow::Error {
+    let failure =
+        diagnostic_in(error).cloned().unwrap_or_else(|| Diagnostic::new(error).no_retry());
+    failure.context(format_args!("cannot read {path}")).into()
+}
+
 #[cold]
-fn damaged(path: &Path, offset: u64, cause: impl Display) -> anyhow::Error {
-    let path = path.display();
+fn damaged(path: &Location, offset: u64, cause: impl Display) -> anyhow::Error {
     diagnostic!("{path} is damaged at byte {offset}: {cause}")
         .hint("copy it again, or rerun the job that wrote it")
         .abort_job()

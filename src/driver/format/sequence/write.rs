@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Compression, MAGIC, SYNC_ESCAPE, SYNC_INTERVAL};
+use super::layout::{Compression, MAGIC, SYNC_ESCAPE, SYNC_INTERVAL};
 use crate::driver::format::codec::Compressor;
 use crate::driver::format::record::{FLUSH_SIZE, Sink, Types, Writable, vint};
 

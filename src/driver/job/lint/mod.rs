@@ -30,7 +30,8 @@ pub fn warn(arguments: &Arguments, spec: &JobSpec) -> Result<()> {
 
 fn in_input(arguments: &Arguments, spec: &JobSpec) -> impl Iterator<Item = String> {
     let first = |test: &dyn Fn(&Path) -> bool| {
-        spec.versions.keys().filter(|path| test(path)).min().map(|path| path.display())
+        let locations = spec.files.iter().map(|file| &file.location);
+        locations.filter(|location| test(location.path())).min_by_key(|location| location.path())
     };
     let is_text = !matches!(spec.input.format, Format::Sequence { .. });
     let is_packed = |path: &Path| {

@@ -8,7 +8,7 @@ use crate::driver::base::notices::Topic;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::task::bundled::BUNDLED;
 use crate::driver::task::cache::Shipment;
-use crate::driver::task::process::{Command, has_word, head, shell_mistake};
+use crate::driver::task::process::{Command, has_word, shell_mistake};
 use crate::properties::PROPERTIES;
 use crate::protocol::variable_name;
 
@@ -32,7 +32,7 @@ pub fn warn(spec: &JobSpec) {
         spec.stages.commands().any(|command| command.mentions(&shipment.name))
     };
     for shipment in spec.shipments.iter().filter(is_run) {
-        let head = head(&shipment.source, HEAD);
+        let head = shipment.source.head(HEAD).unwrap_or_default();
         let inside = old_variable(&head, spec).filter(|_| !head.starts_with(b"\x7fELF"));
         for message in [inside, hides_program(&shipment.name, spec)].into_iter().flatten() {
             spec.notices

@@ -5,11 +5,11 @@ use anyhow::Result;
 use crate::driver::base::shell;
 use crate::driver::format::input::Format;
 use crate::driver::format::record::Writable;
+use crate::driver::format::sequence;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::counters::Limits;
 use crate::driver::job::spec::{JobSpec, Stage, protocol};
 use crate::driver::task::pipe::Protocol;
-use crate::driver::task::process::head;
 use crate::properties::{
     COMPARATOR_OPTIONS, GROUP_COMPARATOR, IGNORE_KEY, KEY_FIELD_SEPARATOR, KEY_VALUE_SEPARATOR,
     MAP_INPUT, MAP_KEY_FIELDS, MAP_OUTPUT, MAP_OUTPUT_SEPARATOR, MAPPER_CLASS, MAX_UNIQUE_VALUES,
@@ -36,9 +36,10 @@ fn around_the_mapper(arguments: &Arguments, spec: &JobSpec) -> Result<Vec<Option
     let is_text = matches!(format, Format::Text);
     let is_command = matches!(spec.stages.mapper, Stage::Command(..));
     let has_no_mapper = !arguments.has("mapper") && conf.raw(MAPPER_CLASS).is_none();
-    let is_sequence = |path| head(path, 3) == b"SEQ";
+
     let has_offsets = matches!(format, Format::NLine(_) | Format::Combine)
-        || matches!(format, Format::Auto) && !spec.versions.keys().any(|path| is_sequence(path));
+        || matches!(format, Format::Auto)
+            && !spec.files.iter().any(|file| sequence::has_magic(file).unwrap_or(false));
     let reads_keys = protocol(MAP_INPUT, conf)? == Protocol::Text && conf.raw(IGNORE_KEY).is_none();
     Ok(vec![
         (has_offsets && is_command && reads_keys).then(|| {

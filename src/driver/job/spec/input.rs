@@ -6,11 +6,10 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Topic;
 use crate::driver::format::input::{Format, Input, ListOptions, Marks, SplitSizes};
 use crate::driver::hadoop::conf::{Conf, parse_size};
-use crate::driver::storage::paths::FileSystem;
 use crate::properties::{
-    BLOCK_SIZE, DEFAULT_FS, IGNORE_SUBDIRS, INPUT_DIR, INPUT_RECURSIVE, KEY_VALUE_SEPARATOR,
-    LINES_PER_MAP, MAPS, MAX_LINE_LENGTH, RECORD_BEGIN, RECORD_DELIMITER, RECORD_END,
-    RECORD_READER, SLOW_MATCH, SPLIT_MAX_SIZE, SPLIT_MIN_SIZE,
+    BLOCK_SIZE, IGNORE_SUBDIRS, INPUT_DIR, INPUT_RECURSIVE, KEY_VALUE_SEPARATOR, LINES_PER_MAP,
+    MAPS, MAX_LINE_LENGTH, RECORD_BEGIN, RECORD_DELIMITER, RECORD_END, RECORD_READER, SLOW_MATCH,
+    SPLIT_MAX_SIZE, SPLIT_MIN_SIZE,
 };
 
 /// `class` is the value of `-inputformat`.
@@ -90,7 +89,6 @@ pub fn list_options(conf: &Conf) -> Result<ListOptions> {
         recursive: conf.flag(INPUT_RECURSIVE)?,
         ignore_folders: conf.flag(IGNORE_SUBDIRS)?,
         patterns: conf.text(INPUT_DIR)?,
-        default_system: FileSystem::by_default(&conf.text(DEFAULT_FS)?),
     })
 }
 

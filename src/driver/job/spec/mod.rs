@@ -11,8 +11,6 @@ mod run_options;
 pub mod settings;
 mod stages;
 
-use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,13 +23,13 @@ pub use self::stages::{Stage, Stages};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Notices;
-use crate::driver::format::input::{Format, Input, Split, Version, list, plan};
+use crate::driver::format::input::{Format, Input, Split, list, plan};
 use crate::driver::format::output::Output;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::hadoop::counters::{Limits, ReportRules};
 use crate::driver::shuffle::Keys;
-use crate::driver::storage::paths;
+use crate::driver::storage::{Entry, Location, Stores};
 use crate::driver::task::cache;
 use crate::driver::task::cache::Shipment;
 use crate::driver::task::process::{Client, Shipped};
@@ -48,8 +46,8 @@ pub struct JobSpec {
     pub notices: Notices,
     pub name: String,
     pub input: Input,
-    /// Each input file's version when the splits were planned.
-    pub versions: HashMap<Arc<Path>, Version>,
+    /// The input files, as they were when the splits were planned.
+    pub files: Vec<Arc<Entry>>,
     /// The splits, by task number.
     pub splits: Vec<Split>,
     pub stages: Stages,
@@ -77,7 +75,9 @@ impl JobSpec {
         settings::streaming(arguments, &mut conf)?;
         let reducers = reducers(&conf)?;
         refusals::refuse_unsupported(arguments, &conf, reducers > 0)?;
-        let shipments = cache::shipments(arguments, &conf)?;
+        let stores = Stores::new(&run_options.storage, &conf)?;
+        refusals::refuse_other_file_system(arguments, &conf, &run_options.storage, &stores)?;
+        let shipments = cache::shipments(arguments, &conf, &stores)?;
         let input = input::read(arguments.first("inputformat"), &conf)?;
         let mut stages =
             Stages::new(arguments, &conf, matches!(input.format, Format::Text), reducers > 0)?;
@@ -85,25 +85,30 @@ impl JobSpec {
         let keys = (reducers > 0)
             .then(|| keys::read(stages.map_output_types(&conf)?, &conf, reducers as u32))
             .transpose()?;
-        let output =
-            output::read(arguments, &conf, || stages.output_types(&conf), run_options.overwrites)?;
-        let (files, uris) = list(&input::list_options(&conf)?, conf.notices())?;
+        let output = output::read(
+            arguments,
+            &conf,
+            &stores,
+            || stages.output_types(&conf),
+            run_options.overwrites,
+        )?;
+        let (files, uris) = list(&input::list_options(&conf)?, &stores, conf.notices())?;
         let splits = plan(&input.format, &files, &input::split_sizes(&input.format, &conf, site)?)?;
         run_options.validate([splits.len(), reducers])?;
         if run_options.overwrites {
-            let sources = shipments.iter().map(|shipment| &*shipment.source);
-            output.check_replaceable(files.iter().map(|file| &*file.path).chain(sources))?;
+            let sources = shipments.iter().map(|shipment| &shipment.source.location);
+            output.check_replaceable(files.iter().map(|file| &file.location).chain(sources))?;
         }
 
         let is_local = arguments.has("jt") || conf.text(FRAMEWORK)? == "local";
         let name = conf.text(JOB_NAME)?;
         for (property, value) in [
             (INPUT_DIR, uris),
-            (OUTPUT_DIR, paths::uri(&output.folder)),
+            (OUTPUT_DIR, output.folder.uri()),
             (MAPS, splits.len().to_string()),
             (JOB_NAME, name.clone()),
             (USER_NAME, user_name()),
-            (WORKING_DIR, paths::uri(&std::env::current_dir()?)),
+            (WORKING_DIR, Location::local(".")?.uri()),
         ] {
             conf.set(property, &value)?;
         }
@@ -119,7 +124,7 @@ impl JobSpec {
                 PhaseRules::new(Phase::Map, &conf, &client)?,
                 PhaseRules::new(Phase::Reduce, &conf, &client)?,
             ],
-            versions: files.into_iter().map(|file| (file.path, file.version)).collect(),
+            files,
             run_options,
             notices: conf.notices().clone(),
             conf,

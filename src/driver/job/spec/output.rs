@@ -10,6 +10,7 @@ use crate::driver::format::record::Types;
 use crate::driver::format::sequence::Compression;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
+use crate::driver::storage::Stores;
 use crate::properties::{
     COMPRESS_OUTPUT, COMPRESSION_TYPE, MARK_SUCCESS, OUTPUT_CODEC, OUTPUT_DIR, OUTPUT_SEPARATOR,
     SEQUENCE_BLOCK_SIZE,
@@ -19,11 +20,19 @@ use crate::properties::{
 pub fn read(
     arguments: &Arguments,
     conf: &Conf,
+    stores: &Stores,
     types: impl FnOnce() -> Result<Types>,
     overwrites: bool,
 ) -> Result<Output> {
     let format = format(arguments.first("outputformat"), conf, types)?;
-    Output::new(arguments, conf.text(OUTPUT_DIR)?, format, conf.flag(MARK_SUCCESS)?, overwrites)
+    Output::new(
+        arguments,
+        stores,
+        conf.text(OUTPUT_DIR)?,
+        format,
+        conf.flag(MARK_SUCCESS)?,
+        overwrites,
+    )
 }
 
 /// `class` is the value of `-outputformat`, and `types` gives the job's output classes.

@@ -6,7 +6,7 @@ use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::notices::Topic;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::storage::paths::FileSystem;
+use crate::driver::storage::{StorageOptions, Stores};
 use crate::properties::{
     DEFAULT_FS, IDENTIFIER_RESOLVER, MAP_SKIP_RECORDS, NEW_API_INPUT_FORMAT, NEW_API_MAPPER,
     NEW_API_OUTPUT_FORMAT, NEW_API_PARTITIONER, NEW_API_REDUCER, OLD_API_PATH_FILTER,
@@ -15,11 +15,15 @@ use crate::properties::{
 
 /// Outside `exec`, a file system is refused only if `-fs` names it, so that a cluster's
 /// `core-site.xml` can be given unchanged.
-fn refuse_other_file_system(arguments: &Arguments, conf: &Conf) -> Result<()> {
+pub fn refuse_other_file_system(
+    arguments: &Arguments,
+    conf: &Conf,
+    storage: &StorageOptions,
+    stores: &Stores,
+) -> Result<()> {
     let system = conf.text(DEFAULT_FS)?;
-    let counts = arguments.has("fs") || arguments.has("dfs") || FileSystem::dfs().is_some();
-    let is_here =
-        system.starts_with("file:") || FileSystem::by_default(&system) != FileSystem::Local;
+    let counts = arguments.has("fs") || arguments.has("dfs") || storage.is_under_exec();
+    let is_here = system.starts_with("file:") || !stores.default_store().is_local();
     ensure!(
         is_here || !counts,
         diagnostic!("-fs {system} names another file system, and streamrun has only the local one")
@@ -75,7 +79,7 @@ pub fn refuse_unsupported(arguments: &Arguments, conf: &Conf, has_reducers: bool
                 .hint("leave it out, or give -jt local")
         );
     }
-    refuse_other_file_system(arguments, conf)?;
+
     for name in [MAP_SKIP_RECORDS, REDUCE_SKIP_GROUPS] {
         ensure!(
             conf.integer::<i64>(name)?.unwrap_or(0) <= 0,

@@ -8,9 +8,11 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::ids::{Phase, TaskName};
 use crate::driver::base::shell;
 use crate::driver::shuffle::ValueOrder;
+use crate::driver::storage::StorageOptions;
 
 #[derive(Clone)]
 pub struct RunOptions {
+    pub storage: StorageOptions,
     pub overwrites: bool,
     pub only_task: Option<TaskName>,
     /// The order of a key's values. `None` means input order.

@@ -1,15 +1,12 @@
 //! Turns the command line into properties. A later source overrides an earlier one.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 
 use crate::driver::base::notices::Topic;
 use crate::driver::base::{java, secrets};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::storage::paths;
-use crate::driver::storage::paths::{FileSystem, NAME_NODE};
+use crate::driver::storage::local_path;
 use crate::properties::{
     ADDED_ENVIRONMENT, DEFAULT_FS, INPUT_DIR, MAP_INPUT, MAP_OUTPUT, OUTPUT_DIR, PARTITIONER_CLASS,
     RECORD_READER, REDUCE_INPUT, REDUCE_OUTPUT, REDUCES, current_name,
@@ -18,12 +15,8 @@ use crate::properties::{
 /// Starts from the site's settings, and adds the generic options: `-conf`, `-fs` and `-D`.
 pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
     let mut conf = site.clone();
-    // Under `exec`, no setting of the site's may turn a script's HDFS paths into local ones.
-    if FileSystem::dfs().is_some() && !conf.text(DEFAULT_FS)?.starts_with("hdfs:") {
-        conf.set(DEFAULT_FS, NAME_NODE)?;
-    }
     for file in arguments.all("conf").chain(arguments.first("additionalconfspec")) {
-        let path = Path::new(FileSystem::Local.split(file)?.1);
+        let path = local_path(file)?;
         if path.exists() {
             conf.load(path)?;
         } else {
@@ -87,7 +80,7 @@ pub fn streaming(arguments: &Arguments, conf: &mut Conf) -> Result<()> {
             conf.set(pipe, protocol)?;
         }
     }
-    qualify_local_output(conf)?;
+
     set_record_reader(arguments, conf)?;
     set_added_environment(arguments, conf)?;
     learn_secrets(arguments, conf);
@@ -100,16 +93,6 @@ fn learn_secrets(arguments: &Arguments, conf: &Conf) {
     for option in ["cmdenv", "mapper", "combiner", "reducer"] {
         secrets::learn_words(&Vec::from_iter(arguments.all(option)));
     }
-}
-
-/// Under `exec` a bare `-output` is on HDFS, unless the job has chosen local files.
-fn qualify_local_output(conf: &mut Conf) -> Result<()> {
-    let default = FileSystem::by_default(&conf.text(DEFAULT_FS)?);
-    if FileSystem::dfs().is_none_or(|dfs| dfs == default) {
-        return Ok(());
-    }
-    let (_, folder) = default.resolve(&conf.text(OUTPUT_DIR)?).context("-output")?;
-    conf.set(OUTPUT_DIR, &paths::uri(&folder))
 }
 
 fn set_record_reader(arguments: &Arguments, conf: &mut Conf) -> Result<()> {

@@ -11,8 +11,7 @@ use anyhow::{Result, ensure};
 
 use super::watched::Watched;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::supervisor::Lease;
-use crate::driver::base::supervisor::Supervisor;
+use crate::driver::base::supervisor::{Lease, Supervisor};
 
 /// Makes `link` lead to the contents of `copy` until the job ends. A user's file of that name
 /// stays, and another job's link is shared if it leads to the same contents.

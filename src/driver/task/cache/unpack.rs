@@ -44,8 +44,6 @@ impl Format {
     }
 
     pub fn unpack(self, archive: &Path, folder: &Path, supervisor: &Supervisor) -> Result<()> {
-        // Opening a named pipe would block, and no signal would end the wait.
-        ensure!(archive.is_file(), "it is named like an archive, but is not a regular file");
         let file = Watched::open(archive, supervisor)?;
         fs::create_dir(folder)?;
         match self {

@@ -1,11 +1,10 @@
 //! Writes records to a command's standard input.
 
-use std::fs::File;
-
 use anyhow::Result;
 
 use super::{Pipes, Protocol};
 use crate::driver::format::record::{BareLines, FLUSH_SIZE, Sink, Types, Writable, typedbytes};
+use crate::driver::storage::Origin;
 use crate::driver::task::process::Stdin;
 
 impl Pipes {
@@ -120,7 +119,7 @@ impl Sink for RecordWriter<'_, '_> {
 }
 
 impl BareLines for RecordWriter<'_, '_> {
-    fn send(&mut self, lines: &[u8], origin: Option<(&File, u64)>) -> Result<()> {
+    fn send(&mut self, lines: &[u8], origin: Option<Origin>) -> Result<()> {
         self.finish()?;
         self.stdin.write(lines, origin)
     }

@@ -1,6 +1,5 @@
 //! The driver's end of a child's standard input.
 
-use std::fs::File;
 use std::io::{ErrorKind, PipeWriter, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -10,8 +9,8 @@ use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{ioctl_fionbio, ioctl_fionread, retry_on_intr};
 
-use crate::driver::base::os;
 use crate::driver::base::supervisor::Stopped;
+use crate::driver::storage::Origin;
 
 /// Splicing less than this would leave most of the pipe's slots nearly empty.
 const LEAST_SPLICE: usize = 16 << 10;
@@ -42,15 +41,13 @@ impl<'a> Stdin<'a> {
 
     /// `origin` is a file and an offset at which the same bytes stand, so that the child can
     /// read them straight from the page cache.
-    pub fn write(&mut self, bytes: &[u8], origin: Option<(&File, u64)>) -> Result<()> {
+    pub fn write(&mut self, bytes: &[u8], origin: Option<Origin>) -> Result<()> {
         let (mut origin, mut sent) = (origin.filter(|_| bytes.len() >= LEAST_SPLICE), 0);
         while !self.feeding.abandoned.load(Ordering::Relaxed) {
             let rest = &bytes[sent..];
             let result = match origin {
                 _ if rest.is_empty() => return Ok(()),
-                Some((file, at)) => {
-                    os::splice(file, at + sent as u64, rest.len(), self.pipe.as_fd())
-                }
+                Some(origin) => origin.skip(sent).splice(rest.len(), self.pipe.as_fd()),
                 None => self.pipe.write(rest),
             };
             match result {

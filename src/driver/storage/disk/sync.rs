@@ -1,9 +1,7 @@
 //! Gets a job's output onto the disk, so that a crash cannot leave half of it.
 
 use std::fs::File;
-use std::io::{
-    ErrorKind, Write, {self},
-};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,59 +10,12 @@ use std::thread;
 use anyhow::{Context, Result};
 
 use crate::driver::base::supervisor::Supervisor;
-use crate::driver::base::{os, threads};
+use crate::driver::base::threads;
 
-/// A part goes to the disk in steps of this size while its task still runs.
-const WRITE_BACK_STEP: u64 = 4 << 20;
 /// Syncs that wait at the same time share one journal commit and one flush of the disk's cache.
 /// For 2,000 small files on ext4, that cut the wait from 0.9 s to 0.2 s.
 const MOST_THREADS: usize = 16;
 const PATHS_FOR_A_THREAD: usize = 8;
-
-/// A part file that is being written.
-pub struct PartFile {
-    file: File,
-    /// Whether the file will be synced, which an early write-back makes cheap.
-    is_durable: bool,
-    length: u64,
-    /// Write-back has been started for the bytes before this offset.
-    written_back: u64,
-}
-
-impl PartFile {
-    pub(super) fn create(path: &Path, is_durable: bool) -> Result<Self> {
-        let file =
-            File::create_new(path).with_context(|| format!("cannot create {}", path.display()))?;
-        Ok(Self { file, is_durable, length: 0, written_back: 0 })
-    }
-
-    /// A network file system may report a failed write, or a full quota, only here.
-    pub fn close(mut self) -> Result<()> {
-        self.write_back(self.length);
-        os::close(self.file).context("cannot write the part file")
-    }
-
-    fn write_back(&mut self, end: u64) {
-        if self.is_durable && end > self.written_back {
-            os::start_write_back(&self.file, self.written_back, end - self.written_back);
-            self.written_back = end;
-        }
-    }
-}
-
-impl Write for PartFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.file.write(bytes)?;
-        self.length += count as u64;
-        // Whole steps never include the last page, which the next write would dirty again.
-        self.write_back(self.length - self.length % WRITE_BACK_STEP);
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
 
 /// Waits until `folder` and all the files and folders in it are on the disk.
 pub fn sync_tree(folder: &Path, supervisor: &Supervisor) -> Result<()> {

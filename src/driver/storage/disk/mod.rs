@@ -1,0 +1,11 @@
+//! The stores on this machine's disks: local files, and the folder that stands in for HDFS.
+
+mod staging;
+mod status;
+mod store;
+mod sync;
+mod version;
+mod write;
+
+pub use self::status::identity;
+pub use self::store::{Disk, NAME_NODE, RESERVED};

@@ -1,0 +1,120 @@
+//! The writers of files on disk.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::driver::base::os;
+use crate::driver::storage::stream::{Reader, Writer};
+
+/// A part goes to the disk in steps of this size while its task still runs.
+const WRITE_BACK_STEP: u64 = 4 << 20;
+
+/// Starts a file that appears whole or not at all.
+pub fn create(path: PathBuf, may_replace: bool) -> io::Result<Box<dyn Writer>> {
+    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        // A local link or device, such as /dev/stdout, is written to and not replaced.
+        return Ok(Box::new(File::create(path)?));
+    }
+    let mut builder = tempfile::Builder::new();
+    builder.suffix("._COPYING_").permissions(Permissions::from_mode(0o644));
+    Ok(Box::new(NewFile { file: builder.tempfile_in(path.with_file_name(""))?, path, may_replace }))
+}
+
+/// A file that is written in place.
+impl Writer for File {
+    fn copy_from(&mut self, reader: &mut dyn Reader) -> io::Result<u64> {
+        reader.copy_to(self, u64::MAX)
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<u64> {
+        let length = self.metadata()?.len();
+        os::close(*self).map(|()| length)
+    }
+}
+
+/// A file that is written under a temporary name, and then renamed to `path`.
+struct NewFile {
+    file: NamedTempFile,
+    path: PathBuf,
+    may_replace: bool,
+}
+
+impl Write for NewFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.as_file_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Writer for NewFile {
+    fn copy_from(&mut self, reader: &mut dyn Reader) -> io::Result<u64> {
+        self.file.as_file_mut().copy_from(reader)
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<u64> {
+        let Self { file, path, may_replace } = *self;
+        let kept = if may_replace { file.persist(path) } else { file.persist_noclobber(path) };
+        kept?.file_length()
+    }
+}
+
+/// A part file in an attempt's folder.
+pub struct PartFile {
+    file: File,
+    /// This removes the file if the part is dropped unfinished.
+    path: TempPath,
+    /// Whether the file will be synced, which an early write-back makes cheap.
+    is_durable: bool,
+    length: u64,
+    /// Write-back has been started for the bytes before this offset.
+    written_back: u64,
+}
+
+impl PartFile {
+    pub fn create(path: PathBuf, is_durable: bool) -> Result<Self> {
+        let file =
+            File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        let path = TempPath::try_from_path(path)?;
+        Ok(Self { file, path, is_durable, length: 0, written_back: 0 })
+    }
+
+    fn write_back(&mut self, end: u64) {
+        if self.is_durable && end > self.written_back {
+            os::start_write_back(&self.file, self.written_back, end - self.written_back);
+            self.written_back = end;
+        }
+    }
+}
+
+impl Write for PartFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.file.write(bytes)?;
+        self.length += count as u64;
+        // Whole steps never include the last page, which the next write would dirty again.
+        self.write_back(self.length - self.length % WRITE_BACK_STEP);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Writer for PartFile {
+    /// A network file system may report a failed write, or a full quota, only at the close.
+    fn finish(mut self: Box<Self>) -> io::Result<u64> {
+        self.write_back(self.length);
+        let Self { file, path, .. } = *self;
+        os::close(file)?;
+        // This also fails if the task has removed its own part.
+        Ok(path.keep()?.metadata()?.len())
+    }
+}

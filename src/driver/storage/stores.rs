@@ -1,0 +1,162 @@
+//! Finds the store that a path or a URI names.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+
+use super::disk::{Disk, NAME_NODE};
+use super::location::Location;
+use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::hadoop::conf::Conf;
+use crate::properties::DEFAULT_FS;
+
+/// `streamrun exec` sets this variable to the DFS root.
+pub const DFS_ROOT: &str = "STREAMRUN_DFS_ROOT";
+
+/// What decides which stores a command can reach, apart from Hadoop's properties.
+#[derive(Clone, Default)]
+pub struct StorageOptions {
+    /// Under `streamrun exec`, the local folder that stands in for HDFS.
+    pub dfs_root: Option<PathBuf>,
+}
+
+impl StorageOptions {
+    pub fn from_env() -> Self {
+        Self { dfs_root: std::env::var_os(DFS_ROOT).and_then(|root| absolute(root).ok()) }
+    }
+
+    pub fn is_under_exec(&self) -> bool {
+        self.dfs_root.is_some()
+    }
+
+    /// Under `exec`, no setting of the site's may turn a script's HDFS paths into local ones.
+    pub fn adjust_site(&self, mut site: Conf) -> Result<Conf> {
+        if self.is_under_exec() && !site.text(DEFAULT_FS)?.starts_with("hdfs:") {
+            site.set(DEFAULT_FS, NAME_NODE)?;
+        }
+        Ok(site)
+    }
+}
+
+/// The stores that a job or a `hadoop fs` command can reach. Each is known by its root.
+#[derive(Clone)]
+pub struct Stores {
+    local: Location,
+    dfs: Option<Location>,
+    /// The store of the paths that name none.
+    default: Location,
+}
+
+impl Stores {
+    /// If `fs.defaultFS` names a store that cannot be reached, the default is the local one.
+    pub fn new(options: &StorageOptions, conf: &Conf) -> Result<Self> {
+        let local = Location::root_of(Arc::new(Disk::Local { dfs_root: options.dfs_root.clone() }));
+        let mut stores = Self {
+            default: local.clone(),
+            local,
+            dfs: options.dfs_root.clone().map(Location::dfs),
+        };
+        if let Some((scheme, rest)) = conf.text(DEFAULT_FS)?.split_once(':')
+            && let Some(store) = stores.store_for(scheme, split_authority(rest).0)?
+        {
+            stores.default = store;
+        }
+        Ok(stores)
+    }
+
+    /// The root of the store that has this scheme and authority, if streamrun has such a store.
+    fn store_for(&self, scheme: &str, _authority: &str) -> Result<Option<Location>> {
+        Ok(match scheme {
+            "file" => Some(self.local.clone()),
+            // Under `exec`, every name node means the stand-in.
+            "hdfs" => self.dfs.clone(),
+            _ => None,
+        })
+    }
+
+    /// The same stores, for paths that are local unless they say otherwise.
+    pub fn with_local_default(&self) -> Self {
+        Self { default: self.local.clone(), ..self.clone() }
+    }
+
+    /// The root of the store of the paths that name none.
+    pub fn default_store(&self) -> &Location {
+        &self.default
+    }
+
+    /// The root of the store that `text` names, and the path or the glob that follows.
+    pub fn split<'t>(&self, text: &'t str) -> Result<(Location, &'t str)> {
+        let Some(Uri { scheme, authority, path }) = Uri::parse(text)? else {
+            return Ok((self.default.clone(), text));
+        };
+        match self.store_for(scheme, authority)? {
+            Some(root) => Ok((root, path)),
+            None => bail!(no_such_store(scheme, text)),
+        }
+    }
+
+    /// The location that a path or a URI names. It need not exist.
+    pub fn locate(&self, text: &str) -> Result<Location> {
+        let (root, path) = self.split(text)?;
+        root.resolve(path)
+    }
+}
+
+struct Uri<'a> {
+    scheme: &'a str,
+    authority: &'a str,
+    path: &'a str,
+}
+
+impl<'a> Uri<'a> {
+    /// Returns none for a path that has no scheme.
+    fn parse(text: &'a str) -> Result<Option<Self>> {
+        ensure!(
+            !text.is_empty(),
+            diagnostic!("a path is empty")
+                .hint("look for a doubled comma or an unset shell variable")
+        );
+        let is_uri = |&(scheme, rest): &(&str, &str)| {
+            scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+.-".contains(&byte))
+                && (rest.starts_with('/') || scheme == "file")
+        };
+        let Some((scheme, rest)) = text.split_once(':').filter(is_uri) else { return Ok(None) };
+        let (authority, path) = split_authority(rest);
+        ensure!(
+            scheme != "file" || authority.is_empty() && rest != "//",
+            diagnostic!("{text} names a host").hint("a local path is written file:///path")
+        );
+        Ok(Some(Self { scheme, authority, path }))
+    }
+}
+
+/// Cuts what follows a scheme's colon into an authority and a path. An authority with no path
+/// means the store's working folder.
+fn split_authority(rest: &str) -> (&str, &str) {
+    let Some(rest) = rest.strip_prefix("//") else { return ("", rest) };
+    rest.find('/').map_or((rest, "."), |slash| rest.split_at(slash))
+}
+
+fn no_such_store(scheme: &str, text: &str) -> anyhow::Error {
+    diagnostic!("streamrun has no {scheme}: file system for {text}")
+        .hint(
+            "run the job on the cluster with `streamrun submit`, or copy the data here with \
+             `hadoop fs -get`",
+        )
+        .into()
+}
+
+/// The path in `text`, for a file that can only be local, such as that of `-conf`.
+pub fn local_path(text: &str) -> Result<&Path> {
+    match Uri::parse(text)? {
+        None => Ok(text.as_ref()),
+        Some(Uri { scheme: "file", path, .. }) => Ok(path.as_ref()),
+        Some(Uri { scheme, .. }) => bail!(no_such_store(scheme, text)),
+    }
+}
+
+/// Like Hadoop, this resolves `..` in the text, whatever links lie on the way.
+pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf> {
+    Ok(Location::local(path)?.path().to_owned())
+}
