@@ -2,12 +2,15 @@
 
 mod attempt;
 pub mod bad_records;
+mod context;
 pub mod failure;
 pub mod history;
 pub mod lint;
+mod map_task;
 mod no_input;
 pub mod observer;
 mod phases;
+mod reduce_task;
 mod schedule;
 pub mod spec;
 pub mod stats;
@@ -17,7 +20,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use self::attempt::Job;
+use self::context::Job;
 use self::failure::{JobFailure, masked};
 use self::observer::Observer;
 use self::schedule::Scheduler;
@@ -111,15 +114,7 @@ pub fn run(
         publish(committer, spec, &stats, purpose)
     });
     let signal = supervisor.signal().filter(|_| result.is_err());
-    let (state, cause) = match (result, signal) {
-        (Ok(()), _) => (State::Succeeded, None),
-        (Err(_), Some(signal)) => {
-            (State::Killed, Some(diagnostic!("the driver received signal {signal}")))
-        }
-        (Err(error), None) => {
-            (State::Failed, Some(masked(Diagnostic::of(&classify_resource_error(error)))))
-        }
-    };
+    let (state, cause) = outcome(result, signal);
     let culprit = stats.tasks.iter().find(|task| Some(task.id.name) == culprit);
     let task = culprit.map(|task| task.failure(&spec.run_options));
     stats.set_state(state);
@@ -128,6 +123,19 @@ pub fn run(
     entry.into_iter().for_each(|entry| entry.finish(&stats, &spec.notices));
     observer.on_job_end(&stats, &secrets::mask(&spec.output.given));
     Ok(Ended { stats, signal })
+}
+
+/// The job's final state, and its cause unless the job succeeded.
+fn outcome(result: Result<()>, signal: Option<u8>) -> (State, Option<Diagnostic>) {
+    match (result, signal) {
+        (Ok(()), _) => (State::Succeeded, None),
+        (Err(_), Some(signal)) => {
+            (State::Killed, Some(diagnostic!("the driver received signal {signal}")))
+        }
+        (Err(error), None) => {
+            (State::Failed, Some(masked(Diagnostic::of(&classify_resource_error(error)))))
+        }
+    }
 }
 
 fn publish(
@@ -178,6 +186,7 @@ fn new_summary(spec: &JobSpec) -> JobSummary {
     }
 }
 
+/// Warns that `output` gets no `_SUCCESS`.
 pub fn mention_no_marker(output: &str, notices: &Notices) {
     let output = console::printable(output);
     notices.warn(

@@ -11,7 +11,8 @@ use std::time::Instant;
 
 use anyhow::{Error, Result, anyhow};
 
-use super::attempt::{Attempt, Job, ProgressFn};
+use super::attempt::Attempt;
+use super::context::{Job, ProgressFn};
 use super::failure::masked;
 use super::observer::Progress;
 use super::stats::{State, TaskStats};

@@ -1,0 +1,191 @@
+//! A map task: it reads a split, runs the mapper, and then runs the combiner.
+
+use anyhow::{Context, Result};
+
+use super::attempt::{Attempt, Flow, SEGMENT_TRAILER, Source};
+use super::context::ProgressFn;
+use super::schedule::Tasks;
+use super::spec::{JobSpec, Stage};
+use crate::driver::base::diagnostic::diagnostic;
+use crate::driver::base::ids::Phase;
+use crate::driver::base::notices::Topic;
+use crate::driver::format::input::Split;
+use crate::driver::format::record::{Reject, Sink, Types};
+use crate::driver::hadoop::counters::builtin;
+use crate::driver::shuffle::{MapOutput, Shuffle};
+use crate::properties::{INPUT_FILE, INPUT_LENGTH, INPUT_START};
+
+/// The bytes of a stored `FileSplit` apart from its path: the class name, two text lengths, the
+/// start and the length.
+const SPLIT_OVERHEAD: u64 = 52;
+
+pub struct Maps<'a> {
+    pub spec: &'a JobSpec,
+    pub shuffle: Option<&'a Shuffle<'a>>,
+}
+
+impl Tasks for Maps<'_> {
+    type Output = MapOutput;
+    const PHASE: Phase = Phase::Map;
+
+    fn count(&self) -> usize {
+        self.spec.splits.len()
+    }
+
+    fn size(&self, task: usize) -> u64 {
+        self.spec.splits[task].length()
+    }
+
+    fn describe(&self, task: usize) -> Option<String> {
+        let (piece, others) = self.spec.splits[task].pieces.split_first()?;
+        let more =
+            if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        Some(format!("{}:{}+{}{more}", piece.file.location.uri(), piece.start, piece.length))
+    }
+
+    fn attempt(
+        &self,
+        attempt: &mut Attempt,
+        task: usize,
+        progress: ProgressFn,
+    ) -> Result<MapOutput> {
+        attempt.map(&self.spec.splits[task], self.shuffle, progress)
+    }
+
+    fn set_left(&self, tasks: usize) {
+        self.shuffle.inspect(|shuffle| shuffle.set_tasks_left(tasks));
+    }
+}
+
+impl Attempt<'_> {
+    /// `shuffle` is `None` in a map-only job, whose output is then empty.
+    fn map(
+        &mut self,
+        split: &Split,
+        shuffle: Option<&Shuffle>,
+        progress: ProgressFn,
+    ) -> Result<MapOutput> {
+        let (spec, piece) = (self.job.spec, &split.pieces[0]);
+        let uri = piece.file.location.uri();
+        self.count([
+            ("SPLIT_RAW_BYTES", SPLIT_OVERHEAD + uri.len() as u64),
+            ("SPILLED_RECORDS", 0),
+        ]);
+        for piece in &split.pieces {
+            self.count_bytes(builtin::INPUT, "BYTES_READ", &piece.file.location, piece.length);
+        }
+        self.properties.extend([
+            (INPUT_FILE, uri),
+            (INPUT_START, piece.start.to_string()),
+            (INPUT_LENGTH, piece.length.to_string()),
+        ]);
+        Self::check_inputs(split)?;
+        let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
+        let source = |sink: &mut dyn Sink| spec.input.read(split, sink, progress);
+        let mut collector = shuffle.map(Shuffle::collector);
+        let flow = match (&mut collector, spec.run_options.value_order) {
+            (None, _) => self.run_to_part(mapper, types, source),
+            (Some(collector), None) => self.run_to_shuffle(mapper, types, source, collector),
+            (Some(collector), Some(order)) => self.run_to_shuffle(
+                mapper,
+                types,
+                source,
+                &mut collector.scrambled(order, split.order),
+            ),
+        };
+        Self::check_inputs(split)?;
+        let (read, written) = flow?;
+        self.count([("MAP_INPUT_RECORDS", read), ("MAP_OUTPUT_RECORDS", written)]);
+        match shuffle.zip(collector) {
+            Some((shuffle, collector)) => self.finish_map(shuffle, collector.close()?, written),
+            None => Ok(MapOutput::default()),
+        }
+    }
+
+    /// A file that has changed can make a task fail in any way, so this error takes precedence.
+    fn check_inputs(split: &Split) -> Result<()> {
+        split.pieces.iter().try_for_each(|piece| piece.file.check_unchanged())
+    }
+
+    fn finish_map(
+        &mut self,
+        shuffle: &Shuffle,
+        mut output: MapOutput,
+        mut records: u64,
+    ) -> Result<MapOutput> {
+        let spec = self.job.spec;
+        self.count([
+            ("MAP_OUTPUT_BYTES", output.stored_bytes),
+            ("COMBINE_INPUT_RECORDS", 0),
+            ("COMBINE_OUTPUT_RECORDS", 0),
+        ]);
+        for combiner in
+            spec.stages.combiner.iter().cycle().take(spec.run_options.combiner_runs.into())
+        {
+            let before = self.reports.counters().clone();
+            let written = self.combine(combiner, shuffle, &mut output)?;
+            let is_new =
+                |&(group, name, value): &(_, _, _)| value != before.get(group, name).unwrap_or(0);
+            if let Some((group, name, _)) = self.reports.counters().users().find(is_new) {
+                let message = format!(
+                    "the combiner counts {group:?}/{name:?}, and a cluster runs it any number of \
+                     times; count in the mapper or the reducer"
+                );
+                self.job.spec.notices.warn(Topic::CombinerCounter, message);
+            }
+            self.count([("COMBINE_INPUT_RECORDS", records), ("COMBINE_OUTPUT_RECORDS", written)]);
+            records = written;
+        }
+        let materialized =
+            output.partitions().values().sum::<u64>() + SEGMENT_TRAILER * spec.reducers as u64;
+        self.count([("SPILLED_RECORDS", records), ("MAP_OUTPUT_MATERIALIZED_BYTES", materialized)]);
+        Ok(output)
+    }
+
+    /// Runs the combiner once for each partition that has records, and returns how many it wrote.
+    fn combine(
+        &mut self,
+        combiner: &Stage,
+        shuffle: &Shuffle,
+        output: &mut MapOutput,
+    ) -> Result<u64> {
+        shuffle.limit_fan_in(output)?;
+        let (mut collector, mut written, supervisor) =
+            (shuffle.collector(), 0, self.job.supervisor);
+        for &partition in output.partitions().keys() {
+            let source = |sink: &mut dyn Sink| {
+                Ok(shuffle.deliver(output, partition, sink, &|_| supervisor.check())?.records)
+            };
+            let run = self.run_to_shuffle(
+                combiner,
+                shuffle.types(),
+                source,
+                &mut collector.combined(partition),
+            );
+            written += run.context("the combiner")?.1;
+        }
+        // The uncombined output is dropped first, so that the result can use its memory.
+        *output = MapOutput::default();
+        *output = collector.close()?;
+        Ok(written)
+    }
+
+    fn run_to_shuffle(
+        &mut self,
+        stage: &Stage,
+        input: Types,
+        source: impl Source,
+        sink: &mut dyn Sink,
+    ) -> Result<Flow> {
+        let given = stage.output_types(input);
+        let expected = self.job.spec.keys.as_ref().map_or(given, |keys| keys.types);
+        if given == expected {
+            return self.run(stage, input, source, sink);
+        }
+        let hint = "give a command such as -mapper cat, or set mapreduce.map.output.key.class and \
+                    .value.class";
+        let mismatch =
+            diagnostic!("Type mismatch in the map output: expected {expected}, received {given}");
+        self.run(stage, input, source, &mut Reject(mismatch.hint(hint)))
+    }
+}
