@@ -3,6 +3,7 @@
 use crate::driver::base::java::Pattern;
 use crate::properties::SENSITIVE_KEYS;
 
+/// The names that Hadoop's default for [`SENSITIVE_KEYS`] matches and the word lists below do not.
 /// Each entry lists parts that a name has in this order. Compiling regular expressions instead
 /// would slow every start.
 const HADOOP_DEFAULT: [&[&str]; 10] = [
