@@ -100,12 +100,12 @@ pub const TYPED_BYTES: Target = Target {
 /// A value is measured only once it is whole, and exactly those that are measured can be printed.
 fn check_typed_bytes(input: &[u8]) {
     let size = typedbytes::measure(input).ok().flatten();
-    assert_eq!(typedbytes::print(input).is_ok(), size.is_some());
+    assert_eq!(Writable::Typed.string(input).is_ok(), size.is_some());
     if let Some(size) = size {
         assert_eq!(typedbytes::measure(&input[..size]).unwrap(), Some(size));
         assert_eq!(typedbytes::measure(&input[..size - 1]).unwrap(), None);
     }
     let (text, mut encoded) = (String::from_utf8_lossy(input), Vec::new());
     typedbytes::encode(Writable::Text, text.as_bytes(), &mut encoded);
-    assert_eq!(typedbytes::print(&encoded).unwrap(), text);
+    assert_eq!(Writable::Typed.string(&encoded).unwrap(), text);
 }

@@ -25,7 +25,7 @@ fn destination(shell: &Shell, text: &str) -> Result<Item> {
     matched.pop().ok_or_else(|| anyhow!("`{text}': {MISSING}"))
 }
 
-/// The shell has expanded these already, so they are no globs.
+/// The user's shell has expanded these paths already, so they are not read as globs.
 fn local_sources(shell: &Shell, words: &[String]) -> Result<Vec<Item>> {
     let stores = shell.stores.with_local_default();
     words.iter().map(|word| Item::named(&stores, word)).collect()
@@ -73,7 +73,7 @@ pub fn put(shell: &mut Shell, words: &[String]) -> Result<()> {
         return transfer(shell, &local_sources(shell, sources)?, &to, copy);
     }
     let target = if to.is_folder() { to.child("-".as_ref())? } else { to };
-    // As on Hadoop, the folder is made for standard input alone.
+    // As on Hadoop, a missing folder is created only when the source is standard input.
     target.make_parent()?;
     target.write_whole(shell.has("f"), |out| copy_stdin(&target, out))
 }

@@ -23,9 +23,9 @@ use crate::properties::DEFAULT_FS;
 
 struct Command {
     name: &'static str,
-    /// Separated by spaces. One that ends in `=` takes a value.
+    /// The flags, separated by spaces. One that ends in `=` takes a value.
     flags: &'static str,
-    /// As usage shows them: `[optional]`, and `...` after one that may be repeated.
+    /// The operands as usage shows them: `[optional]`, and `...` after one that may be repeated.
     operands: &'static str,
     run: fn(&mut Shell, &[String]) -> Result<()>,
 }
@@ -75,7 +75,7 @@ pub fn run(words: &[String], conf: &Conf, storage: &StorageOptions) -> Result<u8
     let default = conf.text(DEFAULT_FS)?;
     let stores = Stores::new(storage, conf)?;
     if stores.default_store().is_local() {
-        // `-rm -r /home` must never come to mean this machine's.
+        // `-rm -r /home` must never remove this machine's `/home`.
         bail!(
             diagnostic!("streamrun exec keeps HDFS as the default file system, and not {default}")
                 .hint(format!(
@@ -143,7 +143,7 @@ impl Command {
         {
             words = rest;
             match self.flags.split(' ').find(|flag| flag.trim_end_matches('=') == name) {
-                // The values tune a copy's threads.
+                // These values only tune a copy's threads, so they are skipped.
                 Some(flag) if flag.ends_with('=') => words = rest.get(1..).unwrap_or_default(),
                 Some(flag) => flags.push(flag),
                 None if name == "-" => break,

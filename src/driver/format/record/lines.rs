@@ -12,7 +12,7 @@ use crate::scan::{
     Lanes, {self},
 };
 
-/// The marks of this many bytes stay in the nearest cache.
+/// The positions of the separators in this many bytes fit in the L1 cache.
 const PIECE: usize = 16 << 10;
 
 pub fn count_lines(lines: &[u8]) -> u64 {
@@ -28,7 +28,7 @@ pub struct LineStream {
 }
 
 impl LineStream {
-    /// Reads once, and lends the lines that are now whole. One that passes `longest` is cut there.
+    /// Reads once, and returns the lines that are now whole. A line longer than `longest` is cut.
     pub fn read(&mut self, pipe: &mut dyn Read, longest: usize) -> io::Result<&[u8]> {
         let held = self.buffer.data().len();
         let count = self.buffer.fill(pipe)?;

@@ -4,6 +4,7 @@
 //! have one. All records of a stream have the same [`Types`].
 
 mod lines;
+mod print;
 pub mod typedbytes;
 pub mod vint;
 mod writable;
@@ -33,13 +34,13 @@ pub trait Sink {
         split.for_each(lines, |key, value| self.put(key, value))
     }
 
-    /// The sink's short cut, if all that it does with a line of input is pass it on.
+    /// Returns the sink's fast path, if it only passes each line of input on.
     fn bare_lines(&mut self) -> Option<&mut dyn BareLines> {
         None
     }
 
-    /// The sink's short cut and its separator, if all that it does with a record is make it a
-    /// line of key, separator and value.
+    /// Returns the sink's separator and fast path, if it only turns each record into a line of
+    /// key, separator and value.
     fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {
         None
     }

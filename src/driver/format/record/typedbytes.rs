@@ -1,20 +1,20 @@
 //! Typed bytes: a code byte, then a value whose layout the code gives.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::Writable;
+use super::writable::Writable;
 use crate::buffer::MAX_RECORD;
 use crate::driver::base::java;
 
 const BYTES: u8 = 0;
-const STRING: u8 = 7;
-const VECTOR: u8 = 8;
-const LIST: u8 = 9;
-const MAP: u8 = 10;
+pub(super) const STRING: u8 = 7;
+pub(super) const VECTOR: u8 = 8;
+pub(super) const LIST: u8 = 9;
+pub(super) const MAP: u8 = 10;
 const WRITABLE: u8 = 50;
 const LIST_END: u8 = 255;
-/// The codes from 1 up.
-const FIXED: [(Writable, usize); 6] = [
+/// The types that have the codes from 1 up, with their sizes.
+pub(super) const FIXED: [(Writable, usize); 6] = [
     (Writable::Byte, 1),
     (Writable::Boolean, 1),
     (Writable::Int, 4),
@@ -40,7 +40,13 @@ pub fn encode(kind: Writable, bare: &[u8], out: &mut Vec<u8>) {
         }
         Writable::VInt => encode(Writable::Int, &(kind.integer(bare) as i32).to_be_bytes(), out),
         Writable::VLong => encode(Writable::Long, &kind.integer(bare).to_be_bytes(), out),
-        _ => {
+        Writable::Typed
+        | Writable::Boolean
+        | Writable::Byte
+        | Writable::Int
+        | Writable::Long
+        | Writable::Float
+        | Writable::Double => {
             // A typed value has no place in the table, and brings its own code.
             out.extend(FIXED.iter().position(|(fixed, _)| *fixed == kind).map(|at| at as u8 + 1));
             out.extend_from_slice(bare);
@@ -63,7 +69,7 @@ pub fn measure(bytes: &[u8]) -> Result<Option<usize>> {
 }
 
 /// Measures a value, and shows `visit` each element if it is a container.
-fn walk<'a>(
+pub(super) fn walk<'a>(
     bytes: &'a [u8],
     depth: usize,
     visit: &mut dyn FnMut(&'a [u8]) -> Result<()>,
@@ -94,49 +100,6 @@ fn walk<'a>(
     Ok(Some(at))
 }
 
-/// `toString` of the Java value.
-pub fn print(bytes: &[u8]) -> Result<String> {
-    let mut elements = Vec::new();
-    let size = walk(bytes, 0, &mut |element| {
-        elements.push((element, print(element)?));
-        Ok(())
-    })?;
-    let bytes = &bytes[..size.context("a typed bytes value is cut off")?];
-    Ok(match bytes[0] {
-        code @ 1..=6 => FIXED[usize::from(code) - 1].0.string(&bytes[1..])?.into_owned(),
-        STRING => java::decode(&bytes[5..]).into_owned(),
-        VECTOR | LIST => {
-            format!("[{}]", Vec::from_iter(elements.into_iter().map(|(_, text)| text)).join(", "))
-        }
-        MAP => print_map(&elements),
-        _ => hexadecimal(&bytes[5..], ""),
-    })
-}
-
-/// As a `TreeMap`: by key, and the last of equal keys wins.
-fn print_map(elements: &[(&[u8], String)]) -> String {
-    let mut sorted = std::collections::BTreeMap::new();
-    for [(key, key_text), (_, value_text)] in elements.as_chunks().0 {
-        let order: (_, Vec<u16>) = match key[0] {
-            code @ 1..=6 => (FIXED[usize::from(code) - 1].0.sortable(&key[1..]), Vec::new()),
-            _ => ([0; 8], key_text.encode_utf16().collect()),
-        };
-        sorted.insert(order, format!("{key_text}={value_text}"));
-    }
-    format!("{{{}}}", Vec::from_iter(sorted.into_values()).join(", "))
-}
-
-pub fn hexadecimal(bytes: &[u8], separator: &str) -> String {
-    let mut text = String::new();
-    for &byte in bytes {
-        text += if text.is_empty() { "" } else { separator };
-        text.extend(
-            [byte >> 4, byte & 15].map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])),
-        );
-    }
-    text
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -148,7 +111,7 @@ mod tests {
             assert_eq!(measure(&value[..cut])?, None);
         }
         assert_eq!(measure(value)?, Some(value.len()));
-        assert_eq!(print(value)?, "{k=[-2, []]}");
+        assert_eq!(Writable::Typed.string(value)?, "{k=[-2, []]}");
         Ok(())
     }
 

@@ -1,11 +1,10 @@
 //! The Writable classes that a key or a value can be.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use anyhow::Result;
 
-use super::{typedbytes, vint};
+use super::vint;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::java;
 
@@ -25,19 +24,19 @@ pub enum Writable {
     Double,
 }
 
-const CLASSES: [(Writable, &str); 12] = [
-    (Writable::Text, "org.apache.hadoop.io.Text"),
-    (Writable::Bytes, "org.apache.hadoop.io.BytesWritable"),
-    (Writable::Typed, "org.apache.hadoop.typedbytes.TypedBytesWritable"),
-    (Writable::Null, "org.apache.hadoop.io.NullWritable"),
-    (Writable::Boolean, "org.apache.hadoop.io.BooleanWritable"),
-    (Writable::Byte, "org.apache.hadoop.io.ByteWritable"),
-    (Writable::Int, "org.apache.hadoop.io.IntWritable"),
-    (Writable::Long, "org.apache.hadoop.io.LongWritable"),
-    (Writable::VInt, "org.apache.hadoop.io.VIntWritable"),
-    (Writable::VLong, "org.apache.hadoop.io.VLongWritable"),
-    (Writable::Float, "org.apache.hadoop.io.FloatWritable"),
-    (Writable::Double, "org.apache.hadoop.io.DoubleWritable"),
+const ALL: [Writable; 12] = [
+    Writable::Text,
+    Writable::Bytes,
+    Writable::Typed,
+    Writable::Null,
+    Writable::Boolean,
+    Writable::Byte,
+    Writable::Int,
+    Writable::Long,
+    Writable::VInt,
+    Writable::VLong,
+    Writable::Float,
+    Writable::Double,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,8 +63,7 @@ impl fmt::Display for Types {
 
 impl Writable {
     pub fn of_class(class: &str) -> Result<Self> {
-        let found = CLASSES.iter().find(|(_, name)| *name == class);
-        found.map(|(kind, _)| *kind).ok_or_else(|| {
+        ALL.into_iter().find(|kind| kind.class() == class).ok_or_else(|| {
             diagnostic!("streamrun does not have the key or value class {class:?}")
                 .hint(
                     "it has Hadoop's plain Writables by their full names, such as \
@@ -77,7 +75,20 @@ impl Writable {
     }
 
     pub fn class(self) -> &'static str {
-        CLASSES[self as usize].1
+        match self {
+            Self::Text => "org.apache.hadoop.io.Text",
+            Self::Bytes => "org.apache.hadoop.io.BytesWritable",
+            Self::Typed => "org.apache.hadoop.typedbytes.TypedBytesWritable",
+            Self::Null => "org.apache.hadoop.io.NullWritable",
+            Self::Boolean => "org.apache.hadoop.io.BooleanWritable",
+            Self::Byte => "org.apache.hadoop.io.ByteWritable",
+            Self::Int => "org.apache.hadoop.io.IntWritable",
+            Self::Long => "org.apache.hadoop.io.LongWritable",
+            Self::VInt => "org.apache.hadoop.io.VIntWritable",
+            Self::VLong => "org.apache.hadoop.io.VLongWritable",
+            Self::Float => "org.apache.hadoop.io.FloatWritable",
+            Self::Double => "org.apache.hadoop.io.DoubleWritable",
+        }
     }
 
     /// Whether the bare bytes are the data itself, which sorts and hashes as bytes.
@@ -93,16 +104,32 @@ impl Writable {
             + match self {
                 Self::Text => vint::size(length as i64),
                 Self::Bytes | Self::Typed => 4,
-                _ => 0,
+                Self::Null
+                | Self::Boolean
+                | Self::Byte
+                | Self::Int
+                | Self::Long
+                | Self::VInt
+                | Self::VLong
+                | Self::Float
+                | Self::Double => 0,
             }
     }
 
-    /// `Writable.write`.
+    /// Appends the value as `Writable.write` stores it.
     pub fn store(self, bare: &[u8], out: &mut Vec<u8>) {
         match self {
             Self::Text => vint::write(bare.len() as i64, out),
             Self::Bytes | Self::Typed => out.extend_from_slice(&(bare.len() as u32).to_be_bytes()),
-            _ => {}
+            Self::Null
+            | Self::Boolean
+            | Self::Byte
+            | Self::Int
+            | Self::Long
+            | Self::VInt
+            | Self::VLong
+            | Self::Float
+            | Self::Double => {}
         }
         out.extend_from_slice(bare);
     }
@@ -132,49 +159,20 @@ impl Writable {
         bare.iter().fold(sign, |number, &byte| number << 8 | i64::from(byte))
     }
 
-    /// `toString`, except that Text stays undecoded.
-    #[inline]
-    pub fn print(self, bare: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        if self == Self::Text {
-            out.extend_from_slice(bare);
-            return Ok(());
-        }
-        self.print_other(bare, out)
-    }
-
-    fn print_other(self, bare: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        let mut digits = itoa::Buffer::new();
-        let text: Cow<str> = match self {
-            Self::Bytes => typedbytes::hexadecimal(bare, " ").into(),
-            Self::Typed => typedbytes::print(bare)?.into(),
-            Self::Null => "(null)".into(),
-            Self::Boolean => (bare != [0]).to_string().into(),
-            Self::Float => java::print_float(f32::from_bits(self.integer(bare) as u32)).into(),
-            Self::Double => java::print_float(f64::from_bits(self.integer(bare) as u64)).into(),
-            _ => digits.format(self.integer(bare)).into(),
-        };
-        out.extend_from_slice(text.as_bytes());
-        Ok(())
-    }
-
-    /// `toString`.
-    #[inline]
-    pub fn string(self, bare: &[u8]) -> Result<Cow<'_, str>> {
-        if self == Self::Text {
-            return Ok(java::decode(bare));
-        }
-        let mut printed = Vec::new();
-        self.print_other(bare, &mut printed)?;
-        Ok(String::from_utf8(printed)?.into())
-    }
-
-    /// `hashCode`.
+    /// Returns what Java's `hashCode` gives.
     #[inline]
     pub fn hash(self, bare: &[u8]) -> i32 {
         match self {
             Self::Text | Self::Bytes | Self::Typed => java::hash(1, bare),
             Self::Boolean => i32::from(bare == [0]),
-            _ => self.integer(bare) as i32,
+            Self::Null
+            | Self::Byte
+            | Self::Int
+            | Self::Long
+            | Self::VInt
+            | Self::VLong
+            | Self::Float
+            | Self::Double => self.integer(bare) as i32,
         }
     }
 
@@ -194,8 +192,8 @@ mod tests {
 
     #[test]
     fn each_kind_has_its_own_class() {
-        for (kind, class) in CLASSES {
-            assert_eq!(kind.class(), class);
+        for kind in ALL {
+            assert_eq!(Writable::of_class(kind.class()).unwrap(), kind);
         }
     }
 

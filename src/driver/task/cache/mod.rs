@@ -59,7 +59,8 @@ impl Links {
         Ok(self.0.iter().try_for_each(|(name, target)| symlink(target, folder.join(name)))?)
     }
 
-    /// For `-jt local`: links in the user's folder while the job runs. What is there already stays.
+    /// Under `-jt local`, this makes the links in the user's folder for as long as the job runs.
+    /// A file that is already there stays.
     pub fn lend_to(&self, folder: &Path, supervisor: &Supervisor) -> Result<()> {
         for (name, target) in
             self.0.iter().filter(|(name, target)| bundled_task(name).as_ref() != Some(target))
@@ -72,7 +73,7 @@ impl Links {
     }
 }
 
-/// After a signal, that is the cause, whatever error the interrupted work gave.
+/// If a signal has arrived, it is reported in place of the result of the interrupted work.
 fn unless_interrupted(result: Result<()>, supervisor: &Supervisor) -> Result<()> {
     supervisor.signal().map_or(result, |signal| {
         Err(diagnostic!("the driver received signal {signal}").exit_code(128 + signal).into())
