@@ -15,6 +15,7 @@ mod gates;
 mod history;
 mod inputs;
 mod jobs;
+mod layers;
 mod limits;
 mod manual;
 mod notices;
