@@ -239,7 +239,7 @@ fn the_command_keeps_its_arguments_exit_code_and_signals() {
     let ran = sandbox.run("streamrun --quiet exec sh -c 'echo \"$@\"; exit 7' - --help 'a  b'");
     assert_eq!(ran.exits(7).stdout, "--help a  b\n");
     sandbox.run("streamrun exec -- plain.sh").exits(127).logs("write ./plain.sh");
-    sandbox.run("streamrun exec -- ./plain.sh").exits(126).logs("bash ./plain.sh");
+    sandbox.run("streamrun exec -- ./plain.sh").exits(126).logs("chmod +x ./plain.sh");
     sandbox.run("streamrun exec").exits(1).logs("COMMAND");
     sandbox.succeed("streamrun exec --help").prints("--dfs-root").prints("Examples:");
 

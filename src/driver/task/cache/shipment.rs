@@ -8,6 +8,7 @@ use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::{Entry, Kind, Location, Status, Stores};
 use crate::driver::task::bundled::bundled_task;
+use crate::properties::{CACHE_ARCHIVES, CACHE_FILES};
 
 pub struct Shipment {
     pub source: Entry,
@@ -47,7 +48,7 @@ pub fn shipments(arguments: &Arguments, conf: &Conf, stores: &Stores) -> Result<
             all.push(shipment);
         }
         for entry in conf
-            .text(&format!("mapreduce.job.cache.{generic}"))?
+            .text(if is_archive { CACHE_ARCHIVES } else { CACHE_FILES })?
             .split(',')
             .filter(|entry| !entry.is_empty())
         {
