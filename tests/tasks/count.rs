@@ -172,7 +172,7 @@ fn a_later_split_reads_the_head_itself_or_through_hadoop() -> std::io::Result<()
 
     // The stand-in never stops writing, as a large file would not.
     let script = format!(
-        "#!/bin/sh\n[ \"$*\" = 'fs -text hdfs://nn/a \\[1\\]' ] || {{ echo no such file >&2; exit 1; }}\n\
+        "#!/bin/sh\n[ \"$*\" = 'fs -cat hdfs://nn/a \\[1\\]' ] || {{ echo no such file >&2; exit 1; }}\n\
          while :; do printf %s '{SALES}'; done\n"
     );
     fs::create_dir(home.path().join("bin"))?;

@@ -2,16 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
 use bzip2::read::MultiBzDecoder;
 
-use super::Split;
+use super::client;
+use super::split::{Split, is_unsplittable};
 use super::window::LONGEST_RECORD;
 use crate::jobs::common::program::refuse_utf16;
-use crate::{Input, Result, Task, quote};
+use crate::{Input, Result, Task};
 
 /// Enough for any first record.
 const SIZE: usize = LONGEST_RECORD;
@@ -60,51 +59,27 @@ impl Head {
     }
 
     fn open(uri: &str) -> Result<Self> {
-        let Some(path) = uri.strip_prefix("file:") else { return Self::through_hadoop(uri) };
-        let file = File::open(path)?;
         // Of the codecs, only bzip2 lets a file be cut into splits.
-        let mut aside = match path.to_ascii_lowercase().ends_with(".bz2") {
-            true => Task::aside(MultiBzDecoder::new(file)),
-            false => Task::aside(file),
+        let decode = |stored: &mut dyn Read| match uri.to_ascii_lowercase().ends_with(".bz2") {
+            true => Self::of_text(&mut MultiBzDecoder::new(stored)),
+            false => Self::of_text(stored),
         };
-        let head = Self::of(&mut aside.input)?;
-        if head.0.starts_with(b"SEQ\x06") { Self::through_hadoop(uri) } else { Ok(head) }
+        // `-text` takes any file that starts with `Obj` or `SEQ` for Avro or a SequenceFile, so it
+        // is only for the files that `-cat` cannot give as text.
+        let as_text = || client::read(&["-text"], uri, Self::of_text);
+        let head = match uri.strip_prefix("file:") {
+            Some(path) => decode(&mut File::open(path)?)?,
+            None if is_unsplittable(uri) => return as_text(),
+            None => client::read(&["-cat"], uri, decode)?,
+        };
+        if head.0.starts_with(b"SEQ\x06") { as_text() } else { Ok(head) }
     }
 
-    fn through_hadoop(uri: &str) -> Result<Self> {
-        let home = std::env::var_os("HADOOP_HOME").map(|home| Path::new(&home).join("bin/hadoop"));
-        let hadoop = home.filter(|path| path.is_file()).unwrap_or_else(|| PathBuf::from("hadoop"));
-        let mut child = Command::new(hadoop)
-            .args(["fs", "-text", &without_globs(uri)])
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(|error| format!("hadoop is not under HADOOP_HOME or on PATH ({error})"))?;
-        let (stdout, mut stderr) = child
-            .stdout
-            .take()
-            .zip(child.stderr.take())
-            .ok_or("cannot read the output of hadoop")?;
-        let errors = std::thread::Builder::new().spawn(move || {
-            let mut text = Vec::new();
-            stderr.read_to_end(&mut text).map(|_| text)
-        });
-        let errors = errors.map_err(|error| format!("cannot start a thread ({error})"))?;
-        let mut aside = Task::aside(stdout);
-        let head = Self::of(&mut aside.input)?;
-        if aside.input.fill_at_least(SIZE)?.len() >= SIZE {
-            child.kill()?;
-            child.wait()?;
-            return Ok(head);
-        }
-        let status = child.wait()?;
-        if status.success() {
-            return Ok(head);
-        }
-        let errors = errors.join().map_err(|_| "cannot read the errors of hadoop")??;
-        let last = errors.trim_ascii().lines().next_back().unwrap_or_default();
-        Err(format!("hadoop fs -text failed ({status}): {}", quote(last)).into())
+    fn of_text(text: &mut dyn Read) -> Result<Self> {
+        // A byte-order mark and CRLF endings make the stored text longer than the head.
+        let mut stored = Vec::new();
+        text.take(2 * SIZE as u64 + 4).read_to_end(&mut stored)?;
+        Ok(Self::of(&mut Task::aside(Cursor::new(stored)).input)?)
     }
 
     pub fn text(&self) -> &[u8] {
@@ -115,14 +90,4 @@ impl Head {
     pub fn aside(&self) -> Task {
         Task::aside(Cursor::new(self.0.clone()))
     }
-}
-
-/// Escapes glob characters, because `hadoop fs` treats every path as a pattern. The brackets around
-/// an IPv6 host are left alone.
-fn without_globs(uri: &str) -> String {
-    let host = uri.find("://").map_or(0, |at| at + 3);
-    let (place, path) = uri.split_at(host + uri[host..].find('/').unwrap_or(0));
-    let escaped =
-        path.chars().flat_map(|c| "\\*?[]{}".contains(c).then_some('\\').into_iter().chain([c]));
-    place.chars().chain(escaped).collect()
 }

@@ -4,11 +4,13 @@
 //! of the split fails the task, because the next task cannot know that it starts inside one.
 
 mod bad_records;
+mod client;
 mod field;
 mod head;
 mod memo;
 mod record;
 mod split;
+mod tail;
 mod window;
 mod xml_template;
 
@@ -23,4 +25,5 @@ pub use head::Head;
 pub use memo::{Memo, ShapeMemo};
 pub use record::Record;
 pub use split::Split;
+pub use tail::Tail;
 pub use window::Excerpt;

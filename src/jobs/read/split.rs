@@ -7,6 +7,14 @@ use crate::{Config, Error};
 /// Hadoop never cuts a file with one of these suffixes.
 const UNSPLITTABLE: [&str; 5] = [".gz", ".deflate", ".snappy", ".lz4", ".zst"];
 
+pub fn is_unsplittable(file: &str) -> bool {
+    UNSPLITTABLE.iter().any(|suffix| file.to_ascii_lowercase().ends_with(suffix))
+}
+
+pub fn is_compressed(file: &str) -> bool {
+    is_unsplittable(file) || file.to_ascii_lowercase().ends_with(".bz2")
+}
+
 /// The part of a file that a task reads. In a shell pipe it is all of standard input.
 #[derive(Clone)]
 pub struct Split {
@@ -33,7 +41,7 @@ impl Split {
         let is_last = !config.in_job()
             || number(MAPS) == Some(1)
             || is_short
-            || UNSPLITTABLE.iter().any(|suffix| file.to_ascii_lowercase().ends_with(suffix));
+            || is_unsplittable(&file);
         Self { file, kind, start, length: length.unwrap_or(0), is_whole: start == 0 && is_last }
     }
 
