@@ -10,8 +10,8 @@ use crate::driver::base::notices::Notices;
 use crate::driver::base::shell;
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
-use crate::driver::job::lint;
 use crate::driver::job::spec::{JobSpec, RunOptions};
+use crate::driver::job::{Resources, lint};
 use crate::driver::storage::StorageOptions;
 
 #[derive(Clone)]
@@ -22,16 +22,18 @@ pub struct LocalJob<'a> {
     /// Streaming options that follow the user's own, as names and values.
     pub added: Vec<(&'static str, String)>,
     notices: Notices,
+    storage: StorageOptions,
 }
 
 impl<'a> LocalJob<'a> {
-    pub fn new(invocation: &'a Invocation, options: JobOptions) -> Self {
+    pub fn new(invocation: &'a Invocation, options: JobOptions, resources: &Resources) -> Self {
         Self {
             invocation,
             options,
             only_task: None,
             added: Vec::new(),
             notices: invocation.notices.clone(),
+            storage: invocation.storage.with_budget(resources.memory, resources.threads),
         }
     }
 
@@ -71,7 +73,7 @@ impl<'a> LocalJob<'a> {
         );
         words.extend(self.options.to_words());
         RunOptions {
-            storage: self.invocation.storage.clone(),
+            storage: self.storage.clone(),
             overwrites: self.options.overwrite,
             only_task: self.only_task,
             hides_packages: self.options.no_user_packages,

@@ -46,7 +46,8 @@ pub struct RunCommandOptions {
 fn run(invocation: &Invocation) -> Result<u8> {
     let RunCommandOptions { results, resources, job, only_task, log } = invocation.options()?;
     results.validate(&invocation.sources())?;
-    let (job, resources) = (LocalJob::new(invocation, job), resources.resolve()?);
+    let resources = resources.resolve()?;
+    let job = LocalJob::new(invocation, job, &resources);
     if job.arguments().is_ok_and(|given| given.has("help") || given.has("info")) {
         return print(&invocation.help_page()).map(|()| 0);
     }

@@ -91,7 +91,9 @@ pub fn run(
 
     let pipe_size = 1 << (ALL_PIPES / (3 * resources.threads)).clamp(64 << 10, 1 << 20).ilog2();
     let check = || supervisor.check();
-    let shuffle = spec.keys.clone().map(|keys| resources.shuffle(keys, &check));
+    let memory = resources.memory.saturating_sub(resources.threads * spec.buffer_per_task());
+    let rest = Resources { memory, temporary: resources.temporary.clone(), ..*resources };
+    let shuffle = spec.keys.clone().map(|keys| rest.shuffle(keys, &check));
     let job = Job {
         id: &summary.id,
         spec,

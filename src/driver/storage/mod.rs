@@ -8,6 +8,8 @@ mod commit;
 mod disk;
 pub mod glob;
 mod location;
+#[cfg(feature = "remote")]
+mod remote;
 mod status;
 mod store;
 mod stores;

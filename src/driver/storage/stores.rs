@@ -19,11 +19,24 @@ pub const DFS_ROOT: &str = "STREAMRUN_DFS_ROOT";
 pub struct StorageOptions {
     /// Under `streamrun exec`, the local folder that stands in for HDFS.
     pub dfs_root: Option<PathBuf>,
+    /// The share of `--memory` that each running task has, if the command has a budget.
+    pub task_memory: Option<usize>,
 }
 
 impl StorageOptions {
     pub fn from_env() -> Self {
-        Self { dfs_root: std::env::var_os(DFS_ROOT).and_then(|root| absolute(root).ok()) }
+        let dfs_root = std::env::var_os(DFS_ROOT).and_then(|root| absolute(root).ok());
+        Self { dfs_root, ..Self::default() }
+    }
+
+    /// The same options, for a command that runs `threads` tasks at once within `memory`.
+    pub fn with_budget(&self, memory: usize, threads: usize) -> Self {
+        Self { task_memory: Some(memory / threads), ..self.clone() }
+    }
+
+    /// The bytes that one open remote file may hold in memory.
+    pub fn buffer(&self) -> usize {
+        self.task_memory.map_or(usize::MAX, |memory| memory / 8).clamp(256 << 10, 32 << 20)
     }
 
     pub fn is_under_exec(&self) -> bool {
@@ -139,6 +152,11 @@ fn split_authority(rest: &str) -> (&str, &str) {
 }
 
 fn no_such_store(scheme: &str, text: &str) -> anyhow::Error {
+    if !cfg!(feature = "remote") && matches!(scheme, "hdfs" | "s3" | "s3a" | "s3n") {
+        return diagnostic!("this build of streamrun has no {scheme}: file system for {text}")
+            .hint("build it with the Cargo feature `remote`, which is on by default")
+            .into();
+    }
     diagnostic!("streamrun has no {scheme}: file system for {text}")
         .hint(
             "run the job on the cluster with `streamrun submit`, or copy the data here with \

@@ -21,7 +21,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -41,6 +41,14 @@ pub const WORKSPACE_PREFIX: &str = "streamrun-";
 /// Process ids cannot wrap around in a job shorter than this. Its tasks then all have higher ids
 /// than its watchdog, so the search for them can skip the older processes.
 const SHORT_JOB: Duration = Duration::from_secs(1);
+
+/// The signal that interrupted the driver, or 0.
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+/// The SIGINT or SIGTERM that has come since the first [`Supervisor`] started.
+pub fn received_signal() -> Option<u8> {
+    Some(SIGNAL.load(Ordering::Relaxed) as u8).filter(|&signal| signal != 0)
+}
 
 /// The work was stopped from outside, for a cause that is reported elsewhere.
 #[derive(Debug)]
@@ -66,16 +74,13 @@ pub struct Supervisor {
     leases: Mutex<Vec<Lease>>,
     started: Instant,
     stopping: AtomicBool,
-    /// The signal that interrupted the driver, or 0.
-    signal: Arc<AtomicUsize>,
 }
 
 impl Supervisor {
     pub fn start() -> Result<Self> {
-        let signal = Arc::new(AtomicUsize::new(0));
         // SIGHUP is left to the watchdog, because a handler would undo `nohup`.
         for number in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
+            signal_hook::flag::register_usize(number, SIGNAL.clone(), number as usize)?;
         }
         // A file past `ulimit -f` then gives an error, as a full disk does.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
@@ -97,7 +102,6 @@ impl Supervisor {
             leases: Mutex::default(),
             started: Instant::now(),
             stopping: AtomicBool::new(false),
-            signal,
         })
     }
 
@@ -106,7 +110,7 @@ impl Supervisor {
     }
 
     pub fn signal(&self) -> Option<u8> {
-        Some(self.signal.load(Ordering::Relaxed) as u8).filter(|&signal| signal != 0)
+        received_signal()
     }
 
     /// Fails with [`Stopped`] once the job is ending.

@@ -59,14 +59,15 @@ struct Options {
 fn run(invocation: &Invocation) -> Result<u8> {
     let Options { results, resources, job, log: _ } = invocation.options()?;
     results.validate(&invocation.sources())?;
-    let mut job = LocalJob::new(invocation, job);
+    let resources = resources.resolve()?;
+    let mut job = LocalJob::new(invocation, job, &resources);
     let given = job.arguments()?;
     lint::warn_of_glibc(&given, &invocation.notices);
     // The commands that `check` prints need an output, although it writes none itself.
     if !given.has("output") {
         job.added.push(("output", "out".to_owned()));
     }
-    let (stats, passed) = check(&job, &resources.resolve()?)?;
+    let (stats, passed) = check(&job, &resources)?;
     let code = results.apply(&stats, &invocation.notices);
     Ok(if passed { code } else { 1 })
 }

@@ -147,6 +147,13 @@ impl JobSpec {
         self.conf.given().any(|(name, _)| name == REDUCES)
     }
 
+    /// The memory that a running task needs for a remote input or output.
+    pub fn buffer_per_task(&self) -> usize {
+        let mut used = self.files.iter().map(|file| &file.location).chain([&self.output.folder]);
+        let is_remote = used.any(|location| location.local_path().is_none());
+        if is_remote { self.run_options.storage.buffer() } else { 0 }
+    }
+
     pub fn rules(&self, phase: Phase) -> &PhaseRules {
         &self.rules[phase as usize]
     }

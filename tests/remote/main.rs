@@ -1,0 +1,7 @@
+//! Jobs that read and write remote storage. `scripts/test-remote` starts the servers and runs these.
+
+#[allow(dead_code)]
+mod proxy;
+#[allow(dead_code)]
+#[path = "../driver/sandbox.rs"]
+mod sandbox;
