@@ -31,6 +31,7 @@ table! {
         FRAMEWORK = "mapreduce.framework.name", default "yarn";
         DEFAULT_FS = "fs.defaultFS", old "fs.default.name", default "file:///";
         REPLICATION = "dfs.replication", default "3";
+        TRASH_INTERVAL = "fs.trash.interval", fallback "0";
         MAPPER_CLASS = "mapred.mapper.class";
         COMBINER_CLASS = "mapred.combiner.class";
         REDUCER_CLASS = "mapred.reducer.class";

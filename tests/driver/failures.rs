@@ -19,7 +19,7 @@ fn what_cannot_be_imitated_is_refused_by_name() {
         ),
         ("", "-mapper com.example.Mapper", "com.example.Mapper"),
         ("", "-mapdebug debug.sh", "-mapdebug"),
-        ("", "-input hdfs://cluster/data", "hdfs:"),
+        ("", "-input gs://bucket/data", "gs:"),
         ("-jt cluster:8032", "", "-jt cluster:8032"),
         ("-D mapreduce.map.skip.maxrecords=1", "", "mapreduce.map.skip.maxrecords"),
         ("--memory lots", "", "--memory"),

@@ -106,6 +106,9 @@ impl<'a> LocalJob<'a> {
 
 /// The words that come before a job's options in a shell command that repeats the job.
 fn program(storage: &StorageOptions) -> String {
+    if storage.is_real_exec {
+        return "streamrun exec --real-storage -- mapred streaming".to_owned();
+    }
     storage.dfs_root.as_ref().map_or("streamrun".to_owned(), |root| {
         let root = shell::quote(&root.to_string_lossy());
         format!("streamrun exec --dfs-root {root} -- mapred streaming")

@@ -9,16 +9,20 @@ use super::disk::{Disk, NAME_NODE};
 use super::location::Location;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::Conf;
-use crate::properties::DEFAULT_FS;
+use crate::properties::{DEFAULT_FS, TRASH_INTERVAL};
 
 /// `streamrun exec` sets this variable to the DFS root.
 pub const DFS_ROOT: &str = "STREAMRUN_DFS_ROOT";
+/// `streamrun exec --real-storage` sets this variable instead.
+pub const REAL_STORAGE: &str = "STREAMRUN_REAL_STORAGE";
 
 /// What decides which stores a command can reach, apart from Hadoop's properties.
 #[derive(Clone, Default)]
 pub struct StorageOptions {
     /// Under `streamrun exec`, the local folder that stands in for HDFS.
     pub dfs_root: Option<PathBuf>,
+    /// Whether this runs under `streamrun exec --real-storage`. There is no DFS root then.
+    pub is_real_exec: bool,
     /// The share of `--memory` that each running task has, if the command has a budget.
     pub task_memory: Option<usize>,
 }
@@ -26,7 +30,8 @@ pub struct StorageOptions {
 impl StorageOptions {
     pub fn from_env() -> Self {
         let dfs_root = std::env::var_os(DFS_ROOT).and_then(|root| absolute(root).ok());
-        Self { dfs_root, ..Self::default() }
+        let is_real_exec = dfs_root.is_none() && std::env::var_os(REAL_STORAGE).is_some();
+        Self { dfs_root, is_real_exec, ..Self::default() }
     }
 
     /// The same options, for a command that runs `threads` tasks at once within `memory`.
@@ -40,12 +45,17 @@ impl StorageOptions {
     }
 
     pub fn is_under_exec(&self) -> bool {
-        self.dfs_root.is_some()
+        self.dfs_root.is_some() || self.is_real_exec
     }
 
     /// Under `exec`, no setting of the site's may turn a script's HDFS paths into local ones.
     pub fn adjust_site(&self, mut site: Conf) -> Result<Conf> {
-        if self.is_under_exec() && !site.text(DEFAULT_FS)?.starts_with("hdfs:") {
+        if self.is_real_exec {
+            let installed = site.over_installed()?;
+            for name in [DEFAULT_FS, TRASH_INTERVAL] {
+                site.set(name, &installed.text(name)?)?;
+            }
+        } else if self.is_under_exec() && !site.text(DEFAULT_FS)?.starts_with("hdfs:") {
             site.set(DEFAULT_FS, NAME_NODE)?;
         }
         Ok(site)
@@ -59,21 +69,32 @@ pub struct Stores {
     dfs: Option<Location>,
     /// The store of the paths that name none.
     default: Location,
+    /// A script's bare paths are never local ones, so they are refused if it has no other default.
+    refuses_bare_paths: bool,
 }
 
 impl Stores {
-    /// If `fs.defaultFS` names a store that cannot be reached, the default is the local one.
+    /// `fs.defaultFS` names the default store only under `exec` or with `-fs`, so that a job on
+    /// local files can be given a cluster's `core-site.xml` unchanged.
     pub fn new(options: &StorageOptions, conf: &Conf) -> Result<Self> {
         let local = Location::root_of(Arc::new(Disk::Local { dfs_root: options.dfs_root.clone() }));
         let mut stores = Self {
             default: local.clone(),
+            refuses_bare_paths: false,
             local,
             dfs: options.dfs_root.clone().map(Location::dfs),
         };
-        if let Some((scheme, rest)) = conf.text(DEFAULT_FS)?.split_once(':')
-            && let Some(store) = stores.store_for(scheme, split_authority(rest).0)?
-        {
-            stores.default = store;
+        if options.is_under_exec() || conf.has_fs_option() {
+            let system = conf.text(DEFAULT_FS)?;
+            let (scheme, rest) = system.split_once(':').unwrap_or_default();
+            stores.default =
+                stores.store_for(scheme, split_authority(rest).0)?.ok_or_else(|| {
+                    diagnostic!("-fs {system} names another file system than streamrun has").hint(
+                        "give a URI such as hdfs://HOST:8020 or s3a://BUCKET, or leave it out",
+                    )
+                })?;
+            stores.refuses_bare_paths =
+                options.is_real_exec && !conf.has_fs_option() && stores.default.is_local();
         }
         Ok(stores)
     }
@@ -90,7 +111,12 @@ impl Stores {
 
     /// The same stores, for paths that are local unless they say otherwise.
     pub fn with_local_default(&self) -> Self {
-        Self { default: self.local.clone(), ..self.clone() }
+        Self { default: self.local.clone(), refuses_bare_paths: false, ..self.clone() }
+    }
+
+    /// Whether a path that names no store is a path on this machine.
+    pub fn has_local_default(&self) -> bool {
+        self.default.is_local() && !self.refuses_bare_paths
     }
 
     /// The root of the store of the paths that name none.
@@ -101,6 +127,15 @@ impl Stores {
     /// The root of the store that `text` names, and the path or the glob that follows.
     pub fn split<'t>(&self, text: &'t str) -> Result<(Location, &'t str)> {
         let Some(Uri { scheme, authority, path }) = Uri::parse(text)? else {
+            ensure!(
+                !self.refuses_bare_paths,
+                diagnostic!("{text} names no file system, and no {DEFAULT_FS} is set").hint(
+                    format!(
+                        "point HADOOP_CONF_DIR at the cluster's settings, or give exec --site \
+                     {DEFAULT_FS}=URI"
+                    )
+                )
+            );
             return Ok((self.default.clone(), text));
         };
         match self.store_for(scheme, authority)? {

@@ -38,10 +38,8 @@ impl Split {
         // A split with another after it is never shorter than the least size.
         let is_short =
             length.zip(number(SPLIT_MIN_SIZE)).is_some_and(|(length, least)| length < least);
-        let is_last = !config.in_job()
-            || number(MAPS) == Some(1)
-            || is_short
-            || is_unsplittable(&file);
+        let is_last =
+            !config.in_job() || number(MAPS) == Some(1) || is_short || is_unsplittable(&file);
         Self { file, kind, start, length: length.unwrap_or(0), is_whole: start == 0 && is_last }
     }
 

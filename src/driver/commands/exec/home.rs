@@ -17,7 +17,8 @@ use rustix::fs::Access;
 use super::stand_in::{PROGRAMS, VERSION};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::{console, shell};
-use crate::driver::storage::{DFS_ROOT, Location, RESERVED};
+use crate::driver::hadoop::conf::{CONF_DIR, conf_dir};
+use crate::driver::storage::{DFS_ROOT, Location, REAL_STORAGE, RESERVED};
 
 /// Every name under which scripts and mrjob look for an installation.
 const HOMES: [&str; 7] = [
@@ -33,15 +34,19 @@ const HOMES: [&str; 7] = [
 pub struct Home {
     root: PathBuf,
     folder: PathBuf,
+    /// With `--real-storage`, the root holds nothing but this home.
+    is_real: bool,
 }
 
 impl Home {
-    pub fn install(root: &Path) -> Result<Self> {
+    pub fn install(root: &Path, is_real: bool) -> Result<Self> {
         let install = || {
             fs::create_dir_all(root)?;
             let root = root.canonicalize()?;
             validate_root(&root)?;
-            let home = Self { folder: root.join(RESERVED).join("hadoop"), root };
+            // A rehearsal that is still running must not find its scripts replaced by real ones.
+            let folder = root.join(RESERVED).join(if is_real { "real-hadoop" } else { "hadoop" });
+            let home = Self { folder, root, is_real };
             home.write_files()?;
             home.make_usual_folders().map(|()| home)
         };
@@ -54,12 +59,18 @@ impl Home {
         })
     }
 
+    /// The variable that tells a stand-in which storage to use.
+    fn variable(&self) -> &'static str {
+        if self.is_real { REAL_STORAGE } else { DFS_ROOT }
+    }
+
     fn write_files(&self) -> Result<()> {
         let (root, streamrun) = (quote(&self.root)?, quote(&std::env::current_exe()?)?);
+        let variable = self.variable();
         for program in PROGRAMS {
             // The root is written here because tasks do not inherit the caller's variables.
             let script = format!(
-                "#!/bin/sh\nexport {DFS_ROOT}={root}\nexec {streamrun} exec --stand-in {program} \
+                "#!/bin/sh\nexport {variable}={root}\nexec {streamrun} exec --stand-in {program} \
                  \"$@\"\n"
             );
             let path = self.folder.join("bin").join(program);
@@ -85,8 +96,14 @@ impl Home {
         let inherited = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
         let folders =
             [self.folder.join("bin")].into_iter().chain(std::env::split_paths(&inherited));
-        let mut variables =
-            vec![("PATH", std::env::join_paths(folders)?), (DFS_ROOT, self.root.clone().into())];
+        let mut variables = vec![
+            ("PATH", std::env::join_paths(folders)?),
+            (self.variable(), self.root.clone().into()),
+        ];
+        // The real settings may lie under the HADOOP_HOME that is about to be replaced.
+        if let Some(folder) = conf_dir().filter(|_| self.is_real) {
+            variables.push((CONF_DIR, std::path::absolute(folder)?.into()));
+        }
         variables.extend(HOMES.map(|name| (name, self.folder.clone().into())));
         Ok(variables)
     }

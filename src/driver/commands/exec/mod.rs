@@ -11,7 +11,7 @@ use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueHint};
 
 use self::home::Home;
@@ -41,6 +41,10 @@ struct Options {
     /// The folder that holds HDFS [default: $STREAMRUN_DFS_ROOT, or .streamrun-dfs]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     dfs_root: Option<PathBuf>,
+
+    /// Send the jobs and the `hadoop fs` commands to the real HDFS and S3
+    #[arg(long)]
+    real_storage: bool,
 
     // A stand-in's script gives this option, followed by its own name and its arguments.
     #[arg(long, hide = true)]
@@ -72,17 +76,22 @@ fn run(invocation: &Invocation) -> Result<u8> {
     }
     // A mistake in the jobs' options shows now, and not halfway through the script.
     options.jobs.results.validate(&Sources { operands: &[], ..invocation.sources() })?;
+    ensure!(
+        !options.real_storage || invocation.storage.dfs_root.is_none(),
+        diagnostic!("--real-storage cannot be used in a rehearsal, which reaches nothing remote")
+            .hint(format!("give it to the outer streamrun exec too, or unset {DFS_ROOT}"))
+    );
     options.jobs.job.site.conf(&invocation.notices, &invocation.storage)?;
     // The script may end before it runs any job.
     options.jobs.results.counters.supersede(None)?;
-    start(program, words, options.dfs_root, &options_for_jobs(invocation)?)
+    let inherited = std::env::var_os(DFS_ROOT).filter(|root| !root.is_empty()).map(PathBuf::from);
+    let root = options.dfs_root.or(inherited).unwrap_or_else(|| DEFAULT_ROOT.into());
+    let home = Home::install(&root, options.real_storage)?;
+    start(program, words, &home, &options_for_jobs(invocation)?)
 }
 
 /// Replaces this process with `program`, and returns only if that fails.
-fn start(program: &str, words: &[String], root: Option<PathBuf>, options: &[String]) -> Result<u8> {
-    let inherited = std::env::var_os(DFS_ROOT).filter(|root| !root.is_empty()).map(PathBuf::from);
-    let root = root.or(inherited);
-    let home = Home::install(&root.unwrap_or_else(|| DEFAULT_ROOT.into()))?;
+fn start(program: &str, words: &[String], home: &Home, options: &[String]) -> Result<u8> {
     let error = std::process::Command::new(program)
         .args(words)
         .envs(home.environment()?)

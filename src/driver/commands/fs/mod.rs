@@ -74,7 +74,7 @@ const DEPRECATED: [(&str, &str, &str, &str); 3] =
 pub fn run(words: &[String], conf: &Conf, storage: &StorageOptions) -> Result<u8> {
     let default = conf.text(DEFAULT_FS)?;
     let stores = Stores::new(storage, conf)?;
-    if stores.default_store().is_local() {
+    if stores.has_local_default() {
         // `-rm -r /home` must never remove this machine's `/home`.
         bail!(
             diagnostic!("streamrun exec keeps HDFS as the default file system, and not {default}")

@@ -1,6 +1,7 @@
 //! A job's properties: Hadoop's defaults, the site's settings and the job's own.
 
 mod expand;
+mod installed;
 mod xml;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,10 +11,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use self::expand::RawValues;
 pub use self::expand::{Environment, Scope, user_name};
+pub use self::installed::{CONF_DIR, conf_dir};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::base::{java, secrets};
-use crate::properties::{PROPERTIES, SENSITIVE_KEYS, current_name, fallback, find};
+use crate::properties::{DEFAULT_FS, PROPERTIES, SENSITIVE_KEYS, current_name, fallback, find};
 
 /// Properties by their current names. Values are stored as given, and expanded when read.
 #[derive(Clone, Default)]
@@ -23,6 +25,8 @@ pub struct Conf {
     site: BTreeMap<String, String>,
     /// The names that a file has marked `<final>`.
     finals: BTreeSet<String>,
+    /// Whether `-fs` was given.
+    has_fs_option: bool,
     notices: Notices,
 }
 
@@ -67,6 +71,16 @@ impl Conf {
         );
         self.set_in_task(name, value);
         Ok(())
+    }
+
+    /// Applies `-fs`. Unlike a `fs.defaultFS` that a file sets, it makes bare paths remote.
+    pub fn choose_file_system(&mut self, uri: &str) -> Result<()> {
+        self.has_fs_option = true;
+        self.set(DEFAULT_FS, if uri == "local" { "file:///" } else { uri })
+    }
+
+    pub fn has_fs_option(&self) -> bool {
+        self.has_fs_option
     }
 
     /// Sets what Hadoop sets inside a task, such as its input file's name. That is never written

@@ -76,7 +76,6 @@ impl JobSpec {
         let reducers = reducers(&conf)?;
         refusals::refuse_unsupported(arguments, &conf, reducers > 0)?;
         let stores = Stores::new(&run_options.storage, &conf)?;
-        refusals::refuse_other_file_system(arguments, &conf, &run_options.storage, &stores)?;
         let shipments = cache::shipments(arguments, &conf, &stores)?;
         let input = input::read(arguments.first("inputformat"), &conf)?;
         let mut stages =

@@ -6,31 +6,11 @@ use crate::driver::base::diagnostic::{IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::notices::Topic;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
-use crate::driver::storage::{StorageOptions, Stores};
 use crate::properties::{
-    DEFAULT_FS, IDENTIFIER_RESOLVER, MAP_SKIP_RECORDS, NEW_API_INPUT_FORMAT, NEW_API_MAPPER,
+    IDENTIFIER_RESOLVER, MAP_SKIP_RECORDS, NEW_API_INPUT_FORMAT, NEW_API_MAPPER,
     NEW_API_OUTPUT_FORMAT, NEW_API_PARTITIONER, NEW_API_REDUCER, OLD_API_PATH_FILTER,
     OUTPUT_COMMITTER, PATH_FILTER, REDUCE_SKIP_GROUPS, fallback,
 };
-
-/// Outside `exec`, a file system is refused only if `-fs` names it, so that a cluster's
-/// `core-site.xml` can be given unchanged.
-pub fn refuse_other_file_system(
-    arguments: &Arguments,
-    conf: &Conf,
-    storage: &StorageOptions,
-    stores: &Stores,
-) -> Result<()> {
-    let system = conf.text(DEFAULT_FS)?;
-    let counts = arguments.has("fs") || arguments.has("dfs") || storage.is_under_exec();
-    let is_here = system.starts_with("file:") || !stores.default_store().is_local();
-    ensure!(
-        is_here || !counts,
-        diagnostic!("-fs {system} names another file system, and streamrun has only the local one")
-            .hint("leave it out")
-    );
-    Ok(())
-}
 
 /// Refuses a class that would change the result. The class that Hadoop uses anyway does not.
 fn refuse_java_classes(conf: &Conf) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::storage::local_path;
 use crate::properties::{
-    ADDED_ENVIRONMENT, DEFAULT_FS, INPUT_DIR, MAP_INPUT, MAP_OUTPUT, OUTPUT_DIR, PARTITIONER_CLASS,
+    ADDED_ENVIRONMENT, INPUT_DIR, MAP_INPUT, MAP_OUTPUT, OUTPUT_DIR, PARTITIONER_CLASS,
     RECORD_READER, REDUCE_INPUT, REDUCE_OUTPUT, REDUCES, current_name,
 };
 
@@ -29,7 +29,7 @@ pub fn generic(arguments: &Arguments, site: &Conf) -> Result<Conf> {
         }
     }
     if let Some(system) = arguments.first("fs").or(arguments.first("dfs")) {
-        conf.set(DEFAULT_FS, if system == "local" { "file:///" } else { system })?;
+        conf.choose_file_system(system)?;
     }
     let mut settings = Vec::new();
     for setting in arguments.all("D") {
