@@ -1,4 +1,4 @@
-//! Runs a real [`Task`] over memory, for unit tests.
+//! Runs one task over memory.
 
 use std::cell::RefCell;
 use std::io::{self, Cursor, Write};
@@ -33,8 +33,8 @@ pub fn feed(input: impl AsRef<[u8]>) -> Feed {
 /// # streamrun::Result::Ok(())
 /// ```
 pub struct Feed {
-    input: Vec<u8>,
-    config: Config,
+    pub(super) input: Vec<u8>,
+    pub(super) config: Config,
 }
 
 impl Feed {
