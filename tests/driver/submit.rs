@@ -198,6 +198,22 @@ fn tasks_must_suit_a_linux_node() {
 }
 
 #[test]
+fn a_task_for_another_processor_gets_a_notice_that_other_tasks_cure() {
+    let mut sandbox = cluster(&[("hadoop", SUCCEEDS)]);
+    let mut task = std::fs::read(env!("CARGO_BIN_EXE_sum-reduce")).unwrap();
+    for (folder, machine) in [("arm", 183), ("intel", 62)] {
+        task[18] = machine;
+        sandbox = sandbox.file(&format!("{folder}/sum-reduce"), &task);
+    }
+    let from = |folder| {
+        submit(&sandbox, &format!("--tasks {folder} -input i -output o -reducer sum-reduce"))
+            .exits(0)
+    };
+    from("arm").logs("arm/sum-reduce is built for 64-bit Arm").logs("--tasks");
+    assert!(!from("intel").stderr.contains("is built for"));
+}
+
+#[test]
 fn what_a_cluster_cannot_honour_is_refused_by_name() {
     let sandbox = cluster(&[("hadoop", SUCCEEDS)]);
     let options = ["--memory 1G", "--threads 2", "--tmp-dir .", "--site a=b", "--only-task m0"];

@@ -32,6 +32,7 @@ pub enum Topic {
     GlibcVersion,
     UserPackages,
     DynamicTask(String),
+    TaskProcessor,
 
     // Input.
     InputTwice,

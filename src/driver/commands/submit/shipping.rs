@@ -102,9 +102,16 @@ fn locate(task: &str, tasks: Option<&Path>, notices: &Notices) -> Result<String>
     let program = std::fs::read(&path).map_err(|error| {
         anyhow::anyhow!(diagnostic!("cannot read {shown}: {error}").hint(OTHER_BUILD))
     })?;
-    let linking = elf::linking(&program)
+    let executable = elf::parse(&program)
         .with_context(|| diagnostic!("{shown} is not a Linux executable").hint(OTHER_BUILD))?;
-    if linking == Linking::Dynamic {
+    if let Some(processor) = executable.other_processor {
+        let message = format!(
+            "{shown} is built for {processor}, so it fails on x86-64 nodes; if yours are such \
+             nodes, {OTHER_BUILD}"
+        );
+        notices.warn(Topic::TaskProcessor, message);
+    }
+    if executable.linking == Linking::Dynamic {
         notices.warn(
             Topic::DynamicTask(task.into()),
             format!(
