@@ -69,7 +69,9 @@ fn a_new_entry_has_the_fields_of_format_1() {
             |at| serde_json::from_str::<serde_json::Value>(entry.lines().nth(at).unwrap()).unwrap();
         assert_eq!(line(0)["format"], 1);
         [&line(0)["job"], &line(2), &line(2)["attempts"][0]].map(|record| {
-            let fields = record.as_object().unwrap().iter();
+            // This field is optional, and was added after the first release.
+            let is_original = |(name, _): &(&String, _)| *name != "processor_micros";
+            let fields = record.as_object().unwrap().iter().filter(is_original);
             Vec::from_iter(
                 fields.map(|(name, value)| (name.clone(), std::mem::discriminant(value))),
             )

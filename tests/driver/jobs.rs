@@ -71,7 +71,7 @@ fn the_log_has_hadoops_shape_and_quiet_shortens_it() {
         "mapreduce.Job: Job job_N_0001 running in uber mode : false",
         "mapreduce.Job:  map 100% reduce 100%",
         "mapreduce.Job: Job job_N_0001 completed successfully",
-        "mapreduce.Job: Counters: 28",
+        "mapreduce.Job: Counters: 32",
         "streaming.StreamJob: Output directory: out",
     ];
     assert_eq!(messages(""), want);

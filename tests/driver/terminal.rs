@@ -32,9 +32,10 @@ fn a_terminal_shows_counters_as_they_move_and_then_a_summary() {
         .prints("0/1");
     let summary = ran.stdout.split_once("[Rows]").unwrap().1.replace('\r', "");
     assert!(
-        summary.starts_with("\n  good  1,501\njob_") && summary.lines().count() == 5,
+        summary.starts_with("\n  good  1,501\njob_") && summary.lines().count() == 6,
         "{summary}"
     );
+    assert!(summary.contains("\nCPU ") && summary.contains(" cores: mappers "), "{summary}");
     assert!(
         summary.contains("Read 1 record (2 B), wrote 1 record (3 B) to out")
             && !ran.stdout.contains("INFO")

@@ -4,6 +4,7 @@ pub mod console;
 pub mod diagnostic;
 pub mod ids;
 pub mod java;
+pub mod meter;
 pub mod notices;
 pub mod os;
 pub mod secrets;

@@ -12,8 +12,8 @@ use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
 
 use anyhow::{Context, Result};
 
-use super::console;
 use super::diagnostic::classify_resource_error;
+use super::{console, meter};
 use crate::driver::base::diagnostic::{Diagnostic, diagnostic};
 
 const CANNOT_START: &str = "cannot start a thread";
@@ -66,7 +66,7 @@ pub fn spawn<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<JoinHandle<Result<T>>> {
     Builder::new()
-        .spawn(|| catch_panic(work))
+        .spawn(meter::inherit(|| catch_panic(work)))
         .context(CANNOT_START)
         .map_err(classify_resource_error)
 }
@@ -76,7 +76,7 @@ pub fn spawn_in<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     work: impl FnOnce() -> Result<T> + Send + 'scope,
 ) -> Result<ScopedJoinHandle<'scope, Result<T>>> {
-    let started = Builder::new().spawn_scoped(scope, || catch_panic(work));
+    let started = Builder::new().spawn_scoped(scope, meter::inherit(|| catch_panic(work)));
     started.context(CANNOT_START).map_err(classify_resource_error)
 }
 

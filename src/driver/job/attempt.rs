@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::context::Job;
 use super::spec::Stage;
-use super::stats::{AttemptStats, State, now};
+use super::stats::{AttemptStats, ProcessorTime, State, now};
 use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::base::ids::{AttemptId, Phase, TaskName};
 use crate::driver::base::supervisor::remove;
@@ -31,6 +31,9 @@ pub struct Attempt<'a> {
     start: i64,
     pub properties: Vec<(&'static str, String)>,
     pub reports: TaskStderr<'a>,
+    pub time: ProcessorTime,
+    /// The most resident bytes that any of its commands had.
+    peak_memory: u64,
     /// This is made when the first command runs. A task that runs only classes needs no folder.
     task_env: Option<TaskEnv>,
 }
@@ -51,7 +54,16 @@ impl<'a> Attempt<'a> {
         ];
         let mut reports = TaskStderr::new(&job.spec.report_rules);
         reports.echoes = job.spec.run_options.replays(phase);
-        Self { job, id, start: now(), properties, reports, task_env: None }
+        Self {
+            job,
+            id,
+            start: now(),
+            properties,
+            reports,
+            time: ProcessorTime::default(),
+            peak_memory: 0,
+            task_env: None,
+        }
     }
 
     pub fn run_to_part(
@@ -104,6 +116,7 @@ impl<'a> Attempt<'a> {
             exit_code_counts: spec.exit_code_counts,
             may_leave_input: rules.may_leave_input && std::ptr::eq(stage, &spec.stages.mapper),
             pipe_size,
+            usage: Default::default(),
         };
         let mut reader = pipes.reader(sink, &spec.report_rules, rules.container.bytes / 4);
         let on_report = |reports: &mut TaskStderr| observer.on_report(&self.id, reports);
@@ -114,6 +127,11 @@ impl<'a> Attempt<'a> {
             },
             [&mut reader, &mut ReportReader::new(&mut self.reports, &on_report)],
         );
+        let usage = launch.usage.into_inner().unwrap_or_default();
+        let is_combiner = spec.stages.combiner.as_ref().is_some_and(|it| std::ptr::eq(it, stage));
+        *if is_combiner { &mut self.time.combiner } else { &mut self.time.command } +=
+            usage.processor_time;
+        self.peak_memory = self.peak_memory.max(usage.peak_memory);
         read.map(|read| (read, reader.records)).map_err(|error| {
             match error.downcast_ref::<Exited>() {
                 Some(exited) => explain(exited, command, task_env, &self.reports.log.text()),
@@ -175,7 +193,17 @@ impl<'a> Attempt<'a> {
     pub fn end(mut self, state: State, failure: Option<Diagnostic>) -> AttemptStats {
         remove(&self.private_folder());
         self.job.committer.clean_up_attempt(&self.id.to_string());
+        let peak = match self.id.task.name.phase {
+            Phase::Map => "MAP_PHYSICAL_MEMORY_BYTES_MAX",
+            Phase::Reduce => "REDUCE_PHYSICAL_MEMORY_BYTES_MAX",
+        };
+        self.count([
+            ("CPU_MILLISECONDS", self.time.total().as_millis() as u64),
+            ("PHYSICAL_MEMORY_BYTES", self.peak_memory),
+            (peak, self.peak_memory),
+        ]);
         AttemptStats {
+            time: Some(self.time),
             counters: std::mem::take(self.reports.counters()),
             id: self.id,
             state,

@@ -20,7 +20,7 @@ use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, classify_resource
 use crate::driver::base::ids::{Phase, TaskName};
 use crate::driver::base::notices::Topic;
 use crate::driver::base::supervisor::Stopped;
-use crate::driver::base::{secrets, threads};
+use crate::driver::base::{meter, secrets, threads};
 use crate::driver::hadoop::counters::Counters;
 
 /// A task's progress is shared between threads as an integer from 0 to this.
@@ -232,7 +232,9 @@ fn run_task<T: Tasks>(job: &Job, tasks: &T, task: usize, share: &AtomicU32) -> F
     let attempts = if is_replayed { 1 } else { job.spec.rules(T::PHASE).attempts };
     loop {
         let mut attempt = Attempt::new(job, stats.next_attempt_id());
-        let result = threads::catch_panic(|| tasks.attempt(&mut attempt, task, &progress));
+        let work = || threads::catch_panic(|| tasks.attempt(&mut attempt, task, &progress));
+        let (result, time) = meter::measure(work);
+        attempt.time.driver = time;
         let result = result
             .and_then(|output| attempt.commit().map(|()| output))
             .map_err(classify_resource_error);

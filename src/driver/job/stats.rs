@@ -1,6 +1,7 @@
 //! What happened in a job, as plain data. The history has its own types for storing it.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::failure::{JobFailure, Replay, TaskFailure, log_tail};
 use crate::driver::base::diagnostic::Diagnostic;
@@ -75,6 +76,24 @@ pub struct AttemptStats {
     pub counters: Counters,
     /// The lines of its standard error that are not counter or status reports.
     pub log: String,
+    /// Older histories do not have this.
+    pub time: Option<ProcessorTime>,
+}
+
+/// How an attempt's processor time divides.
+#[derive(Clone, Copy, Default)]
+pub struct ProcessorTime {
+    /// The mapper's or the reducer's command, with the children that it waited for.
+    pub command: Duration,
+    pub combiner: Duration,
+    /// The driver's own threads, which read, shuffle, write and run library classes.
+    pub driver: Duration,
+}
+
+impl ProcessorTime {
+    pub fn total(&self) -> Duration {
+        self.command + self.combiner + self.driver
+    }
 }
 
 /// A job's counters, whether they come from a run, the history, a client's log or a pipe.

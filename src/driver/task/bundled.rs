@@ -17,5 +17,7 @@ pub const BUNDLED: [&str; 9] = [
 /// The path of the bundled task called `name` or `./name`, if it is installed.
 pub fn bundled_task(name: &str) -> Option<PathBuf> {
     let name = BUNDLED.into_iter().find(|task| *task == name.trim_start_matches("./"))?;
-    Some(std::env::current_exe().ok()?.with_file_name(name)).filter(|path| path.is_file())
+    // pipx and uv install a link to the driver, which macOS does not resolve by itself.
+    let driver = std::env::current_exe().ok()?.canonicalize().ok()?;
+    Some(driver.with_file_name(name)).filter(|path| path.is_file())
 }

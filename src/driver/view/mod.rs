@@ -7,6 +7,7 @@ pub mod counters_json;
 pub mod display;
 pub mod gate;
 pub mod job_pages;
+mod processor_use;
 pub mod report;
 pub mod rest;
 pub mod tables;

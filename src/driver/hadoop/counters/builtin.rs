@@ -103,13 +103,18 @@ pub const SHUFFLE_ERROR_COUNTERS: &[(&str, &str)] = &[
     ("WRONG_REDUCE", "WRONG_REDUCE"),
 ];
 
-/// The groups and ids of the counts of tasks, records and bytes. Each is 0 where no task added to it.
+/// The groups and ids of the counts of tasks, records, bytes and time. Each is 0 where no task added to it.
 pub fn counts() -> impl Iterator<Item = (&'static str, &'static str)> {
     let ids = |group, table: &'static [(&'static str, &str)], end: &'static str| {
         table.iter().take_while(move |(id, _)| *id != end).map(move |(id, _)| (group, *id))
     };
     ids(JOB, JOB_COUNTERS, "OTHER_LOCAL_MAPS")
         .chain(ids(TASK, TASK_COUNTERS, "GC_TIME_MILLIS"))
+        .chain([(TASK, "CPU_MILLISECONDS"), (TASK, "PHYSICAL_MEMORY_BYTES")])
+        .chain([
+            (TASK, "MAP_PHYSICAL_MEMORY_BYTES_MAX"),
+            (TASK, "REDUCE_PHYSICAL_MEMORY_BYTES_MAX"),
+        ])
         .chain(SHUFFLE_ERROR_COUNTERS.iter().map(|(id, _)| (SHUFFLE_ERRORS, *id)))
         .chain([(JOB, "MILLIS_MAPS"), (JOB, "MILLIS_REDUCES")])
         .chain([(FILE_SYSTEM, "FILE_BYTES_READ"), (FILE_SYSTEM, "FILE_BYTES_WRITTEN")])

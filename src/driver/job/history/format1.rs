@@ -4,6 +4,7 @@
 //! field must be optional.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,9 @@ use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::base::ids::{AttemptId, JobId, Phase, TaskId};
 use crate::driver::hadoop::counters::Counters;
 use crate::driver::job::failure::JobFailure;
-use crate::driver::job::stats::{AttemptStats, ClusterStats, JobSummary, State, TaskStats};
+use crate::driver::job::stats::{
+    AttemptStats, ClusterStats, JobSummary, ProcessorTime, State, TaskStats,
+};
 
 pub const FORMAT: u32 = 1;
 
@@ -75,6 +78,15 @@ struct StoredAttempt {
     diagnostics: String,
     counters: StoredCounters,
     log: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    processor_micros: Option<StoredTime>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct StoredTime {
+    command: u64,
+    combiner: u64,
+    driver: u64,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -175,6 +187,7 @@ impl StoredAttempt {
             diagnostics: attempt.diagnostics(),
             counters: StoredCounters::of(&attempt.counters),
             log: attempt.log.clone(),
+            processor_micros: attempt.time.map(StoredTime::of),
         }
     }
 
@@ -188,7 +201,22 @@ impl StoredAttempt {
             failure: load_failure(&self.diagnostics),
             counters: self.counters.load(),
             log: self.log,
+            time: self.processor_micros.map(StoredTime::load),
         })
+    }
+}
+
+impl StoredTime {
+    fn of(time: ProcessorTime) -> Self {
+        let [command, combiner, driver] =
+            [time.command, time.combiner, time.driver].map(|time| time.as_micros() as u64);
+        Self { command, combiner, driver }
+    }
+
+    fn load(self) -> ProcessorTime {
+        let [command, combiner, driver] =
+            [self.command, self.combiner, self.driver].map(Duration::from_micros);
+        ProcessorTime { command, combiner, driver }
     }
 }
 

@@ -10,7 +10,7 @@ use std::thread;
 use anyhow::{Context, Result};
 
 use crate::driver::base::supervisor::Supervisor;
-use crate::driver::base::threads;
+use crate::driver::base::{os, threads};
 
 /// Syncs that wait at the same time share one journal commit and one flush of the disk's cache.
 /// For 2,000 small files on ext4, that cut the wait from 0.9 s to 0.2 s.
@@ -67,7 +67,7 @@ pub fn sync(path: &Path) -> Result<()> {
             rustix::fs::sync();
             Ok(())
         }
-        opened => opened.and_then(|file| file.sync_all()),
+        opened => opened.and_then(|file| os::sync(&file)),
     };
     match synced {
         // Some file systems have no sync, above all for folders.

@@ -57,7 +57,7 @@ impl Launch<'_> {
     ) -> Result<T> {
         let [(input, to_input), (output, to_output), (errors, to_errors)] =
             [self.pipe()?, self.pipe()?, self.pipe()?];
-        let mut child = self.spawn([input.as_fd(), to_output.as_fd(), to_errors.as_fd()])?;
+        let child = self.spawn([input.as_fd(), to_output.as_fd(), to_errors.as_fd()])?;
         drop((to_output, to_errors));
         let pid = Pid::from_child(&child);
         let (group, feeding) = (self.supervisor.adopt(pid), Feeding::default());
@@ -73,7 +73,7 @@ impl Launch<'_> {
             });
             // The child is not yet reaped, so its process group id cannot have been reused.
             drop(group);
-            let ended = child.wait().map_err(Into::into).and_then(|status| self.check_exit(status));
+            let ended = self.reap(child, &monitor);
             let unread = self.empty_input(&input, &feeding, served.is_ok() && ended.is_ok());
             let fed = threads::outcome(feeder?.join());
             served?;
@@ -82,6 +82,14 @@ impl Launch<'_> {
             }
             ended.and_then(|()| self.check_unread(unread?)).and(fed)
         })
+    }
+
+    /// Records what the child used, and checks its exit status.
+    fn reap(&self, child: process::Child, monitor: &Monitor) -> Result<()> {
+        let (status, mut usage) = os::reap(child)?;
+        usage.peak_memory = usage.peak_memory.max(monitor.peak_memory);
+        let _ = self.usage.set(usage);
+        self.check_exit(status)
     }
 
     /// Lets the feeder finish. After a success, counts what the child left unread.

@@ -2,6 +2,7 @@
 
 use std::io::PipeReader;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,8 @@ pub struct Launch<'a> {
     pub may_leave_input: bool,
     pub pipe_size: usize,
     pub notices: &'a Notices,
+    /// What the program used. It is set when the program ends, even by failing.
+    pub usage: OnceLock<os::Usage>,
 }
 
 /// The memory that a cluster gives a task and Hadoop's Java process together.
@@ -54,7 +57,7 @@ pub struct Monitor<'a> {
     /// When the program was last seen running, or a process that it left behind was last seen busy.
     alive: Instant,
     last_check: Instant,
-    peak_memory: u64,
+    pub peak_memory: u64,
 }
 
 impl<'a> Monitor<'a> {
@@ -108,7 +111,7 @@ impl<'a> Monitor<'a> {
             // Killing them closes the pipes, and the exit is reported as the cause.
             let _ = rustix::process::kill_process_group(self.pid, rustix::process::Signal::KILL);
             kill_tasks(private_folder, None, 0);
-        } else if task_processes(private_folder, None, 0).any(os::is_busy) {
+        } else if self.orphans().any(os::is_busy) {
             self.alive = self.last_check;
         }
         if self.alive.max(self.progress).elapsed() > IDLE_ORPHANS {
@@ -127,6 +130,12 @@ impl<'a> Monitor<'a> {
             );
         }
         Ok(())
+    }
+
+    /// The processes in the program's group, and those that left it but kept its `TMPDIR`.
+    fn orphans(&self) -> impl Iterator<Item = Pid> {
+        let in_group = os::processes(0).filter(|&pid| os::is_in_group(pid, self.pid));
+        in_group.chain(task_processes(self.launch.private_folder, None, 0))
     }
 
     fn check_progress(&mut self) -> Result<()> {

@@ -12,6 +12,7 @@ use crate::driver::base::wording::{counted, with_commas};
 use crate::driver::hadoop::counters::{Counters, TaskStderr, builtin};
 use crate::driver::job::observer::Progress;
 use crate::driver::job::stats::{JobStats, JobSummary, State, TaskStats};
+use crate::driver::view::processor_use::ProcessorUse;
 use crate::driver::view::tables::user_tables;
 
 const BAR_WIDTH: usize = 20;
@@ -102,6 +103,7 @@ impl Terminal {
             counted(*reduces, "reducer")
         );
         if *state == State::Succeeded {
+            text.extend(ProcessorUse::of(job).map(|usage| format!("\n{usage}")));
             let flow = |records, group, bytes| {
                 let get = |group, name| total.get(group, name).unwrap_or(0) as u64;
                 format!(

@@ -7,6 +7,7 @@ mod bars;
 mod counters;
 mod failures;
 mod partitions;
+mod processor;
 mod timeline;
 mod words;
 
@@ -43,6 +44,7 @@ pub fn page(job: &JobStats) -> String {
                     (failures::section(job))
                     (counters::users(&totals.total))
                     div.columns { (partitions::section(job)) (counters::flow(&totals.total)) }
+                    (processor::section(job))
                     (timeline::section(job))
                     (counters::built_in(totals))
                 }

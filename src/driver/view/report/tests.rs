@@ -40,6 +40,7 @@ fn task(job: &JobSummary, phase: Phase, number: usize, records: i64) -> TaskStat
             status: String::new(),
             failure: Some(Diagnostic::new("Error")),
             counters,
+            time: None,
             log: format!("trouble in {}\n", task.id).repeat(20),
         });
     }
