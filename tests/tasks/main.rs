@@ -3,6 +3,7 @@
 mod count;
 mod csv_oracle;
 mod library;
+mod log_questions;
 mod reducers;
 
 use std::io::{self, Read, Seek, Write};
@@ -154,7 +155,10 @@ fn help_has_examples_and_wrong_arguments_exit_2() {
     }
     for (program, option) in [
         (SUM, "--key-fields=0"),
-        (SUM, "--top=3"),
+        (SUM, "--top=0"),
+        (STATS, "--percentiles=101"),
+        (STATS, "--percentiles=p95"),
+        (COUNT, "--where=path =~ (a"),
         (COUNT, "--where=amount"),
         (COUNT, "--where=time > 2025-01-06"),
         (COUNT, "--where=a = 1 and b = 2"),

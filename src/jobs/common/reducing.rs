@@ -9,6 +9,9 @@ use crate::properties::{
 };
 use crate::{Config, Result, quote};
 
+/// What starts a value that `sum-reduce` counts once for each key, instead of adding it.
+pub const DISTINCT: &[u8] = b"distinct:";
+
 #[derive(clap::Args)]
 pub struct KeyFields {
     /// How many fields make the key [default: stream.num.map.output.key.fields, or 1]

@@ -10,6 +10,7 @@ Examples:
   count-map --by 'month(Date),Region' --date-format dmy --where 'Sales >= 100' < orders.csv
   count-map --by Region --values Sales < orders.csv | LC_ALL=C sort | stats-reduce
   count-map --format access-log --by status --where 'method = POST' < access.log
+  count-map --format access-log --by 'day(time)' --distinct host --where 'path =~ ^/api/' < access.log
   count-map --format xml --by Class --counters < Badges.xml
   count-map --format jsonl --by 'hour(time)' --require user.id --counters < events.jsonl
   streamrun -input orders.csv -output out -mapper 'count-map --by Region' -reducer sum-reduce";
@@ -45,7 +46,13 @@ pub struct Arguments {
     #[arg(conflicts_with_all = ["sum", "count", "counters"])]
     pub values: Option<String>,
 
-    /// Keep the records that pass every test; OP is = != < <= > >= ~ (contains) or !~
+    /// Have sum-reduce count the different values of TERM for each key, before any other column
+    #[arg(long, value_name = "TERM", value_parser = Term::parse)]
+    #[arg(conflicts_with_all = ["values", "counters"])]
+    pub distinct: Option<Term>,
+
+    /// Keep the records that pass every test; OP is = != < <= > >=, ~ or !~ (contains the text),
+    /// or =~ or !=~ (matches the regular expression)
     #[arg(long = "where", value_name = "TERM OP VALUE", value_parser = Filter::parse)]
     pub filters: Vec<Filter>,
 

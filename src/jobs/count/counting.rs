@@ -48,7 +48,7 @@ struct FastPath {
 
 impl FastPath {
     fn of(arguments: &Arguments, query: &Query) -> Option<Self> {
-        let [(key, None)] = query.keys[..] else { return None };
+        let (&[(key, None)], None) = (&query.keys[..], query.distinct) else { return None };
         let amount = match query.amounts[..] {
             [] => None,
             [slot] if !arguments.count && !arguments.counters && arguments.values.is_none() => {
@@ -98,7 +98,7 @@ impl<'a> Counting<'a> {
             notations,
             functions: Functions::new(arguments.date_format, arguments.utc),
             table: SumTable::new(
-                query.keys.len().max(1),
+                query.keys.len().max(1) + usize::from(query.distinct.is_some()),
                 usize::from(counts) + query.amounts.len(),
             )?,
             emitter: Emitter::new(task, arguments, counts)?,
@@ -129,6 +129,7 @@ impl<'a> Counting<'a> {
         let text = value.bytes();
         Ok(match filter.test {
             Test::Contains(wanted, ref part) => text.contains_str(part) == wanted,
+            Test::Matches(wanted, ref pattern) => pattern.is_match(&text.to_str_lossy()) == wanted,
             Test::Text(comparison, _) if comparison.is_order() && text.is_empty() => false,
             Test::Text(comparison, ref other) => comparison.has(text.cmp(other)),
             Test::Number(comparison, other) => match self.notations[slot].read(value) {
@@ -159,6 +160,11 @@ impl<'a> Counting<'a> {
         }
         if self.query.keys.is_empty() {
             self.table.stage_part(ALL);
+        }
+        if let Some((slot, function)) = self.query.distinct {
+            let value =
+                self.functions.apply(function, field(slot)).map_err(|error| (slot, error))?;
+            self.table.stage_part(value);
         }
         Ok(true)
     }

@@ -1,6 +1,7 @@
 //! Sends the table's totals as records or as counters.
 
 use super::arguments::Arguments;
+use super::distinct::DistinctRecords;
 use super::table::SumTable;
 use crate::hint::Hinted;
 use crate::jobs::common::counter_names;
@@ -9,6 +10,7 @@ use crate::{CounterGroup, Field, Output, Result, Task, quote};
 
 pub enum Emitter {
     Records,
+    Distinct(DistinctRecords),
     Counters {
         /// A counter group for each column.
         groups: Vec<CounterGroup>,
@@ -22,7 +24,9 @@ impl Emitter {
         if !arguments.counters {
             // Only a tab is escaped in a key, so any other separator could cut one short.
             return match task.config.get(MAP_OUTPUT_SEPARATOR) {
-                None | Some("\t") => Ok(Self::Records),
+                None | Some("\t") => {
+                    Ok(DistinctRecords::new(arguments).map_or(Self::Records, Self::Distinct))
+                }
                 Some(_) => Err(Hinted::new(
                     format!("the job sets {MAP_OUTPUT_SEPARATOR}"),
                     "leave it at a tab",
@@ -55,8 +59,15 @@ impl Emitter {
     }
 
     pub fn drain(&self, table: &mut SumTable, output: &mut Output) -> Result {
-        let Self::Counters { groups, .. } = self else {
-            return table.drain(|key, sums| Ok(output.emit(key, sums)?));
+        let groups = match self {
+            Self::Records => return table.drain(|key, sums| Ok(output.emit(key, sums)?)),
+            Self::Distinct(records) => {
+                return table.drain(|entry, sums| {
+                    let (key, value) = records.of_entry(entry, sums);
+                    Ok(output.emit(key, value)?)
+                });
+            }
+            Self::Counters { groups, .. } => groups,
         };
         table.drain(|key, sums| {
             let mut text = Vec::new();

@@ -13,6 +13,7 @@
 mod arguments;
 mod convert;
 mod counting;
+mod distinct;
 mod emitter;
 mod layout;
 mod log_fields;

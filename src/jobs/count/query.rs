@@ -10,6 +10,7 @@ pub struct Query<'a> {
     /// Each field that is used, once.
     pub fields: Vec<&'a str>,
     pub keys: Vec<(usize, Option<Function>)>,
+    pub distinct: Option<(usize, Option<Function>)>,
     /// What is summed, or the one field of `--values`.
     pub amounts: Vec<usize>,
     pub filters: Vec<(usize, &'a Filter)>,
@@ -28,6 +29,7 @@ impl<'a> Query<'a> {
             })
         };
         let keys = arguments.by.iter().map(|term| (slot(&term.field), term.function)).collect();
+        let distinct = arguments.distinct.as_ref().map(|term| (slot(&term.field), term.function));
         let amounts = Vec::from_iter(arguments.sum.iter().chain(&arguments.values).map(&mut slot));
         let filters = Vec::from_iter(arguments.filters.iter().map(|f| (slot(&f.term.field), f)));
         let mut required = Vec::from_iter(arguments.require.iter().map(&mut slot));
@@ -37,7 +39,7 @@ impl<'a> Query<'a> {
             filter.term.function.is_none() && matches!(filter.test, Test::Number(..))
         });
         let numeric = amounts.iter().copied().chain(compared.map(|&(slot, _)| slot)).collect();
-        Self { fields, keys, amounts, filters, required, numeric }
+        Self { fields, keys, distinct, amounts, filters, required, numeric }
     }
 }
 

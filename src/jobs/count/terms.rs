@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use regex::Regex;
+
 use crate::jobs::value::decimal::Decimal;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,6 +65,7 @@ pub enum Test {
     Text(Comparison, Vec<u8>),
     Number(Comparison, Decimal),
     Contains(bool, Vec<u8>),
+    Matches(bool, Regex),
 }
 
 #[derive(Clone)]
@@ -73,14 +76,18 @@ pub struct Filter {
 
 impl Filter {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let usage = "write TERM OP VALUE, such as 'status >= 400'; OP is = != < <= > >= ~ or !~";
-        let is_sign = |c| "=!<>~".contains(c);
-        let (term, rest) = text.split_at(text.find(is_sign).ok_or(usage)?);
-        let (operator, value) = rest.split_at(rest.find(|c| !is_sign(c)).unwrap_or(rest.len()));
+        let usage =
+            "write TERM OP VALUE, such as 'status >= 400'; OP is = != < <= > >= ~ !~ =~ or !=~";
+        let (term, operator, value) = split_at_operator(text).ok_or(usage)?;
         let (term, value) = (Term::parse(term)?, value.trim());
         let unquoted = ['"', '\''].iter().find_map(|&q| value.strip_prefix(q)?.strip_suffix(q));
         if unquoted.is_none() && has_second_test(value) {
             return Err("give each test a --where of its own, or quote the value".into());
+        }
+        if let "=~" | "!=~" = operator {
+            let pattern =
+                Regex::new(unquoted.unwrap_or(value)).map_err(|error| error.to_string())?;
+            return Ok(Self { term, test: Test::Matches(operator == "=~", pattern) });
         }
         let bytes = Vec::from(unquoted.unwrap_or(value));
         if let "~" | "!~" = operator {
@@ -109,6 +116,18 @@ impl Filter {
         };
         Ok(Self { term, test })
     }
+}
+
+/// Returns the term, the operator and the value.
+fn split_at_operator(text: &str) -> Option<(&str, &str, &str)> {
+    let is_sign = |c| "=!<>~".contains(c);
+    let (term, rest) = text.split_at(text.find(is_sign)?);
+    // A regular expression may itself start with a sign.
+    let length = match ["=~", "!=~"].into_iter().find(|operator| rest.starts_with(operator)) {
+        Some(operator) => operator.len(),
+        None => rest.find(|c| !is_sign(c)).unwrap_or(rest.len()),
+    };
+    Some((term, &rest[..length], &rest[length..]))
 }
 
 /// Detects `a = 1 and b = 2`. It would otherwise compare with the text `1 and b = 2`, and silently

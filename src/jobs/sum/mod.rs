@@ -1,22 +1,26 @@
 //! `sum-reduce`: adds each key's values exactly.
 
+mod distinct;
+mod leaders;
 mod ranking;
+mod sums;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::hint::Hinted;
 use crate::jobs::common::program;
-use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line};
-use crate::jobs::value::decimal::Decimal;
-use crate::{Field, Result, Task, quote};
+use crate::jobs::common::reducing::{KeyFields, is_blank_line};
+use crate::{Result, Task, quote};
+use leaders::Leaders;
 use ranking::Ranking;
+use sums::{Columns, Sums};
 
 const EXAMPLES: &str = "\
 Examples:
   wordcount-map < book.txt | LC_ALL=C sort | sum-reduce
+  count-map --by City --distinct Customer < orders.csv | LC_ALL=C sort | sum-reduce --top 10
   count-map --by City < orders.csv | LC_ALL=C sort | sum-reduce --counters Cities --top 10
   streamrun -input book.txt -output out -mapper wordcount-map -reducer sum-reduce";
 
@@ -25,6 +29,9 @@ Examples:
 /// Standard input is `key<TAB>value` lines, sorted by key. A value is an integer or a
 /// decimal of up to 38 digits, or several of them with tabs between, which are added
 /// column by column. It also serves as a combiner.
+///
+/// The first column may instead be `distinct:TEXT`, as count-map --distinct writes it. Its result
+/// is the number of different texts.
 #[derive(clap::Parser)]
 #[command(name = "sum-reduce", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -35,8 +42,9 @@ struct Arguments {
     #[arg(long, value_name = "GROUP", value_parser = NonEmptyStringValueParser::new())]
     counters: Option<String>,
 
-    /// Keep counters for the N largest sums, and fold the rest into "other" (needs one reducer)
-    #[arg(long, value_name = "N", requires = "counters")]
+    /// Write only the N largest sums, largest first; with --counters, write all and keep counters
+    /// for the N largest, with the rest in "other" (needs one reducer)
+    #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
 }
 
@@ -49,10 +57,12 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
     let counters =
         arguments.counters.as_ref().map(|group| Ranking::new(task, group, arguments.top));
     let mut counters = counters.transpose()?;
-    let mut sums = Sums::default();
+    let top = arguments.top.filter(|_| counters.is_none());
+    let mut leaders = top.map(|top| Leaders::new(&task.config, top)).transpose()?;
+    let mut sums = Sums::new(task);
     let mut groups = task.input.groups_by_fields(fields);
     while let Some((key, mut values)) = groups.next_group()? {
-        sums.0.clear();
+        sums.clear();
         while let Some(value) = values.next_value()? {
             if !is_blank_line(key, value) {
                 let record = || quote(&[key, value].join(&b'\t'));
@@ -61,56 +71,17 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
                 })?;
             }
         }
-        if let Some(&first) = sums.0.first() {
-            task.output.emit(key, &sums)?;
-            counters.as_mut().map_or(Ok(()), |counters| counters.add(key, first))?;
+        let columns @ &[first, ..] = sums.finish()? else { continue };
+        match &mut leaders {
+            Some(leaders) => leaders.add(key, columns, |_| Ok(()))?,
+            None => task.output.emit(key, Columns(columns))?,
         }
+        counters.as_mut().map_or(Ok(()), |counters| counters.add(key, first))?;
+    }
+    for leader in leaders.map_or(Ok(Vec::new()), |leaders| leaders.finish(|_| Ok(())))? {
+        task.output.emit(&leader.key[..], Columns(&leader.sums))?;
     }
     counters.map_or(Ok(()), Ranking::finish)
-}
-
-/// One sum for each column. Empty until the key's first value.
-#[derive(Default)]
-struct Sums(Vec<Decimal>);
-
-impl Sums {
-    #[inline(always)]
-    fn add(&mut self, value: &[u8]) -> std::result::Result<(), Hinted> {
-        match (&mut self.0[..], Decimal::plain(value, value.len(), b'.')) {
-            ([], Some(number)) => self.0.push(number),
-            ([sum], Some(number)) if let Ok(total) = sum.add(number) => *sum = total,
-            _ => return self.add_columns(value),
-        }
-        Ok(())
-    }
-
-    fn add_columns(&mut self, value: &[u8]) -> std::result::Result<(), Hinted> {
-        let known = self.0.len();
-        let mut columns = 0;
-        for text in value.trim_ascii_end().split(|&byte| byte == b'\t') {
-            if columns == self.0.len() {
-                self.0.push(Decimal::default());
-            }
-            let sum = Decimal::parse(text.trim_ascii()).and_then(|n| self.0[columns].add(n));
-            self.0[columns] = sum.map_err(|fault| explain(&fault, text))?;
-            columns += 1;
-        }
-        if known != 0 && columns != known {
-            return Err(Hinted::new(
-                format!(
-                    "it has {columns} value columns, and the key's earlier records have {known}"
-                ),
-                "have the mapper write 0 for a value that is absent",
-            ));
-        }
-        Ok(())
-    }
-}
-
-impl Field for Sums {
-    fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
-        Decimal::write_columns(self.0.iter().copied(), line);
-    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
-//! `stats-reduce`: the count, minimum, maximum, mean and deviation of each key's values.
+//! `stats-reduce`: the count, minimum, maximum, mean, deviation and percentiles of each key's
+//! values.
 //!
 //! A cluster gives the values in any order, and floats would give other last digits for each.
 //! So the sums are exact, and only the results are rounded.
+
+mod percentiles;
 
 use std::process::ExitCode;
 
@@ -13,11 +16,13 @@ use crate::hint::Hinted;
 use crate::jobs::common::program;
 use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line, is_combiner};
 use crate::jobs::value::decimal::{Decimal, DecimalError};
-use crate::{Result, Task, quote};
+use crate::{Field, Result, Task, quote};
+use percentiles::{Percent, Sample};
 
 const EXAMPLES: &str = "\
 Examples:
   count-map --by Region --values Sales < orders.csv | LC_ALL=C sort | stats-reduce
+  count-map --values Sales < orders.csv | LC_ALL=C sort | stats-reduce --percentiles 50,95
   streamrun -input orders.csv -output out -mapper 'count-map --values Sales' -reducer stats-reduce";
 
 /// Writes each key's count, minimum, maximum, mean and standard deviation, with tabs between.
@@ -30,6 +35,11 @@ Examples:
 struct Arguments {
     #[command(flatten)]
     key: KeyFields,
+
+    /// Add a column for each of these percentiles, by nearest rank; this keeps the values of one key
+    /// in memory, at 8 bytes each (32 if they need more than 18 digits)
+    #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = Percent::parse)]
+    percentiles: Vec<Percent>,
 }
 
 pub fn main() -> ExitCode {
@@ -44,12 +54,19 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
         )
         .into());
     }
+    let (mut sample, mut percentiles) = (Sample::default(), Columns(Vec::new()));
     let mut groups = task.input.groups_by_fields(arguments.key.count(&task.config)?);
     while let Some((key, mut values)) = groups.next_group()? {
         let mut stats = Stats::default();
+        sample.clear();
         while let Some(value) = values.next_value()? {
             match Decimal::parse(value.trim_ascii()) {
-                Ok(number) => stats.add(number),
+                Ok(number) => {
+                    stats.add(number);
+                    if !arguments.percentiles.is_empty() {
+                        sample.add(number);
+                    }
+                }
                 Err(DecimalError::NotANumber) if is_blank_line(key, value) => {}
                 Err(error) => {
                     let record = quote(&[key, value].join(&b'\t'));
@@ -60,10 +77,30 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
         }
         if stats.count > 0 {
             let (mean, deviation) = stats.mean_and_deviation();
-            task.output.emit(key, (stats.count, stats.least, stats.greatest, mean, deviation))?;
+            let usual = (stats.count, stats.least, stats.greatest, mean, deviation);
+            percentiles.0.clear();
+            percentiles.0.extend(arguments.percentiles.iter().map(|&p| sample.percentile(p)));
+            match percentiles.0[..] {
+                [] => task.output.emit(key, usual)?,
+                _ => task.output.emit(key, (usual, &percentiles))?,
+            }
         }
     }
     Ok(())
+}
+
+/// Numbers that are written as fields of their own.
+struct Columns(Vec<Decimal>);
+
+impl Field for Columns {
+    fn write_to(&self, line: &mut Vec<u8>, separator: &[u8]) {
+        for (column, number) in self.0.iter().enumerate() {
+            if column > 0 {
+                line.extend_from_slice(separator);
+            }
+            number.write_to(line, separator);
+        }
+    }
 }
 
 #[derive(Default)]
