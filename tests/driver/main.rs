@@ -7,6 +7,7 @@ mod control_characters;
 mod counters;
 mod cures;
 mod diagnosis;
+mod diff;
 mod durability;
 mod exec;
 mod failures;

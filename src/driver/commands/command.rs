@@ -33,6 +33,8 @@ pub enum Operands {
     Job,
     /// Generic options and a log file, which defaults to standard input.
     Log,
+    /// Generic options, and paths on any storage.
+    Paths,
     /// Words that the command reads itself. Shells complete the listed ones.
     Keywords(&'static [&'static str]),
     /// A program and its arguments. Own options must come before them.

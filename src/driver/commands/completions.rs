@@ -61,6 +61,7 @@ fn with_operands(command: &Command) -> clap::Command {
     match command.operands {
         Operands::Job => grammar.args(GENERIC.iter().chain(&STREAMING).map(hadoop_option)),
         Operands::Log => grammar.arg(operand.value_hint(ValueHint::FilePath)),
+        Operands::Paths => grammar.arg(operand.num_args(1..).value_hint(ValueHint::AnyPath)),
         Operands::Keywords(words) => grammar.arg(operand.value_parser(words.to_vec())),
         Operands::Program => grammar.arg(
             operand

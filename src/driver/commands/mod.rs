@@ -7,6 +7,7 @@
 mod check;
 mod completions;
 mod counters;
+mod diff;
 mod exec;
 mod fs;
 mod getconf;
@@ -17,9 +18,11 @@ mod submit;
 
 // What the commands share.
 mod command;
+mod compare;
 mod dispatch;
 mod local_job;
 mod options;
+mod records;
 mod trial;
 
 use std::ffi::OsString;
@@ -36,6 +39,7 @@ use crate::driver::base::{console, secrets, threads};
 const COMMANDS: &[Command] = &[
     run::COMMAND,
     check::COMMAND,
+    diff::COMMAND,
     submit::command::COMMAND,
     exec::COMMAND,
     counters::COMMAND,
@@ -53,7 +57,8 @@ pub fn main() -> ExitCode {
 }
 
 fn start() -> Result<u8> {
-    let mut line = std::env::args_os().skip(1).map(to_text).collect::<Result<Vec<_>>>()?;
+    let words = || std::env::args_os().skip(1);
+    let mut line = Vec::from_iter(words().map(|word| word.to_string_lossy().into_owned()));
     if line == [WATCHDOG_ARGUMENT] {
         watch();
         return Ok(0);
@@ -62,11 +67,15 @@ fn start() -> Result<u8> {
         return Ok(1);
     }
     let command = dispatch::take_command(&mut line, COMMANDS).unwrap_or(&run::COMMAND);
-    dispatch::invoke(command, line, COMMANDS)
+    let result = threads::catch_panic(|| {
+        words().try_for_each(require_text)?;
+        dispatch::invoke(command, line, COMMANDS)
+    });
+    if command.name == diff::COMMAND.name { result.map_err(diff::as_trouble) } else { result }
 }
 
-fn to_text(word: OsString) -> Result<String> {
-    word.into_string().map_err(|word| {
+fn require_text(word: OsString) -> Result<()> {
+    word.into_string().map(drop).map_err(|word| {
         let word = word.to_string_lossy();
         secrets::learn_words(&[&word]);
         anyhow!("the argument {word:?} is not UTF-8")

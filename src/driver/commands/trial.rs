@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::records;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::supervisor::{Supervisor, remove};
-use crate::driver::format::input::{Format, Input, Piece, Split};
-use crate::driver::format::output::OutputFormat;
-use crate::driver::format::record::Sink;
+use crate::driver::format::input::Split;
 use crate::driver::job;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::{JobStats, State};
@@ -32,7 +31,6 @@ pub struct Trial<'a> {
     pub stats: JobStats,
     runner: &'a TrialRunner<'a>,
     folder: PathBuf,
-    is_sequence: bool,
 }
 
 impl<'a> TrialRunner<'a> {
@@ -54,8 +52,7 @@ impl<'a> TrialRunner<'a> {
         if stats.summary.state == State::Succeeded {
             std::fs::rename(self.folder.join("out"), &folder)?;
         }
-        let is_sequence = matches!(spec.output.format, OutputFormat::Sequence { .. });
-        Ok(Trial { stats, runner: self, folder, is_sequence })
+        Ok(Trial { stats, runner: self, folder })
     }
 
     /// Fails if the user has interrupted the command.
@@ -77,20 +74,16 @@ impl Trial<'_> {
         self.stats.summary.state == State::Succeeded
     }
 
-    /// Visits each record of each part, as a line of text.
-    pub fn each_record(&self, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let format =
-            if self.is_sequence { Format::Sequence { as_text: true } } else { Format::Text };
-        let input = Input::new(format);
+    /// The splits of the part files, for [`records::read`].
+    pub fn splits(&self) -> Result<Vec<Split>> {
         let parts = Location::local(&self.folder)?.list()?.into_iter().filter(is_part);
-        let mut lines = Lines { has_keys: self.is_sequence, visit };
-        for part in parts {
-            let piece = Piece::whole(Arc::new(part));
-            input.read(&Split { pieces: vec![piece], order: 0 }, &mut lines, &|_| {
-                self.runner.check_interrupt()
-            })?;
-        }
-        Ok(())
+        records::plan(&Vec::from_iter(parts.map(|part| Arc::new(part.with_version()))))
+    }
+
+    /// Visits each record of each part, as a line of text.
+    pub fn each_record(&self, visit: records::Visit) -> Result<()> {
+        let check = self.runner.interrupt_checker();
+        self.splits()?.iter().try_for_each(|split| records::read(split, visit, &check))
     }
 }
 
@@ -102,20 +95,4 @@ impl Drop for Trial<'_> {
 
 fn is_part(entry: &Entry) -> bool {
     entry.status.is_file() && entry.location.name().as_encoded_bytes().starts_with(b"part-")
-}
-
-struct Lines<'a> {
-    /// False for text files, whose keys are only byte offsets.
-    has_keys: bool,
-    visit: &'a mut dyn FnMut(&[u8]) -> Result<()>,
-}
-
-impl Sink for Lines<'_> {
-    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        if self.has_keys {
-            (self.visit)(&[key, b"\t", value].concat())
-        } else {
-            (self.visit)(value)
-        }
-    }
 }

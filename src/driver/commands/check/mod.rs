@@ -1,6 +1,6 @@
 //! `streamrun check`: finds out whether a job's result depends on something that Hadoop leaves open.
 
-mod compare;
+mod changes;
 mod tie_breaker;
 mod variations;
 
@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use clap::Args;
 
-use self::compare::{Difference, compare};
+use self::changes::Changes;
 use self::variations::{Cause, NO_COMBINER, Variation};
 use super::command::{Command, Invocation, Operands};
 use super::local_job::LocalJob;
@@ -18,16 +18,12 @@ use super::trial::{Trial, TrialRunner};
 use crate::driver::base::console::print;
 use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Notices;
-use crate::driver::base::{console, secrets};
+use crate::driver::base::secrets;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::JobStats;
 use crate::driver::job::{Resources, lint};
 use crate::driver::task::bundled::BUNDLED;
 use crate::driver::view::display::Style;
-use crate::quote;
-
-/// How many differing records or counters are printed.
-const SHOWN: usize = 3;
 
 pub const COMMAND: Command = Command {
     name: "check",
@@ -172,17 +168,20 @@ impl Checker<'_> {
             variation.to_string()
         };
         let trial = self.runner.run(&spec, Style::Unseen)?;
-        let difference =
-            trial.succeeded().then(|| compare([self.base, &trial], self.runner)).transpose()?;
+        let difference = trial
+            .succeeded()
+            .then(|| Changes::between([self.base, &trial], self.runner))
+            .transpose()?;
         match difference {
-            Some(same) if !same.matters() => {
-                print(&format!("same     {change}{}\n", secrets::mask(&last_digits(&same))))?
-            }
+            Some(same) if !same.matter() => print(&format!(
+                "same     {change}{}\n",
+                secrets::mask(&same.records.rounding_remark())
+            ))?,
             _ => {
                 print(&format!("DIFFERS  {change}\n"))?;
                 let cause =
                     if self.combiner_explains(variation)? { Cause::Combiner } else { cause };
-                let evidence = difference.map_or_else(|| failure(&trial), |found| evidence(&found));
+                let evidence = difference.map_or_else(|| failure(&trial), |found| found.evidence());
                 self.report_cause(cause, &evidence, &spec)?;
             }
         }
@@ -198,7 +197,7 @@ impl Checker<'_> {
         let Some(uncombined) = self.uncombined.as_ref() else { return Ok(false) };
         let spec = varied_spec(self.job, &[variation, NO_COMBINER], self.runner)?;
         let trial = self.runner.run(&spec, Style::Unseen)?;
-        Ok(trial.succeeded() && !compare([uncombined, &trial], self.runner)?.matters())
+        Ok(trial.succeeded() && !Changes::between([uncombined, &trial], self.runner)?.matter())
     }
 
     fn report_cause(&mut self, cause: Cause, evidence: &str, varied: &JobSpec) -> Result<()> {
@@ -216,12 +215,6 @@ impl Checker<'_> {
     }
 }
 
-fn last_digits(difference: &Difference) -> String {
-    difference.last_digits.as_ref().map_or(String::new(), |[first, second]| {
-        format!(", but for a float's last digits: {} and {}", quote(first), quote(second))
-    })
-}
-
 fn failure(trial: &Trial) -> String {
     let failure = trial.stats.summary.failure.as_ref();
     let cause = failure.map(|failure| failure.without_replay().root_cause()).unwrap_or_default();
@@ -229,28 +222,6 @@ fn failure(trial: &Trial) -> String {
         "  With that change the job fails:\n{}",
         String::from_iter(cause.lines().map(|line| format!("    {line}\n")))
     )
-}
-
-fn evidence(difference: &Difference) -> String {
-    let mut text = String::new();
-    for (side, run) in ["as given", "with that change"].into_iter().enumerate() {
-        if let count @ 1.. = difference.counts[side] {
-            text += &format!("  Records only {run}: {count}\n");
-            text.extend(
-                difference.only[side]
-                    .iter()
-                    .take(SHOWN)
-                    .map(|record| format!("    {}\n", quote(record))),
-            );
-        }
-    }
-    text.extend(difference.counters.iter().take(SHOWN).map(|(name, [first, second])| {
-        format!(
-            "  Counter {}: {first} as given, {second} with that change\n",
-            console::printable(name)
-        )
-    }));
-    text
 }
 
 fn conclusion(spec: &JobSpec, passed: bool) -> String {

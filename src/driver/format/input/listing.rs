@@ -12,6 +12,8 @@ use crate::properties::INPUT_RECURSIVE;
 
 /// Which files a job reads.
 pub struct ListOptions {
+    /// What errors call the patterns, such as `-input`.
+    pub label: &'static str,
     /// Paths and globs, separated by commas.
     pub patterns: String,
 
@@ -35,11 +37,11 @@ pub fn list(
     };
     let mut uris = Vec::new();
     for piece in glob::split_commas(&options.patterns) {
-        let (root, pattern) = stores.split(piece).context("-input")?;
+        let (root, pattern) = stores.split(piece).context(options.label)?;
         let added = listing.add_pattern(&root, pattern);
         added.map_err(|error| {
             Diagnostic::of(&error)
-                .context(format_args!("-input {piece}"))
+                .context(format_args!("{} {piece}", options.label))
                 .exit_code(IO_AT_SUBMISSION)
         })?;
         uris.push(root.resolve(pattern)?.uri());

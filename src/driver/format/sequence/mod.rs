@@ -15,7 +15,7 @@ mod read;
 mod write;
 
 pub use self::layout::{Compression, SYNC_INTERVAL};
-pub use self::read::{Reader, has_magic};
+pub use self::read::{Reader, has_magic, is_current_version};
 pub use self::write::Writer;
 
 #[cfg(test)]

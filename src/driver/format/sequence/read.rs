@@ -24,6 +24,12 @@ pub fn has_magic(file: &Entry) -> Result<bool> {
     Ok(file.head(3).map_err(|error| unreadable(&file.location, &error))? == MAGIC[..3])
 }
 
+/// Whether the file starts as a SequenceFile of version 6 does, which text that merely starts with
+/// `SEQ` does not.
+pub fn is_current_version(file: &Entry) -> Result<bool> {
+    Ok(file.head(4).map_err(|error| unreadable(&file.location, &error))? == MAGIC[..])
+}
+
 pub struct Reader<'a> {
     bytes: Bytes<'a>,
     pub types: Types,

@@ -86,6 +86,7 @@ fn xml_marks(conf: &Conf) -> Result<Marks> {
 
 pub fn list_options(conf: &Conf) -> Result<ListOptions> {
     Ok(ListOptions {
+        label: "-input",
         recursive: conf.flag(INPUT_RECURSIVE)?,
         ignore_folders: conf.flag(IGNORE_SUBDIRS)?,
         patterns: conf.text(INPUT_DIR)?,

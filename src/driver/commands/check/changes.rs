@@ -1,0 +1,71 @@
+//! What a variation changed in a job's records and counters.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::driver::base::console;
+use crate::driver::commands::compare::{Comparison, Difference};
+use crate::driver::commands::trial::{Trial, TrialRunner};
+use crate::driver::hadoop::counters::Counters;
+use crate::quote;
+
+/// How many differing records or counters are printed.
+const SHOWN: usize = 3;
+
+pub struct Changes {
+    pub records: Difference,
+    /// Each counter that differs, with its value in each run.
+    counters: Vec<(String, [i64; 2])>,
+}
+
+impl Changes {
+    pub fn between(runs: [&Trial; 2], runner: &TrialRunner) -> Result<Self> {
+        let comparison = Comparison {
+            resources: runner.resources,
+            check: &runner.interrupt_checker(),
+            ignores_rounding: true,
+            examples: SHOWN,
+        };
+        Ok(Self {
+            records: comparison.run([&runs[0].splits()?, &runs[1].splits()?])?,
+            counters: compare_counters(&runs.map(|run| run.stats.totals().total.clone())),
+        })
+    }
+
+    pub fn matter(&self) -> bool {
+        !self.records.is_empty() || !self.counters.is_empty()
+    }
+
+    pub fn evidence(&self) -> String {
+        let mut text = String::new();
+        for (side, run) in ["as given", "with that change"].into_iter().enumerate() {
+            if let count @ 1.. = self.records.unmatched[side] {
+                text += &format!("  Records only {run}: {count}\n");
+                let copies = (self.records.examples[side].iter())
+                    .flat_map(|(record, copies)| (0..*copies).map(move |_| record));
+                text.extend(copies.take(SHOWN).map(|record| format!("    {}\n", quote(record))));
+            }
+        }
+        text.extend(self.counters.iter().take(SHOWN).map(|(name, [first, second])| {
+            format!(
+                "  Counter {}: {first} as given, {second} with that change\n",
+                console::printable(name)
+            )
+        }));
+        text
+    }
+}
+
+/// A counter that never appeared is 0.
+fn compare_counters(totals: &[Counters; 2]) -> Vec<(String, [i64; 2])> {
+    let names: BTreeSet<_> =
+        totals.iter().flat_map(Counters::users).map(|(group, name, _)| (group, name)).collect();
+    let values = names.into_iter().map(|(group, name)| {
+        (
+            format!("{group}/{name}"),
+            totals.each_ref().map(|total| total.get(group, name).unwrap_or(0)),
+        )
+    });
+    values.filter(|(_, [first, second])| first != second).collect()
+}
