@@ -82,6 +82,16 @@ impl Location {
         self.is_in_store_of(folder) && self.path.starts_with(&folder.path)
     }
 
+    /// Whether this seems to be `folder` or to lie below it, although the two URIs name their
+    /// servers differently. One name node goes by many names.
+    pub fn seems_within(&self, folder: &Self) -> bool {
+        let time = |place: &Self| Some(place.status().ok()??.modified);
+        self.store.has_hdfs_names()
+            && folder.store.has_hdfs_names()
+            && self.path.starts_with(&folder.path)
+            && time(&self.with_path(folder.path.clone())) == time(folder)
+    }
+
     /// The one name that all the names of this path share: links are followed, and a path that
     /// lies on this machine becomes a local one. Returns none if such a path does not exist.
     pub fn canonical(&self) -> Option<Self> {

@@ -7,6 +7,8 @@
 mod commit;
 mod disk;
 pub mod glob;
+#[cfg(feature = "remote")]
+mod hdfs;
 mod location;
 #[cfg(feature = "remote")]
 mod remote;

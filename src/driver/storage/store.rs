@@ -71,6 +71,11 @@ pub trait Store: Send + Sync {
     /// removed, at any depth, and is never followed.
     fn remove(&self, path: &Path, is_recursive: bool) -> io::Result<()>;
 
+    /// Whether the server turns the trash on, whatever the client's settings say.
+    fn has_own_trash_interval(&self) -> io::Result<bool> {
+        Ok(false)
+    }
+
     /// Fails if `to` exists.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
 

@@ -1,12 +1,14 @@
 //! Finds the store that a path or a URI names.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail, ensure};
 
 use super::disk::{Disk, NAME_NODE};
 use super::location::Location;
+use super::store::Store;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::Conf;
 use crate::properties::{DEFAULT_FS, TRASH_INTERVAL};
@@ -71,6 +73,7 @@ pub struct Stores {
     default: Location,
     /// A script's bare paths are never local ones, so they are refused if it has no other default.
     refuses_bare_paths: bool,
+    remote: Arc<RemoteStores>,
 }
 
 impl Stores {
@@ -82,6 +85,11 @@ impl Stores {
             default: local.clone(),
             refuses_bare_paths: false,
             local,
+            remote: Arc::new(RemoteStores {
+                conf: conf.clone(),
+                buffer: options.buffer(),
+                roots: Mutex::default(),
+            }),
             dfs: options.dfs_root.clone().map(Location::dfs),
         };
         if options.is_under_exec() || conf.has_fs_option() {
@@ -100,12 +108,13 @@ impl Stores {
     }
 
     /// The root of the store that has this scheme and authority, if streamrun has such a store.
-    fn store_for(&self, scheme: &str, _authority: &str) -> Result<Option<Location>> {
-        Ok(match scheme {
-            "file" => Some(self.local.clone()),
-            // Under `exec`, every name node means the stand-in.
-            "hdfs" => self.dfs.clone(),
-            _ => None,
+    fn store_for(&self, scheme: &str, authority: &str) -> Result<Option<Location>> {
+        Ok(match (scheme, &self.dfs) {
+            ("file", _) => Some(self.local.clone()),
+            // In a rehearsal, every name node means the stand-in, and nothing remote is reached.
+            ("hdfs", Some(dfs)) => Some(dfs.clone()),
+            (_, Some(_)) => None,
+            (_, None) => self.remote.root(scheme, authority)?,
         })
     }
 
@@ -148,6 +157,36 @@ impl Stores {
     pub fn locate(&self, text: &str) -> Result<Location> {
         let (root, path) = self.split(text)?;
         root.resolve(path)
+    }
+}
+
+/// The stores across a network. Each is set up when a path first names it.
+#[cfg_attr(not(feature = "remote"), expect(dead_code))]
+struct RemoteStores {
+    conf: Conf,
+    buffer: usize,
+    /// The roots by their scheme and authority.
+    roots: Mutex<HashMap<String, Location>>,
+}
+
+impl RemoteStores {
+    fn root(&self, scheme: &str, authority: &str) -> Result<Option<Location>> {
+        let (mut roots, key) = (self.roots.lock().unwrap(), format!("{scheme}://{authority}"));
+        if !roots.contains_key(&key)
+            && let Some(store) = self.open(scheme, authority)?
+        {
+            roots.insert(key.clone(), Location::root_of(store));
+        }
+        Ok(roots.get(&key).cloned())
+    }
+
+    #[cfg_attr(not(feature = "remote"), expect(unused_variables))]
+    fn open(&self, scheme: &str, authority: &str) -> Result<Option<Arc<dyn Store>>> {
+        Ok(match scheme {
+            #[cfg(feature = "remote")]
+            "hdfs" => Some(Arc::new(super::hdfs::Hdfs::new(authority, &self.conf, self.buffer)?)),
+            _ => None,
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::item::{EXISTS, IS_FOLDER, Item, MISSING, NOT_FOLDER, WRONG_USE};
 use super::shell::Shell;
+use super::trash;
 use crate::driver::base::diagnostic::Diagnostic;
 
 pub fn mkdir(shell: &mut Shell, words: &[String]) -> Result<()> {
@@ -53,6 +54,9 @@ pub fn rm(shell: &mut Shell, words: &[String]) -> Result<()> {
         shell.each_match(word, |shell, item| {
             ensure!(item.exists(), item.error(MISSING));
             ensure!(!item.is_folder() || shell.has("r") || shell.has("R"), item.error(IS_FOLDER));
+            if !shell.has("skipTrash") && trash::take(item, shell.conf)? {
+                return Ok(());
+            }
             item.remove(true)?;
             shell.print(format_args!("Deleted {}", item.shown))
         })
@@ -84,7 +88,7 @@ fn set_mode(shell: &mut Shell, item: &Item, mode: &str) -> Result<()> {
     let mut new = apply_mode(old, item.is_folder(), mode).unwrap_or(old);
     if item.is_folder() {
         // Shut out of a folder, the user could not even remove the DFS root.
-        new |= 0o700;
+        new |= if item.location.local_path().is_some() { 0o700 } else { 0 };
         if shell.has("R") {
             shell.each(&item.children()?, |shell, child| set_mode(shell, child, mode))?;
         }

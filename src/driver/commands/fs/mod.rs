@@ -9,6 +9,7 @@ mod item;
 mod list;
 mod read;
 mod shell;
+mod trash;
 
 use anyhow::{Result, bail};
 

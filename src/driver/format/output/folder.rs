@@ -99,7 +99,8 @@ impl Output {
             self.folder.canonical().with_context(|| format!("cannot read {}", self.folder))?;
         let mut needs =
             needs.into_iter().filter_map(Location::canonical).chain([Location::local(".")?]);
-        if let Some(needed) = needs.find(|path| path.starts_with(&real)) {
+        if let Some(needed) = needs.find(|path| path.starts_with(&real) || path.seems_within(&real))
+        {
             return refuse(&format!("this job uses {needed}"), "give -output another path");
         }
         match self.folder.list()?.iter().find(|entry| !is_jobs_own(entry)) {
