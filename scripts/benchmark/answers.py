@@ -61,6 +61,12 @@ def cents(run: Run) -> Answer:
     return Counter({key: round(100 * float(amount)) for key, amount in _rows(run)})
 
 
+def last_two_in_cents(run: Run) -> Answer:
+    """Reads the last two columns of each key's line, where the percentiles are."""
+    cells = ((f"{row[0]}/{index}", row[index]) for row in _rows(run) for index in (-2, -1))
+    return Counter({name: round(100 * float(amount)) for name, amount in cells})
+
+
 def spread(run: Run) -> Answer:
     """Adds up each column of `key, count, minimum, maximum, mean, deviation`, to whole units."""
     columns = zip(*(map(float, row[1:]) for row in _rows(run)), strict=True)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import hadoop
-from .workspace import SOURCES, BenchError, Workspace, remove
+from .workspace import CORES, SOURCES, BenchError, Workspace, remove
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,10 @@ def expand(template: str, workspace: Workspace, source: Path) -> list[str]:
         "scratch": lambda: workspace.scratch,
         "programs": lambda: workspace.programs or ".",
         "sources": lambda: SOURCES,
-        "python": lambda: workspace.python,
+        "venv": lambda: workspace.venv,
+        "cores": lambda: CORES,
+        "store": lambda: workspace.store.uri,
+        "turn": lambda: workspace.turn,
         "hadoop": lambda: hadoop.home(workspace),
         "streaming_jar": lambda: hadoop.jar(workspace, "streaming"),
         "examples_jar": lambda: hadoop.jar(workspace, "mapreduce-examples"),
@@ -47,12 +50,18 @@ def expand(template: str, workspace: Workspace, source: Path) -> list[str]:
     ]
 
 
-def run(template: str, workspace: Workspace, source: Path, *, feed: bool = False) -> Run:
-    """Runs a template on the input `source`, which with `feed` is its stdin as well."""
+def run(
+    template: str, workspace: Workspace, source: Path, *, feed: bool = False, sync: bool = False
+) -> Run:
+    """Runs a template on the input `source`, which with `feed` is its stdin as well.
+
+    With `sync`, the time includes getting the output onto the disk.
+    """
     words = expand(template, workspace, source)
     output = workspace.output
     stdout, log, report = (workspace.scratch / name for name in ("stdout", "stderr", "report"))
-    command: list[str | Path] = [workspace.tool("stopwatch"), report, *words]
+    to_sync = output if sync else ""
+    command: list[str | Path] = [workspace.tool("stopwatch"), report, to_sync, *words]
     remove(output)
     with (
         open(source if feed else os.devnull, "rb") as stdin,

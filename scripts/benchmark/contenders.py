@@ -28,6 +28,8 @@ class Contender:
     """Ends its stderr with its seconds, start-up taken off."""
     once: bool = False
     """Too slow to be worth repeating."""
+    syncs: bool = False
+    """Makes its output durable itself. The stopwatch does that for the others."""
 
 
 def streaming(options: str, generic: str = "", paths: str = PATHS) -> str:
@@ -36,7 +38,8 @@ def streaming(options: str, generic: str = "", paths: str = PATHS) -> str:
 
 
 def job(options: str, read: Reader, generic: str = "", paths: str = PATHS) -> Contender:
-    return Contender("streamrun", f"streamrun {streaming(options, generic, paths)}", read)
+    command = f"streamrun {streaming(options, generic, paths)}"
+    return Contender("streamrun", command, read, syncs=True)
 
 
 def sort_pipe(
@@ -44,20 +47,26 @@ def sort_pipe(
     floor: float | None = None,
     aim: float | None = None,
     *,
-    source: str = "cat @input@",
+    source: str | None = None,
     mapper: str = "cat",
     sort: str = "-S 6G",
     reducer: str = "cat",
 ) -> Contender:
-    command = f"{source} | {mapper} | sort --parallel=2 {sort} | {reducer}"
-    return Contender("sort pipe", command, read, floor, aim)
+    """Without a `source` command, the mapper reads the input file itself."""
+    stages = filter(None, [source, mapper, f"sort --parallel=@cores@ {sort}", reducer])
+    return Contender("sort pipe", " | ".join(stages), read, floor, aim, feed=source is None)
 
 
 def engine(
-    name: str, query: str, read: Reader, floor: float | None = None, aim: float | None = None
+    name: str,
+    query: str,
+    read: Reader,
+    floor: float | None = None,
+    aim: float | None = None,
+    paths: str = "@input@ @output@",
 ) -> Contender:
-    command = f"@python@ -I @sources@/engines.py {name} {query} @input@ @output@"
-    return Contender(name, command, read, floor, aim, own_clock=True)
+    command = f"@venv@/python -I @sources@/engines.py {name} {query} {paths}"
+    return Contender(name, command, read, floor, aim, own_clock=True, syncs=True)
 
 
 def mawk(separator: str, program: str, read: Reader, then: str = "") -> Contender:
@@ -67,11 +76,11 @@ def mawk(separator: str, program: str, read: Reader, then: str = "") -> Contende
 def hadoop_local(
     options: str, read: Reader, floor: float | None = None, aim: float | None = None
 ) -> Contender:
-    """Hadoop's local runner on two cores. The `hadoop` script would deny it the full compiler."""
+    """Hadoop's local runner on every core. The `hadoop` script would deny it the full compiler."""
     java = "java -cp @hadoop@/hadoop.jar:@hadoop@/etc org.apache.hadoop.streaming.HadoopStreaming"
     generic = (
-        "-fs file:/// -jt local -D mapreduce.local.map.tasks.maximum=2 -D hadoop.tmp.dir=@scratch@"
-        " -D mapreduce.jobtracker.staging.root.dir=@scratch@/staging"
+        "-fs file:/// -jt local -D mapreduce.local.map.tasks.maximum=@cores@"
+        " -D hadoop.tmp.dir=@scratch@ -D mapreduce.jobtracker.staging.root.dir=@scratch@/staging"
     )
     command = f"{java} {streaming(options, generic)}"
     return Contender("Hadoop local", command, read, floor, aim, once=floor is None)

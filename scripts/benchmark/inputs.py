@@ -11,6 +11,15 @@ COMPRESSORS = {".txt.gz": "gzip", ".txt.bz2": "bzip2"}
 
 
 @dataclass(frozen=True)
+class Variant:
+    """Which version of every input a run of the benchmark uses."""
+
+    scale: float
+    is_held_out: bool
+    """Has another seed and shape than the inputs that the code was tuned on."""
+
+
+@dataclass(frozen=True)
 class Input:
     kind: str
     """One of the kinds in `generate/main.rs`."""
@@ -22,13 +31,15 @@ class Input:
     scales: bool = True
     keep: bool = True
 
-    def make(self, workspace: Workspace, scale: float) -> Path:
-        scale = scale if self.scales else 1
+    def make(self, workspace: Workspace, variant: Variant) -> Path:
+        shape = "held-out" if variant.is_held_out else ""
+        scale = variant.scale if self.scales else 1
         size = max(KB, round(self.size * scale))
         files = max(1, round(self.files * scale))
         suffix = self.suffix if self.files == 1 else f"-in-{files}-files"
         generator = workspace.tool("generate")
-        path = _folder(workspace, generator) / f"{self.kind}-{_spell(size)}{suffix}"
+        name = "-".join(filter(None, [shape, self.kind, _spell(size)])) + suffix
+        path = _folder(workspace, generator) / name
         if not path.exists():
             note(f"making {path.name}")
             # Renamed once whole, so that an interrupted run leaves no short input behind.
@@ -43,7 +54,8 @@ class Input:
                 sink = f"| {COMPRESSORS[self.suffix]} > {target}"
             else:
                 sink = f"> {target}"
-            call("bash", "-o", "pipefail", "-c", f'"$0" {self.kind} {size} {sink}', generator)
+            script = f'"$0" {self.kind} {size} {shape} {sink}'
+            call("bash", "-o", "pipefail", "-c", script, generator)
             partial.rename(path)
         return path
 

@@ -1,26 +1,31 @@
 """Times one workload beside its peers, and checks their answers."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import median
 
-from . import commands, hadoop, inputs
+from . import commands, inputs
 from .answers import Answer, differences
 from .contenders import Contender
+from .inputs import Variant
 from .workload import Workload
-from .workspace import BenchError, Workspace, note, remove
+from .workspace import BenchError, Store, Workspace, note, remove
 
 
 @dataclass
 class Timing:
     contender: Contender
-    seconds: float = float("inf")
-    """The best of the runs."""
-    processor: tuple[float, float] = (0, 0)
-    """Of that run."""
-    peak_mib: float = 0
-    """The worst of the runs."""
+    runs: list[commands.Run] = field(default_factory=list)
     answer: Answer | None = None
+
+    @property
+    def seconds(self) -> float:
+        return median(run.seconds for run in self.runs)
+
+    @property
+    def peak_mib(self) -> float:
+        return max(run.peak_mib for run in self.runs)
 
 
 @dataclass
@@ -31,16 +36,17 @@ class Result:
     problems: list[str] = field(default_factory=list)
 
 
-def measure(workload: Workload, workspace: Workspace, scale: float, runs: int | None) -> Result:
+def measure(workload: Workload, workspace: Workspace, variant: Variant, runs: int | None) -> Result:
     try:
         with ExitStack() as cleanup:
             workspace.clear_scratch()
             cleanup.callback(workspace.clear_scratch)
-            source = workload.input.make(workspace, scale)
+            source = workload.input.make(workspace, variant)
             if not workload.input.keep:
                 cleanup.callback(remove, source)
-            if workload.on_cluster:
-                cleanup.enter_context(hadoop.cluster(workspace))
+            if workload.server:
+                workspace.store = cleanup.enter_context(workload.server(workspace))
+                cleanup.callback(setattr, workspace, "store", Store())
             if workload.setup:
                 commands.run(workload.setup, workspace, source)
             timings = _race(workload, workspace, source, runs or workload.runs)
@@ -51,10 +57,14 @@ def measure(workload: Workload, workspace: Workspace, scale: float, runs: int | 
 
 def _race(workload: Workload, workspace: Workspace, source: Path, runs: int) -> list[Timing]:
     timings = [Timing(contender) for contender in (workload.ours, *workload.peers)]
-    # Taking turns spreads the machine's slow spells over all the contenders.
+    # Taking turns spreads the machine's slow spells over all the contenders, and each turn starts
+    # with another one, so that none always runs in the wake of the same peer.
     for turn in range(runs * workload.repeats):
-        for timing in timings:
+        first = turn % len(timings)
+        for timing in timings[first:] + timings[:first]:
             if turn == 0 or not timing.contender.once:
+                if workload.before_each:
+                    commands.run(workload.before_each, workspace, source)
                 _time(timing, workspace, source)
     for timing in timings:
         note(f"{workload.name}: {timing.contender.name} {timing.seconds:.3g} s")
@@ -64,11 +74,13 @@ def _race(workload: Workload, workspace: Workspace, source: Path, runs: int) -> 
 def _time(timing: Timing, workspace: Workspace, source: Path) -> None:
     contender = timing.contender
     inputs.warm(source)
-    run = commands.run(contender.command, workspace, source, feed=contender.feed)
-    seconds = float(run.log.read_text().split()[-1]) if contender.own_clock else run.seconds
-    if seconds < timing.seconds:
-        timing.seconds, timing.processor = seconds, run.processor
-    timing.peak_mib = max(timing.peak_mib, run.peak_mib)
+    workspace.turn += 1
+    run = commands.run(
+        contender.command, workspace, source, feed=contender.feed, sync=not contender.syncs
+    )
+    if contender.own_clock:
+        run = replace(run, seconds=float(run.log.read_text().split()[-1]))
+    timing.runs.append(run)
     if timing.answer is None:
         try:
             timing.answer = contender.read(run)

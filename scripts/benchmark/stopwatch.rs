@@ -1,12 +1,17 @@
-//! `stopwatch REPORT COMMAND... ['|' COMMAND...]...` runs a pipeline, and writes to REPORT its
+//! `stopwatch REPORT OUTPUT COMMAND... ['|' COMMAND...]...` runs a pipeline, and writes to REPORT its
 //! seconds, its processor seconds in programs and in the kernel, and the peak resident KiB of its
-//! largest process.
+//! largest process. The time includes a sync of the file or folder OUTPUT, or else of standard
+//! output. An empty OUTPUT asks for no sync.
 //!
 //! Python cannot take these figures well: a child inherits its parent's peak, and a shell to join
 //! the stages would be a large share of a job that lasts milliseconds.
 
 use std::error::Error;
 use std::ffi::{c_int, c_long};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
@@ -50,16 +55,35 @@ fn run(stages: &[&[String]]) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+fn sync_tree(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        path.read_dir()?.try_for_each(|entry| sync_tree(&entry?.path()))?;
+    }
+    File::open(path)?.sync_all()
+}
+
+/// Syncs `output` if the command made it, and otherwise the file that took standard output.
+fn sync(output: &Path) -> io::Result<()> {
+    if output.exists() {
+        sync_tree(output)
+    } else {
+        File::from(io::stdout().as_fd().try_clone_to_owned()?).sync_all()
+    }
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (report, words) = arguments.split_first().ok_or("no report named")?;
+    let ([report, output], words) = arguments.split_first_chunk().ok_or("too few arguments")?;
     let stages: Vec<_> = words.split(|word| word == "|").collect();
     let start = Instant::now();
     run(&stages)?;
+    if !output.is_empty() {
+        sync(output.as_ref())?;
+    }
     let seconds = start.elapsed().as_secs_f64();
     let mut usage = Usage::default();
     if getrusage(RUSAGE_CHILDREN, &mut usage) != 0 {
-        return Err(std::io::Error::last_os_error().into());
+        return Err(io::Error::last_os_error().into());
     }
     let [user, kernel] = usage.times.map(|[whole, micro]| whole as f64 + micro as f64 / 1e6);
     let figures = format!("{seconds} {user} {kernel} {}\n", usage.peak_kib);

@@ -6,12 +6,15 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent
 PROJECT = SOURCES.parent.parent
 ENGINES = ("duckdb", "polars", "chdb")
+PYTHON_PEERS = (*ENGINES, "madoop", "mrjob")
+CORES = len(os.sched_getaffinity(0))
 
 
 class BenchError(Exception):
@@ -52,14 +55,28 @@ def build_release() -> Path:
     raise BenchError("cargo built no program named streamrun")
 
 
+@dataclass(frozen=True)
+class Store:
+    """A server's folder or bucket that a workload may fill."""
+
+    uri: str = ""
+    variables: dict[str, str] = field(default_factory=dict)
+    """What a client needs in its environment."""
+
+
 class Workspace:
-    def __init__(self, root: Path, programs: Path | None) -> None:
+    def __init__(self, root: Path, programs: Path | None, cluster: Path | None = None) -> None:
+        self.running_cluster = cluster.resolve() if cluster else None
+        self.store = Store()
+        self.turn = 0
+        """Counts the timed runs, so that each can have an output of its own in the store."""
         self.root = root.resolve()
         self.programs = programs.resolve() if programs else None
         self.scratch = self.root / "scratch"
         self.output = self.scratch / "output"
         self._claim()
-        self.scratch.mkdir(exist_ok=True)
+        for folder in (self.scratch, self.root / "home"):
+            folder.mkdir(exist_ok=True)
 
     def _claim(self) -> None:
         """Refuses somebody else's folder, since parts of this one get deleted."""
@@ -96,36 +113,42 @@ class Workspace:
         return prefix / "bin"
 
     @cached_property
-    def python(self) -> Path:
-        """An interpreter that has the query engines."""
+    def venv(self) -> Path:
+        """The folder of programs of a virtualenv that has the peers from PyPI."""
         venv = self.root / "venv"
-        python, complete = venv / "bin/python", venv / "complete"
-        if not complete.exists():
-            note(f"installing {', '.join(ENGINES)}")
+        complete = venv / "complete"
+        # mrjob needs distutils, which Python 3.12 has only from setuptools.
+        packages = [*PYTHON_PEERS, "setuptools"]
+        if not complete.exists() or complete.read_text().split() != packages:
+            note(f"installing {', '.join(PYTHON_PEERS)}")
             call(sys.executable, "-m", "venv", venv)
-            call(python, "-m", "pip", "install", "-q", "--disable-pip-version-check", *ENGINES)
-            complete.touch()
-        return python
+            call(venv / "bin/pip", "install", "-q", "--disable-pip-version-check", *packages)
+            complete.write_text(" ".join(packages))
+        return venv / "bin"
 
     @cached_property
-    def settings(self) -> dict[str, str]:
-        """The variables that every contender is given."""
-        folders = [self.programs, self.coreutils, os.environ["PATH"]]
-        return {
-            "PATH": os.pathsep.join(str(folder) for folder in folders if folder),
-            "LC_ALL": "C",
-            "TMPDIR": str(self.scratch),
-            "XDG_STATE_HOME": str(self.root / "state"),
-        }
+    def _search_path(self) -> str:
+        """Leads to the interpreter itself, and not to a version manager's slow wrapper."""
+        java = shutil.which("java")
+        python = Path(sys.executable).resolve().parent
+        folders = [self.programs, self.coreutils, python, os.defpath, java and Path(java).parent]
+        return os.pathsep.join(str(folder) for folder in folders if folder)
 
     @property
     def environment(self) -> dict[str, str]:
-        return {**os.environ, **self.settings}
+        """All the variables that any contender has. None of the caller's gets through."""
+        return {
+            "PATH": self._search_path,
+            "HOME": str(self.root / "home"),
+            "LC_ALL": "C",
+            "TMPDIR": str(self.scratch),
+            **self.store.variables,
+        }
 
     def versions(self) -> list[str]:
         """Names the versions of the peers that are installed."""
         found = [call("sort", "--version", env=self.environment).splitlines()[0]]
-        for engine in ENGINES:
-            packages = self.root.glob(f"venv/lib/*/site-packages/{engine}-*.dist-info")
+        for peer in PYTHON_PEERS:
+            packages = self.root.glob(f"venv/lib/*/site-packages/{peer}-*.dist-info")
             found += [package.stem.replace("-", " ") for package in packages]
         return found

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use crate::shape::{is_held_out, pick};
 use crate::{Random, Rows};
 
 /// Advances by a random step, through a calendar of 28-day months that makes every date valid.
@@ -10,7 +11,7 @@ struct Clock(u64);
 impl Clock {
     /// Returns the year, the month, the day and `HH:MM:SS`.
     fn tick(&mut self, random: &mut Random) -> (u64, u64, u64, String) {
-        self.0 += random.below(8);
+        self.0 += random.below(pick(8, 300));
         let (days, second) = (self.0 / 86_400, self.0 % 86_400);
         let (hour, minute) = (second / 3_600, second / 60 % 60);
         let time = format!("{hour:02}:{minute:02}:{:02}", second % 60);
@@ -34,8 +35,9 @@ pub fn orders() -> Rows {
     Box::new(move |random, out| {
         id += 1;
         let (year, month, day, time) = clock.tick(random);
-        let (item, price) = random.popular(MENU);
-        let (student, amount) = (1 + random.below(2_000), price * random.zipf(4) as u64);
+        let (item, price) = random.typical(MENU);
+        let (student, amount) =
+            (1 + random.below(pick(2_000, 900_000)), price * random.zipf(pick(4, 30)) as u64);
         put!(out, "{id},S{student:04},{year}-{month:02}-{day:02} {time},");
         put!(out, "{item},{amount}\n");
     })
@@ -43,6 +45,17 @@ pub fn orders() -> Rows {
 
 const REGIONS: &[&str] =
     &["North", "South", "East", "West", "Central", "North East", "South West", "Islands"];
+
+const CITIES: &[&str] = &[
+    "Lagos",
+    "Rio de Janeiro",
+    "Ulm",
+    "São Paulo",
+    "Thiruvananthapuram",
+    "Oslo",
+    "Xi'an",
+    "Perth",
+];
 
 /// What every spelling of a sale holds.
 pub struct Sale {
@@ -60,11 +73,11 @@ pub fn sales(spell: fn(&Sale, &mut Random, &mut Vec<u8>)) -> Rows {
     Box::new(move |random, out| {
         id += 1;
         let (year, month, day, time) = clock.tick(random);
-        let cents = 99 + random.zipf(500_000);
+        let cents = 99 + random.zipf(pick(500_000, 40_000));
         let sale = Sale {
             id,
             time: format!("{year}-{month:02}-{day:02} {time}"),
-            region: random.any(REGIONS),
+            region: if is_held_out() { *random.popular(CITIES) } else { random.any(REGIONS) },
             customer: random.below(1_000_000),
             quantity: random.zipf(20),
             amount: format!("{}.{:02}", cents / 100, cents % 100),
@@ -75,7 +88,12 @@ pub fn sales(spell: fn(&Sale, &mut Random, &mut Vec<u8>)) -> Rows {
 
 pub fn sale_as_csv(sale: &Sale, _: &mut Random, out: &mut Vec<u8>) {
     let Sale { id, time, region, customer, quantity, amount } = sale;
-    put!(out, "{id},{time},{region},C{customer:07},{quantity},{amount}\n");
+    if is_held_out() {
+        let customer = Random(*customer).next() >> (16 + customer % 16);
+        put!(out, "u{customer:x},{amount},{id},{quantity},{time},{region}\n");
+    } else {
+        put!(out, "{id},{time},{region},C{customer:07},{quantity},{amount}\n");
+    }
 }
 
 /// Every field is quoted, one holds commas and at times quotes, and a customer takes 48 bytes.
@@ -85,13 +103,23 @@ pub fn sale_as_wide_csv(sale: &Sale, random: &mut Random, out: &mut Vec<u8>) {
     put!(out, r#""{id}","{time}","{region}","#);
     put!(out, r#""https://www.example.com/accounts/profile/{customer:07}","{product}","#);
     for _ in 0..12 {
-        put!(out, r#""{}","#, random.zipf(99_999_999));
+        put!(out, r#""{}","#, random.zipf(pick(99_999_999, 9_999)));
     }
     put!(out, "\"{quantity}\",\"{amount}\"\n");
 }
 
 pub fn sale_as_json(sale: &Sale, random: &mut Random, out: &mut Vec<u8>) {
     let Sale { id, time, region, customer, quantity, amount } = sale;
+    if is_held_out() {
+        put!(out, r#"{{"amount": {amount}, "customer": "C{customer}", "id": {id}, "#);
+        if random.below(3) == 0 {
+            put!(out, r#""coupon": null, "items": [{{"sku": {}}}], "#, random.zipf(99_999));
+        }
+        return put!(
+            out,
+            "\"quantity\": {quantity}, \"region\": \"{region}\", \"time\": \"{time}\"}}\n"
+        );
+    }
     put!(out, r#"{{"id":{id},"time":"{time}","region":"{region}","#);
     put!(out, r#""customer":{{"id":"C{customer:07}","member":{}}},"#, customer % 3 == 0);
     if random.below(4) == 0 {
@@ -117,9 +145,9 @@ pub fn badges() -> Rows {
     ];
     let (mut id, mut clock) = (0, Clock(0));
     Box::new(move |random, out| {
-        id += 1 + random.below(3);
+        id += 1 + random.below(pick(3, 200));
         let (year, month, day, time) = clock.tick(random);
-        let (name, class, tag) = random.popular(BADGES);
+        let (name, class, tag) = random.typical(BADGES);
         let (user, millis) = (random.zipf(20_000_000), random.below(1_000));
         put!(out, r#"  <row Id="{id}" UserId="{user}" Name="{name}" "#);
         put!(out, "Date=\"{year}-{month:02}-{day:02}T{time}.{millis:03}");
@@ -147,7 +175,7 @@ fn put_client(random: &mut Random, out: &mut Vec<u8>) {
 }
 
 fn put_path(words: &[String], random: &mut Random, out: &mut Vec<u8>) {
-    for _ in 0..=random.below(5) {
+    for _ in 0..=random.below(pick(5, 3)) {
         put!(out, "/{}", random.popular(words));
     }
     let endings = ["/", ".html", ".png", ".css", ".js", "?page=2&sort=newest"];
@@ -164,8 +192,8 @@ pub fn access_log(words: Vec<String>) -> Rows {
         put_client(random, out);
         put!(out, " [{day:02}/{month}/{year}:{time} +0530] \"{method} ");
         put_path(&words, random, out);
-        let status = match random.below(4) {
-            0 => *random.popular(&[304, 404, 301, 302, 206, 403, 500, 401, 503]),
+        let status = match random.below(pick(4, 2)) {
+            0 => *random.typical(&[304, 404, 301, 302, 206, 403, 500, 401, 503]),
             _ => 200,
         };
         match status {
@@ -178,13 +206,14 @@ pub fn access_log(words: Vec<String>) -> Rows {
             put!(out, "https://www.example.com");
             put_path(&words, random, out);
         }
-        put!(out, "\" \"{}\"\n", random.popular(AGENTS));
+        put!(out, "\" \"{}\"\n", random.typical(AGENTS));
     })
 }
 
 /// One of 36 counters, always in 36 bytes, so that a size stands for a number of lines.
 pub fn counter_line(random: &mut Random, out: &mut Vec<u8>) {
     let group = random.any(&["Parsed", "Joined", "Stored"]);
-    let (name, amount) = (random.zipf(12), random.zipf(9));
+    let (name, amount) =
+        (*random.typical(&[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]), random.zipf(9));
     put!(out, "reporter:counter:{group},SOURCE_{name:02},{amount}\n");
 }

@@ -1,4 +1,4 @@
-//! `generate KIND BYTES` writes a seeded benchmark input of about that size to stdout.
+//! `generate KIND BYTES [held-out]` writes a seeded benchmark input of about that size to stdout.
 
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {
@@ -9,22 +9,24 @@ macro_rules! put {
 mod files;
 mod random;
 mod records;
+mod shape;
 
 use std::io::{self, Write};
 
 use files::*;
 use random::Random;
 use records::*;
+use shape::pick;
 
 /// Appends one line.
 type Rows = Box<dyn FnMut(&mut Random, &mut Vec<u8>)>;
 
 fn rows(kind: &str, bytes: u64, random: &mut Random) -> Option<Rows> {
     let count = bytes.div_ceil(RECORD_LENGTH as u64).max(1);
-    let step = KEYS / count;
+    let step = keys() / count;
     let ascending = move |random: &mut Random, index| index * step + random.below(step);
     Some(match kind {
-        "records" => records(random, |random, _| random.below(KEYS)),
+        "records" => records(random, |random, _| random.below(keys())),
         "sorted" => records(random, ascending),
         "reversed" => records(random, move |r, index| ascending(r, count - 1 - index)),
         "skewed" => records(random, one_heavy_key),
@@ -55,7 +57,13 @@ fn rows(kind: &str, bytes: u64, random: &mut Random) -> Option<Rows> {
 fn frame(kind: &str) -> (&str, &str) {
     match kind {
         "orders" => ("order_id,student_id,time,item,amount\n", ""),
-        "sales" => ("id,time,region,customer,quantity,amount\n", ""),
+        "sales" => (
+            pick(
+                "id,time,region,customer,quantity,amount\n",
+                "customer,amount,id,quantity,time,region\n",
+            ),
+            "",
+        ),
         "wide-sales" => {
             ("id,time,region,customer,product,a,b,c,d,e,f,g,h,i,j,k,l,quantity,amount\n", "")
         }
@@ -68,11 +76,16 @@ fn frame(kind: &str) -> (&str, &str) {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [kind, bytes] = &arguments[..] else {
-        return Err("usage: generate KIND BYTES".into());
+    let (kind, bytes) = match &arguments[..] {
+        [kind, bytes] => (kind, bytes),
+        [kind, bytes, shape] if shape == "held-out" => {
+            shape::hold_out();
+            (kind, bytes)
+        }
+        _ => return Err("usage: generate KIND BYTES [held-out]".into()),
     };
     let mut left: u64 = bytes.parse()?;
-    let mut random = Random(1);
+    let mut random = Random(pick(1, 0x5eed_0002));
     let mut row = rows(kind, left, &mut random).ok_or("unknown kind of input")?;
     let (head, tail) = frame(kind);
     let mut stdout = io::stdout().lock();

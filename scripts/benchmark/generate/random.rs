@@ -1,5 +1,7 @@
 //! Seeded random numbers.
 
+use crate::shape::is_held_out;
+
 /// SplitMix64.
 pub struct Random(pub u64);
 
@@ -23,6 +25,15 @@ impl Random {
 
     pub fn any<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.below(items.len() as u64) as usize]
+    }
+
+    /// Favours the first items in the usual shape, and none in the held-out one.
+    pub fn typical<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        if is_held_out() {
+            &items[self.below(items.len() as u64) as usize]
+        } else {
+            self.popular(items)
+        }
     }
 
     /// Favours the first items.

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import answers, commands
+from .. import answers, commands, hadoop
 from ..answers import Answer, Reader, lines_in_order
 from ..contenders import (
     AWK_TOTALS,
@@ -25,6 +25,7 @@ from ..workspace import Workspace
 
 NO_KEYS = "-D stream.map.input.ignoreKey=true"
 SPLIT_SIZE = "mapreduce.input.fileinputformat.split.maxsize"
+HADOOP = "@hadoop@/bin/hadoop"
 WORD_COUNT = "-mapper wordcount-map -reducer sum-reduce"
 
 
@@ -46,11 +47,11 @@ def word_counts() -> list[Workload]:
     return [
         Workload(
             "wordcount",
-            "word count over 300,000 distinct words",
+            "word count over 300,000 or more distinct words",
             Input("words"),
             ours,
             (
-                engine("ClickHouse", "words", lines_in_order, 1.5, 2),
+                engine("ClickHouse", "words", lines_in_order, 2, 2.5),
                 engine("DuckDB", "words", lines_in_order),
             ),
         ),
@@ -61,6 +62,7 @@ def word_counts() -> list[Workload]:
             ours,
             (bare, hadoop_local(WORD_COUNT, lines_in_order)),
             repeats=30,
+            time_limit_ms=15,
         ),
         Workload(
             "small-files",
@@ -71,7 +73,7 @@ def word_counts() -> list[Workload]:
         ),
         Workload(
             "combined-files",
-            "the same files through CombineTextInputFormat",
+            "word count of 10,000 files of 10 KB, through CombineTextInputFormat",
             small_files,
             job(combine, lines_in_order, f"{NO_KEYS} -D {SPLIT_SIZE}={50 * MB}"),
             (joined,),
@@ -144,7 +146,7 @@ COUNTING_TASKS = [
         MAP_ONLY,
         ("Category", "Revenue (Rs)", "Revenue (paise)", "Orders by hour"),
         (
-            engine("Polars", "orders", answers.order_rows, 1.2, 2),
+            engine("Polars", "orders", answers.order_rows, 2, 2.5),
             engine("ClickHouse", "orders", answers.order_rows),
             engine("DuckDB", "orders", answers.order_rows),
             mawk(",", AWK_ORDERS, answers.order_rows),
@@ -156,8 +158,8 @@ COUNTING_TASKS = [
         MAP_ONLY,
         ("Badges",),
         (
-            engine("DuckDB", "badges", answers.badge_rows, 1.5),
-            engine("ClickHouse", "badges", answers.badge_rows, aim=1),
+            engine("DuckDB", "badges", answers.badge_rows, 3.5),
+            engine("ClickHouse", "badges", answers.badge_rows, aim=2),
         ),
         frame=(2, 1),
     ),
@@ -166,8 +168,8 @@ COUNTING_TASKS = [
         "-reducer sum-reduce",
         ("COUNTERS", "Status"),
         (
-            engine("DuckDB", "accesslog", answers.status_rows, 2),
-            engine("ClickHouse", "accesslog", answers.status_rows, aim=1),
+            engine("DuckDB", "accesslog", answers.status_rows, 2.3),
+            engine("ClickHouse", "accesslog", answers.status_rows, aim=2),
             mawk(" ", "{ n[$9]++ } " + AWK_TOTALS, answers.status_rows),
         ),
     ),
@@ -175,22 +177,28 @@ COUNTING_TASKS = [
 
 
 def group_bys() -> list[Workload]:
-    def summed(name: str, about: str, source: Input, query: str, *floors: float | None) -> Workload:
+    def summed(
+        name: str, about: str, source: Input, query: str, **targets: tuple[float, float | None]
+    ) -> Workload:
         form, _, field = query.removesuffix("s").rpartition("-")
         mapper = f"count-map --format {'jsonl' if form else 'csv'} --by {field} --sum amount"
         ours = job(f"-mapper '{mapper}' -reducer sum-reduce", answers.cents)
-        engines = zip(("Polars", "DuckDB"), floors, strict=True)
-        peers = tuple(engine(peer, query, answers.cents, floor) for peer, floor in engines)
+        peers = tuple(
+            engine(peer, query, answers.cents, *targets.get(peer, (None, None)))
+            for peer in ("Polars", "DuckDB")
+        )
         return Workload(f"group-{name}", f"count-map sums {about}", source, ours, peers)
 
     plain, wide = (Input(kind, suffix=".csv") for kind in ("sales", "wide-sales"))
     json = Input("json-sales", suffix=".jsonl")
+    many = summed("many", "CSV by a million keys", plain, "customers", Polars=(1, None))
     return [
-        summed("few", "CSV by 8 keys", plain, "regions", 1, 2),
-        summed("many", "CSV by a million keys", plain, "customers", 1, 2),
-        summed("json", "JSON Lines by 8 keys", json, "json-regions", None, 1),
-        summed("wide", "19 quoted columns by 8 keys", wide, "regions", None, None),
-        summed("long", "the same by a million keys of 48 bytes", wide, "customers", None, None),
+        summed("few", "CSV by 8 keys", plain, "regions", Polars=(1.7, 2.2), DuckDB=(2, None)),
+        many,
+        many.spread(many.peer("Polars"), replace(many.peer("DuckDB"), floor=2.2, aim=3)),
+        summed("json", "JSON Lines by 8 keys", json, "json-regions", DuckDB=(1.5, 2)),
+        summed("wide", "19 quoted columns by 8 keys", wide, "regions"),
+        summed("long", "19 quoted columns by a million keys of 48 bytes", wide, "customers"),
     ]
 
 
@@ -230,17 +238,17 @@ def lone_tasks() -> list[Workload]:
 
 
 def cluster() -> Workload:
-    hadoop = "@hadoop@/bin/hadoop"
     shipped = f"{FULL_COMPILER} -files @programs@/wordcount-map,@programs@/sum-reduce"
-    ours = streaming(WORD_COUNT, shipped, "-input words -output file://@output@")
-    java = f"{hadoop} jar @examples_jar@ wordcount {FULL_COMPILER} words file://@output@"
+    ours = streaming(WORD_COUNT, shipped, "-input @store@/words -output file://@output@")
+    java = f"{HADOOP} jar @examples_jar@ wordcount {FULL_COMPILER} @store@/words file://@output@"
     return Workload(
         "cluster",
         "word count on the test cluster, with our tasks under hadoop jar",
         Input("words"),
-        Contender("our tasks", f"{hadoop} jar @streaming_jar@ {ours}", lines_in_order),
+        Contender("our tasks", f"{HADOOP} jar @streaming_jar@ {ours}", lines_in_order),
         (Contender("Java example", java, lines_in_order, 2.5, 4),),
-        setup=f"{hadoop} fs -put @input@ words",
+        setup=f"{HADOOP} fs -put @input@ @store@/words",
         runs=1,
+        server=hadoop.cluster,
         on_cluster=True,
     )

@@ -24,7 +24,7 @@ def sorts() -> list[Workload]:
             identity,
             (
                 sort_pipe(lines_by_key, 2.5),
-                replace(duckdb, aim=2),
+                replace(duckdb, floor=2.6, aim=3.3),
                 hadoop_local(CATS, lines_by_key),
             ),
             sorted_input,
@@ -34,7 +34,7 @@ def sorts() -> list[Workload]:
             "58-byte records whose keys repeat and share a long prefix",
             Input("urls"),
             identity,
-            (sort_pipe(lines_by_key, 4, 6), duckdb),
+            (sort_pipe(lines_by_key, 5.5, 7), duckdb),
             sorted_input,
         ),
     ]
@@ -48,10 +48,10 @@ def secondary_sort() -> Workload:
     )
     return Workload(
         "secondary-sort",
-        "the same records by -k1,1 -k2,2nr",
+        "58-byte records with URL keys, by -k1,1 -k2,2nr",
         Input("urls"),
         job(CATS, lines_in_order, key_fields),
-        (sort_pipe(lines_in_order, 6, 10, sort="-S 6G -t '\t' -k1,1 -k2,2nr"),),
+        (sort_pipe(lines_in_order, 8, 10, sort="-S 6G -s -t '\t' -k1,1 -k2,2nr"),),
     )
 
 
@@ -64,7 +64,7 @@ def zipf() -> Workload:
         Input("words", 200 * MB),
         job(uniq, lines_in_order),
         (
-            sort_pipe(lines_in_order, 5, 8, mapper=split, reducer=count),
+            sort_pipe(lines_in_order, 7.5, 9, mapper=split, reducer=count),
             hadoop_local(uniq, lines_in_order),
         ),
     )
@@ -125,7 +125,7 @@ def large_sorts() -> list[Workload]:
         return Workload(
             f"large-{name}",
             f"10 GB sorted in 512 MiB: {about}",
-            Input(kind, 10 * GB, keep=False),
+            Input(kind, 10 * GB, keep=kind == "records"),
             job(f"{CATS} --memory 512M {options}", lines_by_key),
             expected=sorted_input,
             runs=1,
@@ -133,7 +133,7 @@ def large_sorts() -> list[Workload]:
             baseline=("large-random", 1 / 2),
         )
 
-    peer = sort_pipe(lines_by_key, 2, sort="-S 512M")
+    peer = sort_pipe(lines_by_key, 3.2, 4, sort="-S 512M")
     return [
         replace(sort("random", "records", "random keys"), peers=(peer,), baseline=None),
         sort("sorted", "sorted", "keys in order"),
@@ -147,22 +147,15 @@ def other_shapes() -> list[Workload]:
     def sort(name: str, kind: str, about: str, options: str = "") -> Workload:
         # Whole lines sort otherwise where a key has bytes below a tab.
         by_key = "-t '\t' -k1,1 -s" if kind == "binary-keys" else ""
-        peers = (sort_pipe(lines_by_key, sort=f"-S 6G {by_key}"),)
+        targets = (1.2, 2.0) if kind == "long-values" else (None, None)
+        peers = (sort_pipe(lines_by_key, *targets, sort=f"-S 6G {by_key}"),)
         ours = job(f"{CATS} {options}", lines_by_key)
         return Workload(name, about, Input(kind), ours, peers, sorted_input)
 
-    mapper, reducer = (f"python3 @sources@/python_tasks.py {name}" for name in ("map", "reduce"))
     return [
         sort("long-keys", "long-keys", "keys of 200 to 600 bytes that part at any depth"),
         sort("binary-keys", "binary-keys", "keys of 1 to 24 arbitrary bytes"),
         sort("long-values", "long-values", "values of 1 to 64 KB"),
         sort("skew", "skewed", "100-byte records, 90% of them under one key"),
         sort("reducers", "records", "100-byte records into 500 parts", "-numReduceTasks 500"),
-        Workload(
-            "python",
-            "a word count of 50 MB in Python",
-            Input("words", 50 * MB),
-            job(f"-mapper '{mapper}' -reducer '{reducer}'", lines_in_order),
-            (sort_pipe(lines_in_order, mapper=mapper, reducer=reducer),),
-        ),
     ]
