@@ -44,6 +44,8 @@ mod properties;
 mod protocol;
 
 mod error;
+#[cfg(any(feature = "jobs", feature = "driver"))]
+mod file_ends;
 
 mod hint;
 

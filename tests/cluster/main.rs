@@ -1,6 +1,7 @@
 //! The bundled programs on a real Hadoop cluster. `scripts/test-cluster` runs these.
 
 mod formats;
+mod heads;
 #[allow(dead_code)]
 #[path = "../driver/sandbox.rs"]
 mod sandbox;

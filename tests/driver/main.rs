@@ -19,6 +19,7 @@ mod inputs;
 mod jobs;
 mod layers;
 mod limits;
+mod log_questions;
 mod manual;
 mod notices;
 mod processes;

@@ -118,7 +118,7 @@ fn files_that_a_cluster_would_trip_over_are_pointed_out_once() {
         .file("sort", "#!/bin/sh\ncat\n")
         .file(
             "big.py",
-            "import sys, time\nheld = b'x' * (100 << 20)\ntime.sleep(0.5)\nsys.stdin.read()\n",
+            "import sys, time\nheld = b'x' * (100 << 20)\ntime.sleep(0.5)\nsys.stdout.write(sys.stdin.read())\n",
         );
     for (job, text) in [
         ("-input data.xz -mapper cat", "is read as plain text"),

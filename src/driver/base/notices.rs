@@ -65,6 +65,7 @@ pub enum Topic {
     SeveralJobsInLog,
 
     // The end of the job.
+    NoMapOutput,
     OutputNotReplaced,
     NoSuccessMarker,
     History,

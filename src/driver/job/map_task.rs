@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use super::attempt::{Attempt, Flow, SEGMENT_TRAILER, Source};
 use super::context::ProgressFn;
+use super::file_ends::FileEnds;
 use super::schedule::Tasks;
 use super::spec::{JobSpec, Stage};
 use crate::driver::base::diagnostic::diagnostic;
@@ -22,6 +23,7 @@ const SPLIT_OVERHEAD: u64 = 52;
 pub struct Maps<'a> {
     pub spec: &'a JobSpec,
     pub shuffle: Option<&'a Shuffle<'a>>,
+    pub ends: FileEnds<'a>,
 }
 
 impl Tasks for Maps<'_> {
@@ -49,7 +51,7 @@ impl Tasks for Maps<'_> {
         task: usize,
         progress: ProgressFn,
     ) -> Result<MapOutput> {
-        attempt.map(&self.spec.splits[task], self.shuffle, progress)
+        attempt.map(&self.spec.splits[task], self.shuffle, &self.ends, progress)
     }
 
     fn set_left(&self, tasks: usize) {
@@ -63,6 +65,7 @@ impl Attempt<'_> {
         &mut self,
         split: &Split,
         shuffle: Option<&Shuffle>,
+        ends: &FileEnds,
         progress: ProgressFn,
     ) -> Result<MapOutput> {
         let (spec, piece) = (self.job.spec, &split.pieces[0]);
@@ -80,6 +83,7 @@ impl Attempt<'_> {
             (INPUT_LENGTH, piece.length.to_string()),
         ]);
         Self::check_inputs(split)?;
+        self.properties.extend(ends.property(split, self.job.workspace)?);
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
         let source = |sink: &mut dyn Sink| spec.input.read(split, sink, progress);
         let mut collector = shuffle.map(Shuffle::collector);

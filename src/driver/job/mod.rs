@@ -4,10 +4,12 @@ mod attempt;
 pub mod bad_records;
 mod context;
 pub mod failure;
+mod file_ends;
 pub mod history;
 pub mod lint;
 mod map_task;
 mod no_input;
+pub mod no_output;
 pub mod observer;
 mod phases;
 mod reduce_task;
@@ -149,6 +151,9 @@ fn publish(
     let totals = stats.totals();
     totals.total.mention_near_limit(&spec.site_limits, &spec.notices);
     no_input::warn(spec, totals);
+    if spec.run_options.only_task.is_none() {
+        no_output::mention(&totals.total, &spec.notices);
+    }
     tolerated::mention(stats, &spec.run_options, &spec.notices);
     bad_records::mention(stats, &totals.total, &spec.notices);
     let passes = match purpose {

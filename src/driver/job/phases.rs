@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use super::context::Job;
+use super::file_ends::FileEnds;
 use super::map_task::Maps;
 use super::reduce_task::Reduces;
 use super::schedule::Scheduler;
 
 pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
     let Job { spec, shuffle, .. } = *job;
-    let outputs = scheduler.run(&Maps { spec, shuffle })?;
+    let outputs = scheduler.run(&Maps { spec, shuffle, ends: FileEnds::new(spec) })?;
     let (Some(shuffle), Some(reducer)) = (shuffle, &spec.stages.reducer) else { return Ok(()) };
 
     // The values of one key reach the reducer in the order of the maps that wrote them.

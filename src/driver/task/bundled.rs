@@ -14,6 +14,9 @@ pub const BUNDLED: [&str; 9] = [
     "stats-reduce",
 ];
 
+/// The mappers that read the head or the tail of their file, wherever their split lies.
+pub const HEAD_READERS: [&str; 3] = ["count-map", "orders-map", "badges-map"];
+
 /// The path of the bundled task called `name` or `./name`, if it is installed.
 pub fn bundled_task(name: &str) -> Option<PathBuf> {
     let name = BUNDLED.into_iter().find(|task| *task == name.trim_start_matches("./"))?;

@@ -10,9 +10,11 @@ use bstr::ByteSlice;
 use crate::{Result, quote};
 
 /// By default a JVM reserves a quarter of the node's memory for its heap and 1 GiB for classes.
-/// YARN counts that against the task's container, and kills the container for it.
-const SMALL_JVM: &str = "-Xms16m -Xmx128m -XX:CompressedClassSpaceSize=48m \
-     -XX:ReservedCodeCacheSize=16m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xss512k";
+/// YARN counts that against the task's container, and kills the container for it. One processor
+/// means few threads and the serial collector, whose own flag would clash with a site's choice.
+const SMALL_JVM: &str = "-Xms16m -Xmx128m -Xss512k -XX:+IgnoreUnrecognizedVMOptions \
+     -XX:CompressedClassSpaceSize=48m -XX:ReservedCodeCacheSize=16m -XX:ActiveProcessorCount=1 \
+     -XX:TieredStopAtLevel=1";
 
 /// Runs `hadoop fs WORDS URI`, and passes its output to `read`, which may stop before the end.
 pub fn read<T>(
@@ -51,9 +53,9 @@ fn command() -> Command {
     let home = env::var_os("HADOOP_HOME").map(|home| Path::new(&home).join("bin/hadoop"));
     let hadoop = home.filter(|path| path.is_file()).unwrap_or_else(|| PathBuf::from("hadoop"));
     let mut command = Command::new(hadoop);
-    // The last of two JVM options wins, so the user's own come second.
+    // The last of two JVM options wins, and a site may have asked for a large heap.
     let given = env::var("HADOOP_CLIENT_OPTS").unwrap_or_default();
-    command.env("HADOOP_CLIENT_OPTS", format!("{SMALL_JVM} {given}"));
+    command.env("HADOOP_CLIENT_OPTS", format!("{given} {SMALL_JVM}"));
     // Each further arena of glibc reserves 64 MiB.
     command.env("MALLOC_ARENA_MAX", "1");
     command.arg("fs").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

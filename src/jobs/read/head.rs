@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::path::Path;
 
 use bstr::ByteSlice;
 use bzip2::read::MultiBzDecoder;
@@ -9,8 +10,9 @@ use bzip2::read::MultiBzDecoder;
 use super::client;
 use super::split::{Split, is_unsplittable};
 use super::window::LONGEST_RECORD;
+use crate::file_ends::{FOLDER, HEAD, HEAD_SIZE};
 use crate::jobs::common::program::refuse_utf16;
-use crate::{Input, Result, Task};
+use crate::{Config, Input, Result, Task};
 
 /// Enough for any first record.
 const SIZE: usize = LONGEST_RECORD;
@@ -20,17 +22,13 @@ pub struct Head(Vec<u8>);
 
 impl Head {
     /// Takes the head from the task's input, without consuming it, if the split holds all of it.
-    /// Otherwise it opens the file, and the inner error says why that failed.
+    /// Otherwise it reads the file or the driver's copy of its head, and the inner error says why that failed.
     pub fn read(task: &mut Task, split: &Split) -> Result<std::result::Result<Self, String>> {
         let is_first = split.start == 0;
         if is_first && (split.is_whole || task.input.fill_at_least(SIZE)?.len() >= SIZE) {
             return Ok(Ok(Self::of(&mut task.input)?));
         }
-        let head = match task.config.input_file().ok_or("the job does not name it".into()) {
-            Ok(uri) => Self::open(uri),
-            Err(error) => Err(error),
-        };
-        let head = match head {
+        let head = match Self::open(&task.config) {
             Ok(head) => head,
             Err(error) => return Ok(Err(error.to_string())),
         };
@@ -58,7 +56,11 @@ impl Head {
         firsts.all(|(stored, given)| given.starts_with(stored.trim_ascii_end()))
     }
 
-    fn open(uri: &str) -> Result<Self> {
+    fn open(config: &Config) -> Result<Self> {
+        if let Some(folder) = config.get(FOLDER) {
+            return Self::of_text(&mut File::open(Path::new(folder).join(HEAD))?);
+        }
+        let uri = config.input_file().ok_or("the job does not name it")?;
         // Of the codecs, only bzip2 lets a file be cut into splits.
         let decode = |stored: &mut dyn Read| match uri.to_ascii_lowercase().ends_with(".bz2") {
             true => Self::of_text(&mut MultiBzDecoder::new(stored)),
@@ -76,9 +78,8 @@ impl Head {
     }
 
     fn of_text(text: &mut dyn Read) -> Result<Self> {
-        // A byte-order mark and CRLF endings make the stored text longer than the head.
         let mut stored = Vec::new();
-        text.take(2 * SIZE as u64 + 4).read_to_end(&mut stored)?;
+        text.take(HEAD_SIZE).read_to_end(&mut stored)?;
         Ok(Self::of(&mut Task::aside(Cursor::new(stored)).input)?)
     }
 

@@ -1,5 +1,6 @@
 //! What a mapper knows about its split, and error messages that name a place in it.
 
+use crate::file_ends::IS_WHOLE;
 use crate::hint::Hinted;
 use crate::properties::{INPUT_LENGTH, MAPS, SPLIT_MIN_SIZE};
 use crate::{Config, Error};
@@ -38,8 +39,11 @@ impl Split {
         // A split with another after it is never shorter than the least size.
         let is_short =
             length.zip(number(SPLIT_MIN_SIZE)).is_some_and(|(length, least)| length < least);
-        let is_last =
-            !config.in_job() || number(MAPS) == Some(1) || is_short || is_unsplittable(&file);
+        let is_last = !config.in_job()
+            || number(MAPS) == Some(1)
+            || is_short
+            || config.get(IS_WHOLE).is_some()
+            || is_unsplittable(&file);
         Self { file, kind, start, length: length.unwrap_or(0), is_whole: start == 0 && is_last }
     }
 

@@ -48,7 +48,7 @@ fn the_cures_for_programs_work() {
         ["-files bare.py -input in -mapper bare.py", "first bytes {} or", "sed -i '1i {}' bare.py ;; -files bare.py -input in -mapper bare.py", SAME],
         ["-input in -mapper 'cat | sort'", "; write {}", "-input in -mapper {}", SAME],
         ["-files lib/m.sh -input in -mapper 'cat | m.sh | sum-reduce'", "; write {}", "-files lib/m.sh -input in -mapper {}", SAME],
-        ["-input in -mapper 'grep -E x|y'", "; write {}", "-input in -mapper {}", ""],
+        ["-input in -mapper 'grep -E x|a'", "; write {}", "-input in -mapper {}", "a\t1\n"],
         ["echo c >> in ;; -D mapred.map.tasks=9 -files find.sh -input in -mapper 'sh find.sh'", "follow it with {}",
          "echo ' {}' >> find.sh ;; -D mapred.map.tasks=9 -files find.sh -input in -mapper 'sh find.sh'", "a\t1\n"],
         ["-D mapreduce.task.timeout=100 -input in -mapper \"sh -c 'sleep 2; cat'\"", "or raise {}", "-D {}=60000 -input in -mapper \"sh -c 'sleep 2; cat'\"", SAME],

@@ -16,7 +16,7 @@ fn sandbox() -> Sandbox {
         .file("other", "")
         .file(
             "big.py",
-            "import sys, time\nheld = b'x' * (100 << 20)\ntime.sleep(0.5)\nsys.stdin.read()\n",
+            "import sys, time\nheld = b'x' * (100 << 20)\ntime.sleep(0.5)\nsys.stdout.write(sys.stdin.read())\n",
         )
 }
 
@@ -87,7 +87,7 @@ fn the_cures_for_programs_work() {
         ["-files other -input in -mapper \"sh $PWD/m.sh\"", "ship it with {}, and call it ./m.sh", "{} -input in -mapper 'sh ./m.sh'", SAME],
         ["-files m.sh#sort -input in -mapper sort", "or write {} if", "-files m.sh#sort -input in -mapper {}", SAME],
         ["-D mapred.job.name=x -input in -mapper 'printenv mapred_job_name'", "; read ${}", "-D mapred.job.name=x -input in -mapper 'printenv {}' -reducer uniq", "x\t\n"],
-        ["-D mapreduce.map.memory.mb=100 -files big.py -input in -mapper 'python3 big.py'", "; give {}", "{} -files big.py -input in -mapper 'python3 big.py'", ""],
+        ["-D mapreduce.map.memory.mb=100 -files big.py -input in -mapper 'python3 big.py'", "; give {}", "{} -files big.py -input in -mapper 'python3 big.py'", SAME],
     ]);
 }
 

@@ -25,6 +25,7 @@ use crate::driver::base::{console, secrets, shell};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::job::failure::JobFailure;
+use crate::driver::job::no_output;
 use crate::driver::job::spec::settings;
 use crate::driver::job::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
 use crate::driver::job::{bad_records, history, lint};
@@ -116,6 +117,9 @@ impl Submission {
         let job = entry.map(|entry| {
             let mut job = JobStats::new(summary, Vec::new());
             bad_records::mention(&job, &job.totals().total, notices);
+            if job.summary.state == State::Succeeded {
+                no_output::mention(&job.totals().total, notices);
+            }
             job.summary.notices = notices.messages();
             entry.finish(&job, notices);
             job

@@ -54,7 +54,7 @@ impl Input {
         }
     }
 
-    fn is_sequence(&self, piece: &Piece) -> Result<bool> {
+    pub fn is_sequence(&self, piece: &Piece) -> Result<bool> {
         match self.format {
             Format::Sequence { .. } => Ok(true),
             Format::Auto => sequence::has_magic(&piece.file),
