@@ -16,6 +16,7 @@ mod gates;
 mod history;
 mod in_memory;
 mod inputs;
+mod install;
 mod jobs;
 mod layers;
 mod limits;

@@ -5,7 +5,7 @@ use std::fs;
 use crate::sandbox::{Sandbox, in_checkout};
 
 /// The commands of a page's `console` blocks, each with its standard output.
-fn transcripts(page: &str) -> Vec<(String, String)> {
+pub fn transcripts(page: &str) -> Vec<(String, String)> {
     let blocks = page.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let mut steps: Vec<(String, String)> = Vec::new();
     for line in blocks.flat_map(|block| block.split_inclusive('\n')) {

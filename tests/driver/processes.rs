@@ -77,3 +77,11 @@ fn what_the_caller_started_outlives_the_job() {
         sandbox.succeed("kill $(cat pid)");
     }
 }
+
+#[test]
+fn a_busy_child_that_has_no_environment_is_not_taken_for_idle() {
+    let script = "env -i /bin/bash -c 'while ((SECONDS < 7)); do :; done; echo late' &";
+    let sandbox = Sandbox::new().file("in", "").file("m.sh", script);
+    sandbox.succeed("streamrun -files m.sh -input in -output out -mapper 'sh m.sh' -reducer NONE");
+    assert_eq!(sandbox.read("out/part-00000"), "late\t\n");
+}
