@@ -1,5 +1,6 @@
 //! The bundled programs on a real Hadoop cluster. `scripts/test-cluster` runs these.
 
+mod exec;
 mod formats;
 mod heads;
 #[allow(dead_code)]

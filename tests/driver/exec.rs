@@ -5,14 +5,14 @@ use std::os::unix::process::ExitStatusExt;
 use crate::sandbox::{Ran, Sandbox, eventually, in_checkout};
 
 /// Runs lines of bash under `exec`, and none of them unless `hadoop` is the stand-in.
-fn exec_with(sandbox: &Sandbox, options: &str, script: &str) -> Ran {
+pub fn exec_with(sandbox: &Sandbox, options: &str, script: &str) -> Ran {
     let guard = "[[ $(hadoop version) == *streamrun* ]] || exit 99\nset -o pipefail";
     std::fs::write(sandbox.path("../script"), format!("{guard}\n{script}")).unwrap();
     let exec = format!("HADOOP_USER_NAME=guest streamrun exec --dfs-root ../dfs {options}");
     sandbox.run(&format!("{exec} -- bash ../script"))
 }
 
-fn exec(sandbox: &Sandbox, script: &str) -> Ran {
+pub fn exec(sandbox: &Sandbox, script: &str) -> Ran {
     exec_with(sandbox, "", script)
 }
 
@@ -66,7 +66,7 @@ fn an_hdfs_path_is_never_the_local_path_of_that_name() {
         hadoop fs -rm -r '/{tmp/../..,x}/home/keep'; echo $?
         hadoop fs -fs file:/// -rm -r "$PWD/keep"; echo $?
         hadoop fs -D fs.defaultFS=file:/// -rm -r "$PWD/keep"; echo $?"#;
-    let ran = exec_with(&sandbox, "--site fs.defaultFS=file:///", script);
+    let ran = exec(&sandbox, script);
 
     assert_eq!(ran.stdout, "1\n0\n255\n1\n1\n1\n255\n255\n", "{}", ran.stderr);
     assert_eq!(sandbox.list("keep"), "file");
@@ -149,7 +149,7 @@ fn a_root_that_holds_the_users_files_is_refused() {
 fn a_folder_that_holds_the_root_or_a_loop_is_put_once() {
     let sandbox = Sandbox::new().file("it's here/a", "1\n");
     let run = |line| sandbox.run(&format!("cd it*; streamrun exec -- hadoop fs {line}"));
-    run("-put . /all").exits(0).logs("HADOOP_HOME has a space");
+    run("-put . /all").exits(0);
     assert_eq!(sandbox.list("it's here/.streamrun-dfs/all"), "a");
     sandbox.succeed("cd it*; ln -s . loop; mkfifo pipe");
     run("-put . /again").exits(1).logs("Leads back").logs("`pipe': Is not a regular file");
@@ -225,7 +225,7 @@ fn other_jars_and_commands_are_refused_by_name() {
         ("hadoop distcp a b", 1, "`hadoop distcp`"),
         ("hdfs dfsadmin -report", 1, "`hdfs dfsadmin`"),
         ("yarn application -kill x", 255, "`yarn application -kill x`"),
-        ("hadoop fs -setrep 2 a", 255, "-setrep: Unknown command"),
+        ("hadoop fs -checksum a", 255, "-checksum: Unknown command"),
         ("hadoop fs -ls s3a://bucket/a", 1, "no s3a: file system"),
         ("mapred", 1, "mapred needs a command"),
     ] {
@@ -279,6 +279,22 @@ fn mrjob_shows_the_traceback_of_a_failed_step() {
         .exits(1)
         .logs("ValueError: a line says fail")
         .logs("Step 1 of 2 failed");
+}
+
+#[test]
+#[ignore = "needs a python3 with Luigi"]
+fn luigi_runs_a_job_task_once_and_then_finds_it_complete() {
+    let sandbox = Sandbox::new().file("in", "fig pear\npear\n");
+    let script = r#"set -e
+        cp $ROOT/fixtures/exec/luigi_word_count.py .
+        printf '[hadoop]\nstreaming-jar=/opt/no-such/hadoop-streaming.jar\npython-executable=python3\n' > luigi.cfg
+        hadoop fs -put in /words
+        for night in 1 2; do
+            python3 -m luigi --module luigi_word_count WordCount --local-scheduler --log-level INFO
+        done
+        hadoop fs -cat '/counts/part-*'"#;
+    let ran = exec(&sandbox, script).exits(0).logs("1 ran successfully");
+    assert_eq!(ran.logs("Did not run any tasks").stdout, "fig\t1\npear\t2\n");
 }
 
 #[test]

@@ -187,10 +187,15 @@ fn overwrite_spares_what_is_not_a_jobs_output_or_is_needed() {
         .file("in", "a\n")
         .file("notes/_SUCCESS", "")
         .file("notes/part-00000.txt", "mine")
+        .file("deep/a/part-0", "")
+        .file("deep/a/b/thesis", "mine")
+        .file("linked/a/part-0", "")
         .file("old/part-00000", "a\n");
-    sandbox.succeed("ln -s old link; ln -s old/part-00000 alias");
+    sandbox.succeed("ln -s ../../old linked/a/b; ln -s old link; ln -s old/part-00000 alias");
     for (job, reason) in [
         ("-input in -output notes", "it holds \"part-00000.txt\""),
+        ("-input in -output deep", "it holds \"a/b/thesis\""),
+        ("-input in -output linked", "it holds \"a/b\""),
         ("-input in -output in", "it is a file or a link"),
         ("-input in -output link", "it is a file or a link"),
         ("-input in -output .", "this job uses"),

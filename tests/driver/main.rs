@@ -10,6 +10,7 @@ mod diagnosis;
 mod diff;
 mod durability;
 mod exec;
+mod exec_scripts;
 mod failures;
 mod faults;
 mod gates;

@@ -111,6 +111,7 @@ fn program(storage: &StorageOptions) -> String {
     }
     storage.dfs_root.as_ref().map_or("streamrun".to_owned(), |root| {
         let root = shell::quote(&root.to_string_lossy());
-        format!("streamrun exec --dfs-root {root} -- mapred streaming")
+        let mode = if storage.is_standalone { " --standalone" } else { "" };
+        format!("streamrun exec{mode} --dfs-root {root} -- mapred streaming")
     })
 }

@@ -22,5 +22,7 @@ pub use self::disk::{RESERVED, identity};
 pub use self::location::{Entry, Location};
 pub use self::status::{Kind, Status};
 pub use self::store::Store;
-pub use self::stores::{DFS_ROOT, REAL_STORAGE, StorageOptions, Stores, absolute, local_path};
+pub use self::stores::{
+    DFS_ROOT, REAL_STORAGE, STANDALONE, StorageOptions, Stores, absolute, local_path,
+};
 pub use self::stream::{Origin, Reader, Writer, diagnostic_in};

@@ -11,12 +11,14 @@ use super::location::Location;
 use super::store::Store;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::hadoop::conf::Conf;
-use crate::properties::{DEFAULT_FS, TRASH_INTERVAL};
+use crate::properties::{BLOCK_SIZE, DEFAULT_FS, FRAMEWORK, TRASH_INTERVAL};
 
 /// `streamrun exec` sets this variable to the DFS root.
 pub const DFS_ROOT: &str = "STREAMRUN_DFS_ROOT";
 /// `streamrun exec --real-storage` sets this variable instead.
 pub const REAL_STORAGE: &str = "STREAMRUN_REAL_STORAGE";
+/// `streamrun exec --standalone` sets this variable as well as the DFS root.
+pub const STANDALONE: &str = "STREAMRUN_STANDALONE";
 
 /// What decides which stores a command can reach, apart from Hadoop's properties.
 #[derive(Clone, Default)]
@@ -25,6 +27,8 @@ pub struct StorageOptions {
     pub dfs_root: Option<PathBuf>,
     /// Whether this runs under `streamrun exec --real-storage`. There is no DFS root then.
     pub is_real_exec: bool,
+    /// Whether this runs under `streamrun exec --standalone`, where bare paths are local.
+    pub is_standalone: bool,
     /// The share of `--memory` that each running task has, if the command has a budget.
     pub task_memory: Option<usize>,
 }
@@ -33,7 +37,8 @@ impl StorageOptions {
     pub fn from_env() -> Self {
         let dfs_root = std::env::var_os(DFS_ROOT).and_then(|root| absolute(root).ok());
         let is_real_exec = dfs_root.is_none() && std::env::var_os(REAL_STORAGE).is_some();
-        Self { dfs_root, is_real_exec, ..Self::default() }
+        let is_standalone = dfs_root.is_some() && std::env::var_os(STANDALONE).is_some();
+        Self { dfs_root, is_real_exec, is_standalone, ..Self::default() }
     }
 
     /// The same options, for a command that runs `threads` tasks at once within `memory`.
@@ -50,12 +55,19 @@ impl StorageOptions {
         self.dfs_root.is_some() || self.is_real_exec
     }
 
-    /// Under `exec`, no setting of the site's may turn a script's HDFS paths into local ones.
+    /// Under plain `exec`, no setting of the site's may turn a script's HDFS paths into local ones.
     pub fn adjust_site(&self, mut site: Conf) -> Result<Conf> {
         if self.is_real_exec {
             let installed = site.over_installed()?;
             for name in [DEFAULT_FS, TRASH_INTERVAL] {
                 site.set(name, &installed.text(name)?)?;
+            }
+        } else if self.is_standalone {
+            // Hadoop gives local files blocks of 32 MiB.
+            for (name, value) in [(FRAMEWORK, "local"), (BLOCK_SIZE, "33554432")] {
+                if site.given().all(|(given, _)| given != name) {
+                    site.set(name, value)?;
+                }
             }
         } else if self.is_under_exec() && !site.text(DEFAULT_FS)?.starts_with("hdfs:") {
             site.set(DEFAULT_FS, NAME_NODE)?;
@@ -126,6 +138,11 @@ impl Stores {
     /// Whether a path that names no store is a path on this machine.
     pub fn has_local_default(&self) -> bool {
         self.default.is_local() && !self.refuses_bare_paths
+    }
+
+    /// Whether a path that names no store is in the DFS root of `exec`.
+    pub fn imitates_cluster(&self) -> bool {
+        self.dfs.as_ref().is_some_and(|dfs| dfs.is_in_store_of(&self.default))
     }
 
     /// The root of the store of the paths that name none.

@@ -15,18 +15,40 @@ fn the_cures_for_a_script_that_cannot_start_work() {
 }
 
 #[test]
-fn the_cures_for_an_unfit_root_work() {
+fn the_cure_for_an_unfit_root_works() {
     let sandbox = Sandbox::new().file("taken", "");
-    for (root, pattern) in
-        [("taken", "hint: give {} a folder"), ("'a b'", "quote it, give {} a path")]
-    {
-        let script = "sh -c '$HADOOP_HOME/bin/hadoop fs -ls /'";
-        let failed = sandbox.run(&format!("streamrun exec --dfs-root {root} -- {script}"));
-        assert_ne!(failed.code, Some(0));
-        let option = cut(&failed.stderr, pattern);
-        let cured = sandbox.succeed(&format!("streamrun exec {option} dfs -- {script}"));
-        assert_eq!(cured.stderr, "");
+    let log = sandbox.run("streamrun exec --dfs-root taken -- hadoop fs -ls /").exits(1).stderr;
+    let option = cut(&log, "hint: give {} a folder");
+    let cured = sandbox.succeed(&format!("streamrun exec {option} dfs -- hadoop fs -ls /"));
+    assert_eq!(cured.stderr, "");
+}
+
+#[test]
+fn the_cure_for_a_script_written_for_standalone_hadoop_works() {
+    for (options, job) in [
+        ("", "-input in -mapper cat"),
+        ("", "-input file://$PWD/in -mapper ./m.sh"),
+        ("", "-input file://$PWD/in -mapper 'sh m.sh'"),
+        ("--site fs.defaultFS=file:///", "-input in -mapper cat"),
+    ] {
+        let sandbox = Sandbox::new().file("in", "a\t1\n").file("m.sh", "cat");
+        let rest = format!("{options} -- mapred streaming {job} -output out");
+        let log = sandbox.run(&format!("streamrun exec {rest}")).stderr;
+        sandbox.succeed(&format!("streamrun exec {} {rest}", cut(&log, "with streamrun exec {}")));
+        assert_eq!(sandbox.read("out/part-00000"), "a\t1\n");
     }
+}
+
+#[test]
+fn the_cure_for_a_class_with_many_outputs_works() {
+    let sandbox = Sandbox::new().file("in", "a\n");
+    let job = "streamrun -input in -output out -mapper cat";
+    let log = sandbox.run(&format!("{job} -outputformat my.MultipleOutput")).exits(1).stderr;
+    let (file, folder) = cut(&log, "reducer write {}").split_once(" under ").unwrap();
+    let script = format!("cd ${{{}#file:}}; mkdir KEY; cat > {file}", &folder[1..]);
+    let sandbox = sandbox.file("r.sh", script);
+    sandbox.succeed(&format!("{job} -file r.sh -reducer 'sh r.sh'"));
+    assert_eq!(sandbox.read("out/KEY/part-0"), "a\t\n");
 }
 
 #[test]

@@ -2,8 +2,14 @@
 //! cluster. Each is a short script that calls this program back.
 //!
 //! The command replaces this process, so its signals, terminal and exit code are its own.
+//!
+//! Two things keep it from a real installation. [`script`] redirects the paths that a shell script
+//! names, and [`java_guard`] stops a real client that is started in any other way.
 
+mod admin;
 mod home;
+mod java_guard;
+mod script;
 mod stand_in;
 mod yarn;
 
@@ -20,7 +26,9 @@ use super::options::Sources;
 use super::run::{self, RunCommandOptions};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::shell;
-use crate::driver::storage::{self, DFS_ROOT};
+use crate::driver::hadoop::conf::Conf;
+use crate::driver::storage::{self, DFS_ROOT, STANDALONE};
+use crate::properties::DEFAULT_FS;
 
 const DEFAULT_ROOT: &str = ".streamrun-dfs";
 /// Carries the driver's own options to the stand-ins, as a JSON list of `--name=value`.
@@ -45,6 +53,10 @@ struct Options {
     /// Send the jobs and the `hadoop fs` commands to the real HDFS and S3
     #[arg(long)]
     real_storage: bool,
+
+    /// Make bare paths local and run tasks in the current folder, as Hadoop does with no cluster
+    #[arg(long, conflicts_with = "real_storage")]
+    standalone: bool,
 
     // A stand-in's script gives this option, followed by its own name and its arguments.
     #[arg(long, hide = true)]
@@ -81,22 +93,32 @@ fn run(invocation: &Invocation) -> Result<u8> {
         diagnostic!("--real-storage cannot be used in a rehearsal, which reaches nothing remote")
             .hint(format!("give it to the outer streamrun exec too, or unset {DFS_ROOT}"))
     );
-    options.jobs.job.site.conf(&invocation.notices, &invocation.storage)?;
+    let site = Conf::of_site(&options.jobs.job.site.settings, &invocation.notices)?;
+    let is_local = site.given().any(|(name, uri)| name == DEFAULT_FS && uri.starts_with("file:"));
+    ensure!(
+        !is_local || options.standalone,
+        diagnostic!("--site makes {DEFAULT_FS} local, so `hadoop fs -rm` would remove local files")
+            .hint("if that is meant, run it with streamrun exec --standalone")
+    );
     // The script may end before it runs any job.
     options.jobs.results.counters.supersede(None)?;
     let inherited = std::env::var_os(DFS_ROOT).filter(|root| !root.is_empty()).map(PathBuf::from);
     let root = options.dfs_root.or(inherited).unwrap_or_else(|| DEFAULT_ROOT.into());
     let home = Home::install(&root, options.real_storage)?;
-    start(program, words, &home, &options_for_jobs(invocation)?)
+    let mut command = script::command(program, words, &home)?;
+    command
+        .envs(home.environment()?)
+        .env(OPTIONS, serde_json::to_string(&options_for_jobs(invocation)?)?);
+    match options.standalone {
+        true => command.env(STANDALONE, "1"),
+        false => command.env_remove(STANDALONE),
+    };
+    start(program, command)
 }
 
 /// Replaces this process with `program`, and returns only if that fails.
-fn start(program: &str, words: &[String], home: &Home, options: &[String]) -> Result<u8> {
-    let error = std::process::Command::new(program)
-        .args(words)
-        .envs(home.environment()?)
-        .env(OPTIONS, serde_json::to_string(options)?)
-        .exec();
+fn start(program: &str, mut command: std::process::Command) -> Result<u8> {
+    let error = command.exec();
     let hint = match (Path::new(program).is_file(), error.kind()) {
         (false, _) => "name a script by its path, or a program that is on PATH".to_owned(),
         (true, ErrorKind::NotFound) if !program.contains('/') => {

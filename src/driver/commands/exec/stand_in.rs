@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::yarn;
+use super::{admin, yarn};
 use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
@@ -13,9 +13,12 @@ use crate::driver::job::stats::State;
 
 pub const PROGRAMS: [&str; 4] = ["hadoop", "hdfs", "mapred", "yarn"];
 /// The release whose behaviour the driver follows.
-pub const VERSION: &str = "3.4.2";
+const VERSION: &str = "3.4.2";
 
-const ANSWERED: &str = "hadoop jar, fs, job and version; hdfs dfs and getconf; mapred streaming \
+const STREAMING_CLASSES: [&str; 2] =
+    ["org.apache.hadoop.streaming.HadoopStreaming", "org.apache.hadoop.streaming.StreamJob"];
+
+const ANSWERED: &str = "hadoop jar, streaming, fs, job, classpath and version; hdfs dfs and getconf; mapred streaming \
                         and job; yarn jar, application -status and logs";
 
 /// `options` are streamrun's own options as given to `exec`, each in the form `--name=value`.
@@ -29,6 +32,10 @@ pub fn run(
     let invoke = |command, options: &[String], words: &[String]| {
         dispatch::invoke(command, [options, words].concat(), commands)
     };
+    let words = admin::after_launcher_options(words, storage)?;
+    if admin::skip(program, words, storage)? {
+        return Ok(0);
+    }
     let Some((command, rest)) = words.split_first() else {
         bail!(
             diagnostic!("{program} needs a command")
@@ -39,7 +46,9 @@ pub fn run(
         ("hadoop" | "yarn", "jar") => {
             return invoke(&run::COMMAND, &options, after_streaming_jar(rest)?);
         }
-        ("mapred", "streaming") => return invoke(&run::COMMAND, &options, rest),
+        (_, name) if name == "streaming" || STREAMING_CLASSES.contains(&name) => {
+            return invoke(&run::COMMAND, &options, rest);
+        }
         // Only --site matters to the commands that run no job.
         _ => options.retain(|option| option.starts_with("--site=")),
     }
@@ -72,6 +81,10 @@ pub fn run(
     }
 }
 
+pub fn is_streaming_jar(name: &str) -> bool {
+    name.to_lowercase().contains("streaming")
+}
+
 /// The jar need not exist, since scripts often name the path that it has on their cluster.
 fn after_streaming_jar(words: &[String]) -> Result<&[String]> {
     let Some((jar, rest)) = words.split_first() else { bail!("jar needs the path of a jar") };
@@ -82,7 +95,7 @@ fn after_streaming_jar(words: &[String]) -> Result<&[String]> {
             .hint("the variable that should hold the jar's path may be empty")
     );
     ensure!(
-        name.starts_with("hadoop") && name.contains("streaming") || name == "streaming.jar",
+        is_streaming_jar(name),
         diagnostic!(
             "streamrun exec cannot run {jar}: it runs no Java, and stands in only for \
              hadoop-streaming.jar"

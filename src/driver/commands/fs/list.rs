@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use chrono::{DateTime, Local, Utc};
+use rustix::fs::Access;
 
 use super::item::{Item, WRONG_USE};
 use super::shell::Shell;
@@ -186,6 +187,8 @@ pub fn test(shell: &mut Shell, words: &[String]) -> Result<()> {
         ["e"] => |_| true,
         ["d"] => Item::is_folder,
         ["f"] => |item| !item.is_folder(),
+        ["r"] => return test_access(shell, words, Access::READ_OK, 0o400),
+        ["w"] => return test_access(shell, words, Access::WRITE_OK, 0o200),
         ["s"] => |item| item.length() > 0,
         ["z"] => |item| item.length() == 0,
         _ => bail!(diagnostic!("Only one test flag is allowed").exit_code(WRONG_USE)),
@@ -193,6 +196,26 @@ pub fn test(shell: &mut Shell, words: &[String]) -> Result<()> {
     shell.each_match(words, |shell, item| {
         item.check()?;
         shell.errors += usize::from(!item.exists() || !holds(item));
+        Ok(())
+    })
+}
+
+/// Every file of the imitated HDFS is the user's own, so the owner's `bit` of its mode decides.
+fn test_access(shell: &mut Shell, words: &[String], access: Access, bit: u32) -> Result<()> {
+    shell.each_match(words, |shell, item| {
+        item.check()?;
+        let is_allowed = if item.location.is_local() {
+            rustix::fs::access(item.location.path(), access).is_ok()
+        } else {
+            ensure!(
+                !shell.is_real,
+                diagnostic!("streamrun cannot ask the real storage for your permissions")
+                    .hint("use -test -e")
+                    .exit_code(WRONG_USE)
+            );
+            item.exists() && item.status()?.mode & bit != 0
+        };
+        shell.errors += usize::from(!is_allowed);
         Ok(())
     })
 }

@@ -9,6 +9,7 @@ mod item;
 mod list;
 mod read;
 mod shell;
+mod skipped;
 mod trash;
 
 use anyhow::{Result, bail};
@@ -40,15 +41,18 @@ const fn command(
     Command { name, flags, operands, run }
 }
 
-const COMMANDS: [Command; 24] = [
+const COMMANDS: [Command; 28] = [
     command("appendToFile", "", "LOCAL... FILE", copy::append),
     command("cat", "ignoreCrc", "FILE...", read::cat),
+    command("chgrp", "R", "GROUP PATH...", skipped::change_owner),
     command("chmod", "R", "MODE PATH...", change::chmod),
+    command("chown", "R", "OWNER PATH...", skipped::change_owner),
     command("copyFromLocal", "f p l d t= q=", "LOCAL... [PATH]", copy::put),
     command("copyToLocal", "f p ignoreCrc t= q=", "PATH... [LOCAL]", copy::get),
     command("count", "h v", "[PATH...]", list::count),
     command("cp", "f p d t= q=", "PATH... PATH", copy::cp),
     command("du", "s h v x", "[PATH...]", list::du),
+    command("expunge", "immediate fs=", "", skipped::expunge),
     command("get", "f p ignoreCrc t= q=", "PATH... [LOCAL]", copy::get),
     command("getmerge", "nl skip-empty-file", "PATH... LOCAL", read::getmerge),
     command("head", "", "FILE", read::head),
@@ -59,9 +63,10 @@ const COMMANDS: [Command; 24] = [
     command("put", "f p l d t= q=", "LOCAL... [PATH]", copy::put),
     command("rm", "f r R skipTrash safely", "PATH...", change::rm),
     command("rmdir", "-ignore-fail-on-non-empty", "PATH...", change::rmdir),
+    command("setrep", "R w", "COUNT PATH...", skipped::setrep),
     command("stat", "", "[FORMAT] PATH...", list::stat),
     command("tail", "", "FILE", read::tail),
-    command("test", "d e f s z", "PATH", list::test),
+    command("test", "d e f r s w z", "PATH", list::test),
     command("text", "ignoreCrc", "FILE...", read::text),
     command("touch", "c", "PATH...", change::touch),
     command("touchz", "", "FILE...", change::touchz),
@@ -75,7 +80,7 @@ const DEPRECATED: [(&str, &str, &str, &str); 3] =
 pub fn run(words: &[String], conf: &Conf, storage: &StorageOptions) -> Result<u8> {
     let default = conf.text(DEFAULT_FS)?;
     let stores = Stores::new(storage, conf)?;
-    if stores.has_local_default() {
+    if stores.has_local_default() && !storage.is_standalone {
         // `-rm -r /home` must never remove this machine's `/home`.
         bail!(
             diagnostic!("streamrun exec keeps HDFS as the default file system, and not {default}")
@@ -96,6 +101,7 @@ pub fn run(words: &[String], conf: &Conf, storage: &StorageOptions) -> Result<u8
         return unknown(word);
     };
     let mut shell = Shell::new(name, stores, conf)?;
+    shell.is_real = storage.is_real_exec;
     if let Some((_, _, flag, spelling)) = old {
         console::bare(format_args!("{name}: DEPRECATED: Please use '{spelling}' instead."));
         shell.flags.push(flag);
@@ -151,7 +157,8 @@ impl Command {
                 None => bail!(diagnostic!("Illegal option {word}").exit_code(WRONG_USE)),
             }
         }
-        let least = self.operands.split(' ').filter(|operand| !operand.starts_with('[')).count();
+        let least =
+            self.operands.split_whitespace().filter(|operand| !operand.starts_with('[')).count();
         let problem = match words.len() {
             count if count < least => "Not enough",
             count if count > least && !self.operands.contains("...") => "Too many",

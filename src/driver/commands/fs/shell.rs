@@ -15,11 +15,13 @@ use crate::driver::storage::{Reader, Stores};
 use crate::properties::REPLICATION;
 
 pub struct Shell<'a> {
-    name: &'a str,
+    pub name: &'a str,
     pub flags: Vec<&'a str>,
     pub stores: Stores,
     pub conf: &'a Conf,
     pub replication: u64,
+    /// Under `--real-storage`, no command may be skipped.
+    pub is_real: bool,
     pub errors: usize,
     out: BufWriter<StdoutLock<'static>>,
 }
@@ -28,7 +30,16 @@ impl<'a> Shell<'a> {
     pub fn new(name: &'a str, stores: Stores, conf: &'a Conf) -> Result<Self> {
         let replication = conf.count(REPLICATION)? as u64;
         let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-        Ok(Self { name, flags: Vec::new(), stores, conf, replication, errors: 0, out })
+        Ok(Self {
+            name,
+            flags: Vec::new(),
+            stores,
+            conf,
+            replication,
+            is_real: false,
+            errors: 0,
+            out,
+        })
     }
 
     pub fn has(&self, flag: &str) -> bool {

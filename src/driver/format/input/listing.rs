@@ -22,6 +22,18 @@ pub struct ListOptions {
     pub ignore_folders: bool,
 }
 
+const ONLY_LOCAL: &str = "a local file has that path; copy it in with `hadoop fs -put`, or run a \
+    script that is written for standalone Hadoop with streamrun exec --standalone";
+
+fn is_only_local(text: &str, stores: &Stores) -> Result<bool> {
+    let exists = |stores: &Stores| {
+        stores
+            .split(text)
+            .and_then(|(root, pattern)| Ok(!glob::matches(&root, pattern)?.is_empty()))
+    };
+    Ok(!exists(stores)? && exists(&stores.with_local_default())?)
+}
+
 /// Returns the job's files, and its list of inputs as tasks see it.
 pub fn list(
     options: &ListOptions,
@@ -40,9 +52,11 @@ pub fn list(
         let (root, pattern) = stores.split(piece).context(options.label)?;
         let added = listing.add_pattern(&root, pattern);
         added.map_err(|error| {
-            Diagnostic::of(&error)
-                .context(format_args!("{} {piece}", options.label))
-                .exit_code(IO_AT_SUBMISSION)
+            let error = Diagnostic::of(&error).context(format_args!("{} {piece}", options.label));
+            let is_local =
+                stores.imitates_cluster() && is_only_local(piece, stores).unwrap_or(false);
+            let hint = error.hint.clone().or(is_local.then(|| ONLY_LOCAL.to_owned()));
+            error.maybe_hint(hint).exit_code(IO_AT_SUBMISSION)
         })?;
         uris.push(root.resolve(pattern)?.uri());
     }

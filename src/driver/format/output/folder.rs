@@ -1,6 +1,7 @@
 //! Where a job's output goes, and whether it may replace what is there.
 
 use anyhow::{Context, Result};
+use std::ffi::OsStr;
 use std::path::Path;
 
 use super::part::OutputFormat;
@@ -103,9 +104,9 @@ impl Output {
         {
             return refuse(&format!("this job uses {needed}"), "give -output another path");
         }
-        match self.folder.list()?.iter().find(|entry| !is_jobs_own(entry)) {
+        match first_foreign(&self.folder, true)? {
             Some(other) => {
-                let name = other.location.name();
+                let name = other.path().strip_prefix(self.folder.path()).unwrap_or(other.path());
                 refuse(&format!("it holds {name:?}, which is not a part file"), ANOTHER_PATH)
             }
             None => Ok(()),
@@ -113,17 +114,25 @@ impl Output {
     }
 }
 
-/// Whether this is a file such as `_SUCCESS`, `part-00000` or `part-r-00000.gz`, or Hadoop's
-/// checksum of one.
-fn is_jobs_own(entry: &Entry) -> bool {
-    let name = entry.location.name().to_string_lossy();
+/// The first thing under `folder`, at any depth, that a job would not have written.
+fn first_foreign(folder: &Location, is_top: bool) -> Result<Option<Location>> {
+    for Entry { location, status } in folder.list()? {
+        if status.is_folder() && !status.is_link {
+            if let Some(foreign) = first_foreign(&location, false)? {
+                return Ok(Some(foreign));
+            }
+        } else if status.is_link || !status.is_file() || !is_jobs_own(location.name(), is_top) {
+            return Ok(Some(location));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether this is `_SUCCESS`, a `part-*` file, or Hadoop's checksum of one. Beside the job's own
+/// parts, a name such as `part-00000.txt` is taken for a copy that someone has made.
+fn is_jobs_own(name: &OsStr, is_top: bool) -> bool {
+    let name = name.to_string_lossy();
     let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(&name);
-    let (stem, suffix) = name.split_at(name.find('.').unwrap_or(name.len()));
-    let number = stem
-        .strip_prefix("part-")
-        .map(|rest| rest.trim_start_matches("m-").trim_start_matches("r-"));
-    let is_part = number.is_some_and(|digits| {
-        digits.len() >= 5 && digits.bytes().all(|byte| byte.is_ascii_digit())
-    }) && (suffix.is_empty() || Codec::of_file(Path::new(name)).is_some());
-    (is_part || name == "_SUCCESS") && entry.status.is_file() && !entry.status.is_link
+    let is_copy = is_top && name.contains('.') && Codec::of_file(Path::new(name)).is_none();
+    name == "_SUCCESS" || name.starts_with("part-") && !is_copy
 }

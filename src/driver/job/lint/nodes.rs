@@ -19,7 +19,7 @@ fn commands(arguments: &Arguments) -> impl Iterator<Item = &str> {
 
 /// The name and the first bytes of each shipped file that a command names.
 fn programs(arguments: &Arguments) -> Vec<(String, Vec<u8>)> {
-    Shipped::new(arguments)
+    Shipped::new(arguments, false)
         .entries()
         .filter(|(name, _)| commands(arguments).any(|command| names_file(command, name)))
         .map(|(name, path)| (name.to_owned(), head(path, HEAD)))

@@ -91,6 +91,11 @@ impl JobSpec {
             || stages.output_types(&conf),
             run_options.overwrites,
         )?;
+        let is_local = arguments.has("jt") || conf.text(FRAMEWORK)? == "local";
+        if is_local && run_options.storage.is_standalone {
+            // `LocalClientProtocolProvider` asks for one map, whatever the job asks for.
+            conf.set(MAPS, "1")?;
+        }
         let (files, uris) = list(&input::list_options(&conf)?, &stores, conf.notices())?;
         let splits = plan(&input.format, &files, &input::split_sizes(&input.format, &conf, site)?)?;
         run_options.validate([splits.len(), reducers])?;
@@ -99,7 +104,6 @@ impl JobSpec {
             output.check_replaceable(files.iter().map(|file| &file.location).chain(sources))?;
         }
 
-        let is_local = arguments.has("jt") || conf.text(FRAMEWORK)? == "local";
         let name = conf.text(JOB_NAME)?;
         for (property, value) in [
             (INPUT_DIR, uris),
@@ -111,7 +115,7 @@ impl JobSpec {
         ] {
             conf.set(property, &value)?;
         }
-        let shipped = Arc::new(Shipped::new(arguments));
+        let shipped = Arc::new(Shipped::new(arguments, stores.imitates_cluster()));
         let client = Client { is_local, hides_packages: run_options.hides_packages, shipped };
         let timeout = conf.integer::<i64>(TASK_TIMEOUT)?.filter(|&timeout| timeout > 0);
         Ok(Self {

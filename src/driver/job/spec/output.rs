@@ -62,6 +62,12 @@ fn format(
             }
         }
         Some("org.apache.hadoop.mapred.lib.NullOutputFormat") => OutputFormat::Null,
+        Some(other) if other.to_lowercase().contains("multi") => {
+            bail!(diagnostic!("streamrun does not have the output format {other:?}").hint(
+                "for a folder for each key, leave the class out, and have the reducer write \
+                 KEY/part-$mapreduce_task_partition under $mapreduce_task_output_dir"
+            ))
+        }
         Some(other) => {
             bail!(diagnostic!("streamrun does not have the output format {other:?}").hint(
                 "it has org.apache.hadoop.mapred.TextOutputFormat, .SequenceFileOutputFormat \

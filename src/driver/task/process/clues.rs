@@ -19,7 +19,12 @@ pub fn cure(clues: &[&str], task_env: &TaskEnv) -> Option<String> {
 
 pub fn ship(path: &str, task_env: &TaskEnv) -> String {
     let cure = task_env.shipped.cure(path);
-    format!("{path} is in your folder, but a task has only what is shipped; {cure}")
+    let hint = format!("{path} is in your folder, but a task has only what is shipped; {cure}");
+    if task_env.shipped.imitates_cluster {
+        return hint
+            + "\nRun a script that is written for standalone Hadoop with streamrun exec --standalone";
+    }
+    hint
 }
 
 pub fn is_unshipped(path: &str, task_env: &TaskEnv) -> bool {

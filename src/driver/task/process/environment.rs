@@ -28,6 +28,9 @@ const INHERITED: [&str; 10] = [
     "HADOOP_YARN_HOME",
 ];
 
+/// `streamrun exec` keeps here the Java option that stops a real Hadoop client.
+pub const JAVA_GUARD: &str = "STREAMRUN_JAVA_GUARD";
+
 /// How much of the caller's environment the tasks see.
 pub struct Client {
     /// With `-jt local`, tasks have the caller's whole environment.
@@ -64,6 +67,9 @@ impl EnvRules {
         if !is_local {
             container.extend(["USER", "LOGNAME"].map(|name| (name.into(), user_name().into())));
             container.insert("SHELL".into(), "/bin/bash".into());
+            if let Some(guard) = std::env::var_os(JAVA_GUARD) {
+                container.insert("JAVA_TOOL_OPTIONS".into(), guard);
+            }
         }
         if client.hides_packages {
             container.insert("PATH".into(), path_without_environments());

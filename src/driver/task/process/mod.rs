@@ -14,7 +14,7 @@ mod stdin;
 pub use self::child::{Drain, Drained};
 pub use self::command::{Command, has_word, head, names_file};
 pub use self::diagnosis::{Exited, explain};
-pub use self::environment::{Client, EnvRules, TaskEnv};
+pub use self::environment::{Client, EnvRules, JAVA_GUARD, TaskEnv};
 pub use self::for_shell::shell_mistake;
 pub use self::monitor::{Container, Launch};
 pub use self::shipped::Shipped;

@@ -10,10 +10,12 @@ pub struct Shipped {
     list: Option<String>,
     /// Each entry of `-files` and `-file`: its name in a task's folder, and its path as given.
     entries: Vec<(String, PathBuf)>,
+    /// Under plain `exec`, `--standalone` would also give a task the user's files.
+    pub imitates_cluster: bool,
 }
 
 impl Shipped {
-    pub fn new(arguments: &Arguments) -> Self {
+    pub fn new(arguments: &Arguments, imitates_cluster: bool) -> Self {
         let list = arguments.first("files");
         let entries = list.into_iter().chain(arguments.all("file")).flat_map(|all| all.split(','));
         let entries = entries.map(|entry| {
@@ -21,7 +23,7 @@ impl Shipped {
             let name = entry.rsplit(['#', '/']).next().unwrap_or(entry);
             (name.to_owned(), entry.split('#').next().unwrap_or(entry).into())
         });
-        Self { list: list.map(str::to_owned), entries: entries.collect() }
+        Self { list: list.map(str::to_owned), entries: entries.collect(), imitates_cluster }
     }
 
     /// Each file's name in a task's folder, and its path here.
