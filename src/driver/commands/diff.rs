@@ -62,7 +62,8 @@ fn run(invocation: &Invocation) -> Result<u8> {
         ))
     };
     let resources = &options.resources.resolve()?;
-    let stores = Stores::new(&invocation.storage, &conf)?;
+    let storage = invocation.storage.with_budget(resources.memory, resources.threads);
+    let stores = Stores::new(&storage, &conf)?;
     let plan = |patterns: &String| {
         let listing = ListOptions {
             label: "output",
