@@ -38,7 +38,7 @@ fn what_a_task_prints_or_does_is_pointed_out_once() {
         ("echo reporter:counter:g,MAP_INPUT_BYTES,1 >&2", "its own Bytes Read"),
         ("echo reporter:counter:g,n,9223372036854775807 >&2", "wrapped round"),
         ("printf 'a\\rb\\n'", "a CR inside a line"),
-        ("echo $mapred_job_name", "read $mapreduce_job_name"),
+        ("echo $mapred_job_name >&2", "read $mapreduce_job_name"),
         ("case $mapreduce_task_attempt_id in *_0) exit 1; esac", "the task is flaky"),
     ] {
         let sandbox = sandbox().file("m.sh", format!("cat; {script}"));

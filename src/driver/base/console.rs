@@ -68,12 +68,17 @@ fn write(text: &[u8]) {
 
 /// Writes to standard output. A reader that has gone (`| head`) is not an error.
 pub fn print(text: &str) -> Result<()> {
-    let text = safe_for(&std::io::stdout(), text.as_bytes());
+    print_bytes(text.as_bytes()).map(drop)
+}
+
+/// As [`print`], and says whether the reader is still there.
+pub fn print_bytes(text: &[u8]) -> Result<bool> {
+    let text = safe_for(&std::io::stdout(), text);
     match std::io::stdout().write_all(&text).and_then(|()| std::io::stdout().flush()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
             Err(error).context("cannot write to standard output")
         }
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
 }
 

@@ -10,5 +10,6 @@ pub mod os;
 pub mod secrets;
 pub mod shell;
 pub mod supervisor;
+pub mod terminal;
 pub mod threads;
 pub mod wording;

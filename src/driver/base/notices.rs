@@ -43,6 +43,7 @@ pub enum Topic {
     // Running tasks.
     CounterOnStdout,
     CarriageReturn,
+    StrayLine,
     IgnoredSignal,
     UnreadInput,
     RetriedTask,
@@ -68,6 +69,7 @@ pub enum Topic {
     NoMapOutput,
     OutputNotReplaced,
     NoSuccessMarker,
+    LostSideFile,
     History,
 }
 
@@ -91,6 +93,10 @@ impl Notices {
             shown.push((topic, secrets::mask(&message.to_string())));
             console::warn(message);
         }
+    }
+
+    pub fn has(&self, topic: &Topic) -> bool {
+        self.shown().iter().any(|(earlier, _)| earlier == topic)
     }
 
     /// The messages so far, oldest first, with secrets masked.

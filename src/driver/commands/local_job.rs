@@ -1,16 +1,19 @@
 //! A job's command line as a value, for the commands that run the job on this machine.
 
+use std::rc::Rc;
+
 use anyhow::{Error, Result};
 
 use super::command::Invocation;
 use super::options::JobOptions;
+use super::streams::{StdinCopy, reads_stdin};
 use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::base::ids::TaskName;
 use crate::driver::base::notices::Notices;
 use crate::driver::base::shell;
 use crate::driver::hadoop::arguments;
 use crate::driver::hadoop::arguments::Arguments;
-use crate::driver::job::spec::{JobSpec, RunOptions};
+use crate::driver::job::spec::{JobSpec, ReplayMode, RunOptions};
 use crate::driver::job::{Resources, lint};
 use crate::driver::storage::StorageOptions;
 
@@ -19,6 +22,8 @@ pub struct LocalJob<'a> {
     invocation: &'a Invocation<'a>,
     pub options: JobOptions,
     pub only_task: Option<TaskName>,
+    pub replay_mode: ReplayMode,
+    stdin: Option<Rc<StdinCopy<'a>>>,
     /// Streaming options that follow the user's own, as names and values.
     pub added: Vec<(&'static str, String)>,
     notices: Notices,
@@ -31,6 +36,8 @@ impl<'a> LocalJob<'a> {
             invocation,
             options,
             only_task: None,
+            replay_mode: ReplayMode::Run,
+            stdin: None,
             added: Vec::new(),
             notices: invocation.notices.clone(),
             storage: invocation.storage.with_budget(resources.memory, resources.threads),
@@ -39,6 +46,14 @@ impl<'a> LocalJob<'a> {
 
     pub fn with_notices(&self, notices: Notices) -> Self {
         Self { notices, ..self.clone() }
+    }
+
+    /// Reads standard input to its end, if the job has `-input -`.
+    pub fn read_stdin(&mut self, resources: &'a Resources) -> Result<()> {
+        if reads_stdin(&self.arguments()?) {
+            self.stdin = Some(Rc::new(StdinCopy::new(resources)?));
+        }
+        Ok(())
     }
 
     /// Parses Hadoop's options.
@@ -54,6 +69,7 @@ impl<'a> LocalJob<'a> {
         let mut arguments = self.arguments()?;
         arguments.warn_of_repeats(&self.notices);
         output.into_iter().for_each(|output| arguments.set("output", output));
+        self.stdin.iter().for_each(|stdin| stdin.replace_in(&mut arguments));
         let plan = || {
             let spec = JobSpec::new(
                 &arguments,
@@ -76,6 +92,10 @@ impl<'a> LocalJob<'a> {
             storage: self.storage.clone(),
             overwrites: self.options.overwrite,
             only_task: self.only_task,
+            replay_mode: self.replay_mode,
+            shows_stderr: self.options.show_stderr,
+            stdin_copy: self.stdin.as_ref().map(|stdin| stdin.path.clone()),
+            prints_output: false,
             hides_packages: self.options.no_user_packages,
             value_order: self.options.value_order,
             combiner_runs: self.options.combiner_runs.unwrap_or(1),

@@ -23,6 +23,7 @@ mod dispatch;
 mod local_job;
 mod options;
 mod records;
+mod streams;
 mod trial;
 
 use std::ffi::OsString;

@@ -5,11 +5,11 @@ use clap::Args;
 
 use super::command::{Command, Invocation, Operands};
 use super::local_job::LocalJob;
-use super::options::{JobOptions, LogOptions, ResourceOptions, ResultOptions};
-use super::replay;
+use super::options::{JobOptions, LogOptions, ReplayOptions, ResourceOptions, ResultOptions};
+use super::trial::TrialRunner;
+use super::{replay, streams};
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::ids::TaskName;
 use crate::driver::job::stats::{State, Totals};
 use crate::driver::job::{self, Purpose};
 use crate::driver::view::display::Display;
@@ -35,35 +35,44 @@ pub struct RunCommandOptions {
     #[command(flatten)]
     pub job: JobOptions,
 
-    /// Run one task and show its output; for a reducer the maps run first
-    #[arg(long, value_name = "TASK", value_parser = TaskName::parse)]
-    only_task: Option<TaskName>,
+    #[command(flatten)]
+    replay: ReplayOptions,
 
     #[command(flatten)]
     log: LogOptions,
 }
 
 fn run(invocation: &Invocation) -> Result<u8> {
-    let RunCommandOptions { results, resources, job, only_task, log } = invocation.options()?;
+    let RunCommandOptions { results, resources, job, replay, log } = invocation.options()?;
     results.validate(&invocation.sources())?;
     let resources = resources.resolve()?;
-    let job = LocalJob::new(invocation, job, &resources);
+    let mut job = LocalJob::new(invocation, job, &resources);
     if job.arguments().is_ok_and(|given| given.has("help") || given.has("info")) {
         return print(&invocation.help_page()).map(|()| 0);
     }
-    if let Some(task) = only_task {
+    if let Some((task, mode)) = replay.resolve()? {
         ensure!(
             results.is_empty(),
             diagnostic!("--only-task runs a single task, so there are no job counters or report")
                 .hint("leave out --print-counters, --counters-json, --fail-if and --report")
         );
-        return replay::run(task, job, &resources);
+        return replay::run(task, mode, job, &resources);
     }
-    let spec = job.spec(None)?;
     results.counters.supersede(Some(State::Running))?;
+    job.read_stdin(&resources)?;
+    let is_printed = streams::writes_stdout(&job.arguments()?);
+    let printed = is_printed.then(|| TrialRunner::new(&resources)).transpose()?;
+    let mut spec = job.spec(printed.as_ref().map(TrialRunner::output))?;
+    if is_printed {
+        streams::prepare_output(&mut spec)?;
+    }
     let acceptable = &|totals: &Totals| results.counters.passes(totals, &invocation.notices);
     let display = &mut Display::new(log.style(&invocation.storage));
+    display.has_shown_stderr = job.options.show_stderr;
     let ended = job::run(&spec, &resources, Purpose::Output { acceptable }, display)?;
+    if let (Some(runner), State::Succeeded) = (&printed, ended.stats.summary.state) {
+        streams::print_output(runner, &invocation.notices)?;
+    }
     let code = results.apply(&ended.stats, &invocation.notices);
     Ok(ended.signal.map_or(code, |signal| 128 + signal))
 }

@@ -2,7 +2,7 @@
 //! records are read back.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -38,6 +38,10 @@ impl<'a> TrialRunner<'a> {
         let supervisor = Supervisor::start()?;
         let folder = supervisor.make_workspace(&resources.temporary)?.to_owned();
         Ok(Self { resources, supervisor, folder, runs: Cell::new(0) })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// The `-output` for a trial. All trials share it, so that tasks see the same value each time.

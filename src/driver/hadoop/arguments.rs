@@ -203,6 +203,12 @@ impl Arguments {
         self.0.insert(0, (name, value));
     }
 
+    /// Replaces each value of an option by what `edit` makes of it.
+    pub fn edit(&mut self, name: &str, edit: impl Fn(&str) -> String) {
+        let named = self.0.iter_mut().filter(|(given, _)| *given == name);
+        named.for_each(|(_, value)| *value = edit(value));
+    }
+
     /// Adds an option after all the others.
     pub fn append(&mut self, name: &'static str, value: String) {
         self.0.push((name, value));

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::context::Job;
-use super::spec::Stage;
+use super::selection::Selection;
+use super::show_input::show_input;
+use super::spec::{ReplayMode, Stage};
 use super::stats::{AttemptStats, ProcessorTime, State, now};
 use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::base::ids::{AttemptId, Phase, TaskName};
@@ -34,6 +36,8 @@ pub struct Attempt<'a> {
     pub time: ProcessorTime,
     /// The most resident bytes that any of its commands had.
     peak_memory: u64,
+    /// This is set if the attempt is part of a search, and reads only these records.
+    pub selection: Option<&'a Selection>,
     /// This is made when the first command runs. A task that runs only classes needs no folder.
     task_env: Option<TaskEnv>,
 }
@@ -53,7 +57,7 @@ impl<'a> Attempt<'a> {
             (TASK_OUTPUT_DIR, job.committer.side_folder_uri(&id.to_string())),
         ];
         let mut reports = TaskStderr::new(&job.spec.report_rules);
-        reports.echoes = job.spec.run_options.replays(phase);
+        reports.echo_label = job.spec.run_options.echo_label(&id);
         Self {
             job,
             id,
@@ -62,6 +66,7 @@ impl<'a> Attempt<'a> {
             reports,
             time: ProcessorTime::default(),
             peak_memory: 0,
+            selection: None,
             task_env: None,
         }
     }
@@ -97,12 +102,17 @@ impl<'a> Attempt<'a> {
         source: impl Source,
         sink: &mut dyn Sink,
     ) -> Result<Flow> {
+        if self.is_replayed_as(ReplayMode::ShowInput) {
+            return Ok((show_input(stage, input, source)?, 0));
+        }
         let (command, pipes) = match stage {
             Stage::Class(class) => return class.run(input, source, sink, self.job.shuffle),
             Stage::Command(command, pipes) => (command, pipes),
         };
         let Job { spec, supervisor, pipe_size, observer, .. } = *self.job;
         let (rules, private_folder) = (spec.rules(self.id.task.name.phase), &self.private_folder());
+        let is_mapper = std::ptr::eq(stage, &spec.stages.mapper);
+        let shares_terminal = self.is_replayed_as(ReplayMode::Interactive);
         let task_env = self.task_env.take().map_or_else(|| self.make_task_env(), Ok)?;
         let task_env = &*self.task_env.insert(task_env);
         let launch = Launch {
@@ -111,10 +121,11 @@ impl<'a> Attempt<'a> {
             task_env,
             private_folder,
             supervisor,
-            timeout: spec.timeout,
+            timeout: spec.timeout.filter(|_| !shares_terminal),
             container: &rules.container,
             exit_code_counts: spec.exit_code_counts,
-            may_leave_input: rules.may_leave_input && std::ptr::eq(stage, &spec.stages.mapper),
+            may_leave_input: rules.may_leave_input && is_mapper,
+            shares_terminal,
             pipe_size,
             usage: Default::default(),
         };
@@ -132,12 +143,30 @@ impl<'a> Attempt<'a> {
         *if is_combiner { &mut self.time.combiner } else { &mut self.time.command } +=
             usage.processor_time;
         self.peak_memory = self.peak_memory.max(usage.peak_memory);
+        if let Some(selection) = self.selection {
+            selection.seen().written.get_or_insert(reader.records);
+        } else if is_mapper && read.is_ok() {
+            reader.mention_stray_lines(&pipes.output_split.separator);
+        }
         read.map(|read| (read, reader.records)).map_err(|error| {
             match error.downcast_ref::<Exited>() {
                 Some(exited) => explain(exited, command, task_env, &self.reports.log.text()),
                 None => error,
             }
         })
+    }
+
+    fn is_replayed_as(&self, mode: ReplayMode) -> bool {
+        self.job.spec.run_options.replays_as(self.id.task.name.phase, mode)
+    }
+
+    /// Narrows the task's input to the attempt's selection, if it has one.
+    pub fn selected<S: Source>(&self, types: Types, source: S) -> impl Source + use<'a, S> {
+        let selection = self.selection;
+        move |sink: &mut dyn Sink| match selection {
+            Some(selection) => selection.feed(types, source, sink),
+            None => source(sink),
+        }
     }
 
     fn private_folder(&self) -> PathBuf {
@@ -182,10 +211,13 @@ impl<'a> Attempt<'a> {
         self.reports.counters().add(builtin::FILE_SYSTEM, &of_store, amount as i64);
     }
 
-    /// Keeps the files that the attempt wrote.
+    /// Keeps the files that the attempt wrote, unless it read only a selection.
     pub fn commit(&mut self) -> Result<()> {
         self.reports.counters().check(&self.job.spec.report_rules.limits)?;
         self.reports.mention_dropped_line();
+        if self.selection.is_some() {
+            return Ok(());
+        }
         self.job.committer.commit_attempt(&self.id.to_string())
     }
 

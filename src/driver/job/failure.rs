@@ -34,6 +34,7 @@ pub struct Replay {
     /// The command that runs the whole job.
     pub command: shell::Line,
     pub task: TaskName,
+    pub reads_stdin: bool,
 }
 
 /// A line of a task's log, cut to at most `limit` bytes and marked if it was cut.
@@ -96,12 +97,18 @@ impl fmt::Display for TaskFailure {
 
 impl fmt::Display for Replay {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { command, task } = self;
+        let Self { command, task, reads_stdin } = self;
         let what = match task.phase {
             Phase::Map => "this task alone",
             Phase::Reduce => "the maps and this task",
         };
         let secrets = command.what_to_fill_in();
-        write!(formatter, "To run {what}:\n  {command} --only-task {task}{secrets}")
+        let input = if *reads_stdin { ", given the same standard input" } else { "" };
+        let replay = format!("{command} --only-task {task}");
+        writeln!(
+            formatter,
+            "To find the record on which it fails{input}:\n  {replay} --find-record"
+        )?;
+        write!(formatter, "To run {what}{input}:\n  {replay}{secrets}")
     }
 }

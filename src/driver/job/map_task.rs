@@ -86,6 +86,7 @@ impl Attempt<'_> {
         self.properties.extend(ends.property(split, self.job.workspace)?);
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
         let source = |sink: &mut dyn Sink| spec.input.read(split, sink, progress);
+        let source = self.selected(types, source);
         let mut collector = shuffle.map(Shuffle::collector);
         let flow = match (&mut collector, spec.run_options.value_order) {
             (None, _) => self.run_to_part(mapper, types, source),

@@ -5,6 +5,7 @@ pub mod bad_records;
 mod context;
 pub mod failure;
 mod file_ends;
+mod finding;
 pub mod history;
 pub mod lint;
 mod map_task;
@@ -14,6 +15,9 @@ pub mod observer;
 mod phases;
 mod reduce_task;
 mod schedule;
+mod search;
+mod selection;
+mod show_input;
 pub mod spec;
 pub mod stats;
 mod tolerated;
@@ -85,8 +89,9 @@ pub fn run(
         links.lend_to(&std::env::current_dir()?, supervisor)?;
     }
     let is_kept = matches!(purpose, Purpose::Output { .. });
+    let is_durable = is_kept && !spec.run_options.prints_output;
     let folder = &spec.output.folder;
-    let committer = &*folder.store().committer(folder.path(), supervisor, workspace, is_kept)?;
+    let committer = &*folder.store().committer(folder.path(), supervisor, workspace, is_durable)?;
     let mut summary = new_summary(spec);
     let entry = is_kept.then(|| history::Entry::start(&mut summary, &spec.notices));
     observer.on_job_start(&summary);
@@ -181,7 +186,10 @@ fn new_summary(spec: &JobSpec) -> JobSummary {
         id: JobId::started_at(start, 1),
         name: secrets::mask(&spec.name),
         user: user_name(),
-        output: secrets::mask(&spec.output.folder.uri()),
+        output: match spec.run_options.prints_output {
+            true => spec.output.given.clone(),
+            false => secrets::mask(&spec.output.folder.uri()),
+        },
         maps: spec.splits.len(),
         reduces: spec.reducers,
         state: State::Running,

@@ -20,7 +20,8 @@ pub struct Progress<'a> {
     pub counters: &'a Counters,
 }
 
-/// Worker threads call `on_report` and `on_retry`. The thread that runs the job calls the rest.
+/// Worker threads call `on_report`, `on_retry` and `on_finding`. The thread that runs the job
+/// calls the rest.
 pub trait Observer: Sync {
     /// The job has its id, and no task has started.
     fn on_job_start(&mut self, job: &JobSummary);
@@ -31,6 +32,8 @@ pub trait Observer: Sync {
     fn on_report(&self, attempt: &AttemptId, reports: &mut TaskStderr);
     /// The task's last attempt has failed, and another follows.
     fn on_retry(&self, task: &TaskStats);
+    /// `--find-record` has ended its search, and these lines say what it found.
+    fn on_finding(&self, finding: String);
     fn on_task_end(&self, task: &TaskStats);
     fn on_phase_end(&self, phase: Phase);
     /// `output` is the output path as the user gave it.

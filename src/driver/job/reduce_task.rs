@@ -10,7 +10,7 @@ use super::schedule::Tasks;
 use super::spec::Stage;
 use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Topic;
-use crate::driver::format::record::{Discard, Types};
+use crate::driver::format::record::{Discard, Sink, Types};
 use crate::driver::hadoop::counters::builtin;
 use crate::driver::shuffle::{MapOutput, Shuffle};
 
@@ -69,11 +69,12 @@ impl Attempt<'_> {
         let (partition, maps, mut groups) =
             (self.id.task.name.number as u32, self.job.spec.splits.len() as u64, 0);
         let (read, written) = if size.is_some() {
-            self.run_to_part(reducer, shuffle.types(), |sink| {
+            let source = self.selected(shuffle.types(), |sink: &mut dyn Sink| {
                 let delivered = shuffle.deliver(input, partition, sink, progress)?;
                 groups = delivered.groups;
                 Ok(delivered.records)
-            })?
+            });
+            self.run_to_part(reducer, shuffle.types(), source)?
         } else {
             self.run_without_input(reducer, shuffle.types())?
         };

@@ -14,13 +14,16 @@ use anyhow::{Error, Result, anyhow};
 use super::attempt::Attempt;
 use super::context::{Job, ProgressFn};
 use super::failure::masked;
+use super::finding;
 use super::observer::Progress;
-use super::stats::{State, TaskStats};
+use super::selection::Selection;
+use super::spec::ReplayMode;
+use super::stats::{AttemptStats, State, TaskStats};
 use crate::driver::base::diagnostic::{Diagnostic, RetryPolicy, classify_resource_error};
-use crate::driver::base::ids::{Phase, TaskName};
+use crate::driver::base::ids::{AttemptId, Phase, TaskName};
 use crate::driver::base::notices::Topic;
 use crate::driver::base::supervisor::Stopped;
-use crate::driver::base::{meter, secrets, threads};
+use crate::driver::base::{console, meter, secrets, threads};
 use crate::driver::hadoop::counters::Counters;
 
 /// A task's progress is shared between threads as an integer from 0 to this.
@@ -230,29 +233,59 @@ fn run_task<T: Tasks>(job: &Job, tasks: &T, task: usize, share: &AtomicU32) -> F
     };
     let is_replayed = job.spec.run_options.replays(T::PHASE);
     let attempts = if is_replayed { 1 } else { job.spec.rules(T::PHASE).attempts };
-    loop {
-        let mut attempt = Attempt::new(job, stats.next_attempt_id());
+    let run = |id: AttemptId, selection: Option<&Selection>| {
+        let mut attempt = Attempt::new(job, id);
+        attempt.selection = selection;
         let work = || threads::catch_panic(|| tasks.attempt(&mut attempt, task, &progress));
         let (result, time) = meter::measure(work);
         attempt.time.driver = time;
-        let result = result
-            .and_then(|output| attempt.commit().map(|()| output))
-            .map_err(classify_resource_error);
-        let state = match &result {
-            Ok(_) => State::Succeeded,
-            Err(error) if error.is::<Stopped>() => State::Killed,
-            Err(_) => State::Failed,
-        };
-        let failure = result.as_ref().err().map(|error| Diagnostic::of(error).context("Error"));
-        let is_worth_retrying = state == State::Failed
-            && failure.as_ref().is_some_and(|failure| failure.policy == RetryPolicy::Retry);
-        stats.state = state;
-        stats.attempts.push(attempt.end(state, failure.map(masked)));
+        end_attempt(attempt, result)
+    };
+    let is_searched = job.spec.run_options.replays_as(T::PHASE, ReplayMode::FindRecord);
+    let selection = is_searched.then(Selection::all);
+    loop {
+        let (attempt, result) = run(stats.next_attempt_id(), selection.as_ref());
+        if let (Some(all), State::Failed) = (&selection, attempt.state) {
+            find_record(job, &attempt, all, &|part| run(attempt.id.clone(), Some(part)).0);
+        }
+        let is_worth_retrying = attempt.state == State::Failed
+            && attempt.failure.as_ref().is_some_and(|failure| failure.policy == RetryPolicy::Retry);
+        stats.state = attempt.state;
+        stats.attempts.push(attempt);
         if !is_worth_retrying || stats.attempts.len() >= attempts || job.supervisor.check().is_err()
         {
             share.store(WHOLE, Relaxed);
             return (task, stats, result);
         }
         job.observer.on_retry(&stats);
+    }
+}
+
+/// Commits an attempt whose work has succeeded, and removes what is left of it.
+fn end_attempt<T>(mut attempt: Attempt, result: Result<T>) -> (AttemptStats, Result<T>) {
+    let result = result
+        .and_then(|output| attempt.commit().map(|()| output))
+        .map_err(classify_resource_error);
+    let state = match &result {
+        Ok(_) => State::Succeeded,
+        Err(error) if error.is::<Stopped>() => State::Killed,
+        Err(_) => State::Failed,
+    };
+    let failure = result.as_ref().err().map(|error| Diagnostic::of(error).context("Error"));
+    (attempt.end(state, failure.map(masked)), result)
+}
+
+/// An error in the search is only shown, because the task's own failure is what ends the job.
+fn find_record(
+    job: &Job,
+    failed: &AttemptStats,
+    all: &Selection,
+    run: &dyn Fn(&Selection) -> AttemptStats,
+) {
+    let first = all.seen().clone();
+    match finding::find(job.spec, failed, first, run, &|| job.supervisor.check()) {
+        Ok(finding) => job.observer.on_finding(finding),
+        Err(error) if error.is::<Stopped>() => {}
+        Err(error) => console::show_error(&error.context("--find-record")),
     }
 }

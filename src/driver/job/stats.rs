@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::failure::{JobFailure, Replay, TaskFailure, log_tail};
 use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::base::ids::{AttemptId, JobId, Phase, TaskId};
-use crate::driver::job::spec::RunOptions;
+use crate::driver::job::spec::{ReplayMode, RunOptions};
 
 use crate::driver::hadoop::counters::{Counters, builtin};
 
@@ -160,14 +160,21 @@ impl TaskStats {
         let error = attempts.last().and_then(|attempt| attempt.failure.as_ref());
         // A replay has just shown the whole log, and its user knows the command.
         let is_replay = run_options.only_task == Some(id.name);
-        let log = attempts.last().filter(|_| !is_replay).map_or("", |attempt| &attempt.log);
+        let is_searched = is_replay && run_options.replay_mode == ReplayMode::FindRecord;
+        let log = attempts.last().filter(|_| !is_replay || is_searched);
+        let log = log.map_or("", |attempt| &attempt.log);
+        let search = (is_replay && !is_searched)
+            .then(|| "to find the record on which it fails, add --find-record".to_owned());
         TaskFailure {
             heading: format!("{} task {id} failed{times}{reading}", self.phase().name()),
             cause: error.map(|error| error.message.clone()),
             stderr_tail: log_tail(log, QUOTED_LINES),
-            hints: Vec::from_iter(error.and_then(|error| error.hint.clone())),
-            replay: (!is_replay)
-                .then(|| Replay { command: run_options.command.clone(), task: id.name }),
+            hints: Vec::from_iter(error.and_then(|error| error.hint.clone()).or(search)),
+            replay: (!is_replay).then(|| Replay {
+                command: run_options.command.clone(),
+                task: id.name,
+                reads_stdin: run_options.stdin_copy.is_some(),
+            }),
         }
     }
 

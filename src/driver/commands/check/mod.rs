@@ -57,6 +57,7 @@ fn run(invocation: &Invocation) -> Result<u8> {
     results.validate(&invocation.sources())?;
     let resources = resources.resolve()?;
     let mut job = LocalJob::new(invocation, job, &resources);
+    job.read_stdin(&resources)?;
     let given = job.arguments()?;
     lint::warn_of_glibc(&given, &invocation.notices);
     // The commands that `check` prints need an output, although it writes none itself.

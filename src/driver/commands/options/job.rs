@@ -23,6 +23,10 @@ pub struct JobOptions {
     /// Hide your virtualenv and user packages from the tasks, as a cluster's nodes lack them
     #[arg(long)]
     pub no_user_packages: bool,
+
+    /// Pass the tasks' standard error on as it comes, with the task's name before each line
+    #[arg(long)]
+    pub show_stderr: bool,
 }
 
 impl JobOptions {

@@ -4,6 +4,7 @@
 mod counters;
 mod job;
 mod log;
+mod replay;
 mod resources;
 mod results;
 mod site;
@@ -12,6 +13,7 @@ mod sources;
 pub use self::counters::{CounterOptions, FAILED_CHECK};
 pub use self::job::JobOptions;
 pub use self::log::LogOptions;
+pub use self::replay::ReplayOptions;
 pub use self::resources::ResourceOptions;
 pub use self::results::ResultOptions;
 pub use self::site::{SiteOptions, with_generic};

@@ -26,6 +26,7 @@ pub const COMMAND: Command = Command {
         ("threads", "limit the tasks with -D mapreduce.job.running.map.limit=N"),
         ("site", "the cluster has its own settings; give the job's settings with -D"),
         ("only-task", "run that task on this machine, without submit"),
+        ("show-stderr", "read the tasks' logs afterwards, with yarn logs -applicationId ID"),
         ("overwrite", "remove the old output first, with hadoop fs -rm -r"),
     ],
     run,

@@ -22,6 +22,7 @@ use crate::driver::base::ids::JobId;
 use crate::driver::base::notices::Notices;
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::base::{console, secrets, shell};
+use crate::driver::commands::streams;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::job::failure::JobFailure;
@@ -66,6 +67,7 @@ impl Submission {
                 )
             );
         }
+        streams::refuse_on_cluster(&arguments)?;
         // Hadoop reads some -conf files that the driver refuses, so an error here is left to Hadoop.
         let site = Conf::new(notices);
         let mut conf = settings::generic(&arguments, &site).unwrap_or(site);

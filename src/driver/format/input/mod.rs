@@ -6,6 +6,7 @@ mod lines;
 mod listing;
 mod overlong;
 mod plan;
+mod position;
 mod split;
 mod stream;
 #[cfg(test)]
@@ -21,11 +22,13 @@ pub use self::format::Format;
 use self::lines::{Lines, each_line};
 pub use self::listing::{ListOptions, is_hidden, list};
 pub use self::plan::{SplitSizes, plan};
+pub use self::position::Position;
 pub use self::split::{Piece, Split};
 pub use self::xml::Marks;
-use super::record::{BareLines, Sink, Types, count_lines};
+use super::record::{BareLines, Discard, Sink, Types, count_lines};
 use super::sequence;
 use crate::driver::base::notices::{Notices, Topic};
+use crate::driver::storage::Location;
 use crate::properties::MAX_LINE_LENGTH;
 use crate::protocol::{BOM, LineEnds};
 
@@ -103,6 +106,26 @@ impl Input {
             before += piece.length;
         }
         Ok(records.get())
+    }
+
+    /// Finds the file and the position of the split's record `index`, counted from 0. `check` can
+    /// stop the work.
+    pub fn locate<'a>(
+        &self,
+        split: &'a Split,
+        index: u64,
+        check: &dyn Fn() -> Result<()>,
+    ) -> Result<(&'a Location, Position)> {
+        let read = |piece: &Piece, count: position::Count| {
+            let count = |offset, more| check().and_then(|()| count(offset, more));
+            self.read_piece(piece, &mut Discard, &count)
+        };
+        let (piece, index, offset) = position::find(&split.pieces, index, &read)?;
+        let position = match self.is_sequence(piece)? {
+            true => position::of_record(piece, index, &read)?,
+            false => position::of_line(piece, offset, check)?,
+        };
+        Ok((&piece.file.location, position))
     }
 
     fn read_piece(

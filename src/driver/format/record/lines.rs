@@ -5,9 +5,12 @@ use std::io::{
 };
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use crate::buffer::ReadBuffer;
+use crate::driver::base::secrets;
 use crate::protocol::{KeySplit, LineEnds};
+use crate::quote;
 use crate::scan::{
     Lanes, {self},
 };
@@ -48,11 +51,35 @@ pub struct LineSplit {
     /// None if the whole line is the key.
     key: Option<KeySplit>,
     marks: Vec<u32>,
+    pub unsplit: Unsplit,
+}
+
+/// The lines that had no separator. A line that has one costs nothing here.
+#[derive(Default)]
+pub struct Unsplit {
+    pub count: u64,
+    /// The first such line, quoted.
+    pub first: String,
+}
+
+impl Unsplit {
+    #[inline(always)]
+    fn add(&mut self, line: &[u8]) {
+        if self.count == 0 {
+            self.keep(line);
+        }
+        self.count += 1;
+    }
+
+    #[cold]
+    fn keep(&mut self, line: &[u8]) {
+        self.first = quote(&secrets::mask_bytes(line));
+    }
 }
 
 impl LineSplit {
     pub fn new(key: Option<KeySplit>) -> Self {
-        Self { key, marks: Vec::new() }
+        Self { key, marks: Vec::new(), unsplit: Unsplit::default() }
     }
 
     /// Calls `put` for each of `lines`, which end in LF, and returns how many there were.
@@ -81,11 +108,24 @@ impl LineSplit {
                     continue;
                 }
                 let (key, value) = match long_separator {
-                    Some(split) => split.split(&lines[start..at]),
+                    Some(split) => {
+                        let (key, value) = split.split(&lines[start..at]);
+                        if key.len() == at - start
+                            && (split.fields == 1 || !key.contains_str(&split.separator))
+                        {
+                            self.unsplit.add(key);
+                        }
+                        (key, value)
+                    }
                     None if separators >= fields => {
                         (&lines[start..key_end], &lines[key_end + 1..at])
                     }
-                    None => (&lines[start..at], &lines[at..at]),
+                    None => {
+                        if separators == 0 {
+                            self.unsplit.add(&lines[start..at]);
+                        }
+                        (&lines[start..at], &lines[at..at])
+                    }
                 };
                 put(key, value)?;
                 (start, separators, count) = (at + 1, 0, count + 1);
@@ -123,8 +163,6 @@ fn every_line_has(separator: u8, lines: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use bstr::ByteSlice;
-
     use super::*;
 
     #[test]
@@ -151,6 +189,8 @@ mod tests {
                 Ok(())
             };
             assert_eq!(split.for_each(&text, check).unwrap(), text.lines().count() as u64);
+            let unsplit = text.lines().filter(|line| !line.contains_str(&key.separator));
+            assert_eq!(split.unsplit.count, unsplit.count() as u64);
             assert_eq!(every_line_has(b',', &text), text.lines().all(|line| line.contains(&b',')));
         }
     }

@@ -45,6 +45,11 @@ pub trait Sink {
         None
     }
 
+    /// Waits until the program behind the sink, if there is one, has read every record so far.
+    fn wait_until_read(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Passes on what is held back. Called once, after the last record.
     fn finish(&mut self) -> Result<()> {
         Ok(())

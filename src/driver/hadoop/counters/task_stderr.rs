@@ -60,8 +60,8 @@ pub struct TaskStderr<'a> {
     pub discard: bool,
     /// The first counter line that was ignored because of `discard`.
     pub first_discarded: Option<String>,
-    /// Whether plain lines also go to the driver's standard error, as they come.
-    pub echoes: bool,
+    /// If this is set, the log's lines also go to the driver's standard error, after this label.
+    pub echo_label: Option<String>,
     pub status: Option<String>,
     pub log: TaskLog,
     /// The first line that looks like a counter's and that Hadoop drops.
@@ -78,7 +78,7 @@ impl<'a> TaskStderr<'a> {
             cached_lines: HashMap::new(),
             pending: Vec::new(),
             last_plain_progress: None,
-            echoes: false,
+            echo_label: None,
             status: None,
             log: TaskLog::default(),
             dropped: None,
@@ -149,7 +149,7 @@ impl<'a> TaskStderr<'a> {
             }
             Err(complaint) => {
                 let (complaint, line) = (secrets::mask(&complaint), &*secrets::mask_bytes(line));
-                self.log.push_line(&[complaint.as_bytes(), b": ", line].concat());
+                self.log_line(&[complaint.as_bytes(), b": ", line].concat());
                 self.dropped.get_or_insert_with(|| {
                     format!(
                         "{}; write {}counter:GROUP,NAME,INTEGER with two commas, no space and a \
@@ -163,11 +163,15 @@ impl<'a> TaskStderr<'a> {
         }
     }
 
-    fn read_plain_line(&mut self, line: &[u8]) -> bool {
+    fn log_line(&mut self, line: &[u8]) {
         self.log.push_line(line);
-        if self.echoes {
-            console::verbatim(&[line, b"\n"].concat());
+        if let Some(label) = &self.echo_label {
+            console::verbatim(&[label.as_bytes(), line, b"\n"].concat());
         }
+    }
+
+    fn read_plain_line(&mut self, line: &[u8]) -> bool {
+        self.log_line(line);
         if self.dropped.is_none() && self.rules.marker.find(line).is_some() {
             self.dropped =
                 Some(format!("{}; start the line with {}", quote(line), self.rules.prefix));

@@ -18,7 +18,7 @@ use anyhow::{Result, ensure};
 
 pub use self::phase_rules::PhaseRules;
 pub use self::pipes::protocol;
-pub use self::run_options::RunOptions;
+pub use self::run_options::{ReplayMode, RunOptions};
 pub use self::stages::{Stage, Stages};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::ids::Phase;

@@ -4,6 +4,7 @@ mod read;
 mod write;
 
 pub use self::read::ReportReader;
+pub use self::write::Outlet;
 use crate::driver::format::record::{Types, Writable};
 use crate::protocol::KeySplit;
 
@@ -35,4 +36,17 @@ pub struct Pipes {
     pub ignores_key: bool,
     pub output: Protocol,
     pub output_split: KeySplit,
+}
+
+impl Pipes {
+    /// Lines of a key, a tab and a value, in both directions.
+    pub fn text() -> Self {
+        Self {
+            input: Protocol::Text,
+            input_separator: b"\t".into(),
+            ignores_key: false,
+            output: Protocol::Text,
+            output_split: KeySplit { separator: b"\t".into(), fields: 1 },
+        }
+    }
 }

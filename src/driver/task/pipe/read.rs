@@ -9,6 +9,7 @@ use super::{Pipes, Protocol};
 use crate::buffer::ReadBuffer;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::notices::Topic;
+use crate::driver::base::wording::{counted, with_commas};
 use crate::driver::format::record::{FLUSH_SIZE, LineSplit, LineStream, Sink, typedbytes};
 use crate::driver::hadoop::counters::{ReportRules, TaskStderr};
 use crate::driver::task::process::{Drain, Drained};
@@ -19,6 +20,10 @@ use crate::quote;
 const LONGEST_REPORT: usize = 1 << 20;
 const SAMPLED_HEAD: u64 = 64 << 10;
 const SAMPLED_TAIL: usize = 512;
+/// Lines without a separator look like a mistake if there are at most this many, or if they are
+/// at most one in `FEW_SHARE`.
+const FEW_LINES: u64 = 5;
+const FEW_SHARE: u64 = 10;
 
 impl Pipes {
     /// `longest` is the size in bytes past which a record is refused.
@@ -64,6 +69,30 @@ enum OutputDecoder {
         buffer: ReadBuffer,
         retry_at: usize,
     },
+}
+
+impl RecordReader<'_> {
+    /// Warns if a few of a mapper's lines lack the separator that all the others have.
+    pub fn mention_stray_lines(&self, separator: &[u8]) {
+        let OutputDecoder::Lines(_, split) = &self.decoder else { return };
+        let (count, records) = (split.unsplit.count, self.records);
+        let is_few = count <= FEW_LINES && count * 2 < records || count * FEW_SHARE <= records;
+        // Either of these mistakes also makes such lines, and its own notice says more.
+        let causes = [Topic::CounterOnStdout, Topic::CarriageReturn];
+        if count == 0 || !is_few || causes.iter().any(|cause| self.rules.notices.has(cause)) {
+            return;
+        }
+        let message = format!(
+            "a mapper printed {} without the separator {} among {} with it, such as {}; every line \
+             on standard output is a record, so print messages to standard error, as with \
+             print(..., file=sys.stderr)",
+            counted(count as usize, "line"),
+            quote(separator),
+            with_commas((records - count).into()),
+            split.unsplit.first
+        );
+        self.rules.notices.warn(Topic::StrayLine, message);
+    }
 }
 
 impl Drain for RecordReader<'_> {

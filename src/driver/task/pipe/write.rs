@@ -7,24 +7,40 @@ use crate::driver::format::record::{BareLines, FLUSH_SIZE, Sink, Types, Writable
 use crate::driver::storage::Origin;
 use crate::driver::task::process::Stdin;
 
+/// Takes the bytes that records are encoded as, a block at a time.
+pub trait Outlet {
+    /// `origin` is where the same bytes lie, if they come unchanged from a local file.
+    fn write(&mut self, bytes: &[u8], origin: Option<Origin>) -> Result<()>;
+
+    fn wait_until_read(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Outlet for Stdin<'_> {
+    fn write(&mut self, bytes: &[u8], origin: Option<Origin>) -> Result<()> {
+        Stdin::write(self, bytes, origin)
+    }
+
+    fn wait_until_read(&mut self) -> Result<()> {
+        Stdin::wait_until_read(self)
+    }
+}
+
 impl Pipes {
-    pub fn writer<'a, 'b>(
-        &'a self,
-        types: Types,
-        stdin: &'a mut Stdin<'b>,
-    ) -> RecordWriter<'a, 'b> {
+    pub fn writer<'a>(&'a self, types: Types, stdin: &'a mut dyn Outlet) -> RecordWriter<'a> {
         RecordWriter { pipes: self, types, stdin, buffer: Vec::new() }
     }
 }
 
-pub struct RecordWriter<'a, 'b> {
+pub struct RecordWriter<'a> {
     pipes: &'a Pipes,
     types: Types,
-    stdin: &'a mut Stdin<'b>,
+    stdin: &'a mut dyn Outlet,
     buffer: Vec<u8>,
 }
 
-impl RecordWriter<'_, '_> {
+impl RecordWriter<'_> {
     #[inline(always)]
     fn encode(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let (types, out) = (self.types, &mut self.buffer);
@@ -74,7 +90,7 @@ fn write_raw(kind: Writable, bare: &[u8], out: &mut Vec<u8>) {
     kind.store(bare, out);
 }
 
-impl Sink for RecordWriter<'_, '_> {
+impl Sink for RecordWriter<'_> {
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         self.encode(key, value)?;
         self.flush_if_full()
@@ -111,6 +127,11 @@ impl Sink for RecordWriter<'_, '_> {
         joins.then(|| (pipes.input_separator.clone(), self as _))
     }
 
+    fn wait_until_read(&mut self) -> Result<()> {
+        self.finish()?;
+        self.stdin.wait_until_read()
+    }
+
     fn finish(&mut self) -> Result<()> {
         self.stdin.write(&self.buffer, None)?;
         self.buffer.clear();
@@ -118,7 +139,7 @@ impl Sink for RecordWriter<'_, '_> {
     }
 }
 
-impl BareLines for RecordWriter<'_, '_> {
+impl BareLines for RecordWriter<'_> {
     fn send(&mut self, lines: &[u8], origin: Option<Origin>) -> Result<()> {
         self.finish()?;
         self.stdin.write(lines, origin)

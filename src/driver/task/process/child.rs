@@ -57,7 +57,7 @@ impl Launch<'_> {
     ) -> Result<T> {
         let [(input, to_input), (output, to_output), (errors, to_errors)] =
             [self.pipe()?, self.pipe()?, self.pipe()?];
-        let child = self.spawn([input.as_fd(), to_output.as_fd(), to_errors.as_fd()])?;
+        let mut child = self.spawn([input.as_fd(), to_output.as_fd(), to_errors.as_fd()])?;
         drop((to_output, to_errors));
         let pid = Pid::from_child(&child);
         let (group, feeding) = (self.supervisor.adopt(pid), Feeding::default());
@@ -73,6 +73,10 @@ impl Launch<'_> {
             });
             // The child is not yet reaped, so its process group id cannot have been reused.
             drop(group);
+            if self.shares_terminal {
+                // It leads no group. The supervisor ends whatever it has started.
+                let _ = child.kill();
+            }
             let ended = self.reap(child, &monitor);
             let unread = self.empty_input(&input, &feeding, served.is_ok() && ended.is_ok());
             let fed = threads::outcome(feeder?.join());
@@ -128,8 +132,10 @@ impl Launch<'_> {
                 .args(self.command.arguments())
                 .current_dir(folder)
                 .env_clear()
-                .envs(variables)
-                .process_group(0);
+                .envs(variables);
+            if !self.shares_terminal {
+                process.process_group(0);
+            }
             let [stdin, stdout, stderr] = pipes.map(|pipe| pipe.try_clone_to_owned());
             process.stdin(stdin?).stdout(stdout?).stderr(stderr?).spawn()
         };

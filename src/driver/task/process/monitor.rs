@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use signal_hook::consts::{SIGTTIN, SIGTTOU};
 
+use super::clues::NEEDS_TERMINAL;
 use super::command::Command;
 use super::environment::TaskEnv;
 use super::stdin::Feeding;
@@ -34,6 +36,8 @@ pub struct Launch<'a> {
     pub container: &'a Container,
     pub exit_code_counts: bool,
     pub may_leave_input: bool,
+    /// The program stays in the driver's process group, so that it may read from the terminal.
+    pub shares_terminal: bool,
     pub pipe_size: usize,
     pub notices: &'a Notices,
     /// What the program used. It is set when the program ends, even by failing.
@@ -96,12 +100,29 @@ impl<'a> Monitor<'a> {
         self.last_check = Instant::now();
         match self.exit()? {
             None => {
+                self.check_stopped()?;
                 self.alive = self.last_check;
                 self.peak_memory = self.peak_memory.max(os::peak_memory(self.pid));
             }
             Some(succeeded) => self.check_orphans(succeeded)?,
         }
         self.check_progress()
+    }
+
+    /// The system stops a program that uses the terminal from the background, and nothing would
+    /// continue it.
+    fn check_stopped(&self) -> Result<()> {
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        // The call fails if the program has just ended.
+        let status = waitid(WaitId::Pid(self.pid), options).ok().flatten();
+        let signal = status.and_then(|status| status.stopping_signal());
+        if matches!(signal, Some(SIGTTIN | SIGTTOU)) && !self.launch.shares_terminal {
+            let command = &self.launch.command.text;
+            bail!(
+                diagnostic!("{command:?} waits for the terminal").hint(NEEDS_TERMINAL).no_retry()
+            );
+        }
+        Ok(())
     }
 
     /// Handles a program that has ended while other processes still hold its pipes open.

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, PipeWriter, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -61,6 +61,21 @@ impl<'a> Stdin<'a> {
             }
         }
         Err(Stopped.into())
+    }
+
+    /// Waits until the child has emptied the pipe.
+    pub fn wait_until_read(&mut self) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            // The driver empties the pipe of a child that has failed, but abandons it first.
+            let is_empty = ioctl_fionread(&self.pipe)? == 0;
+            if self.feeding.abandoned.load(Ordering::Relaxed) {
+                return Err(Stopped.into());
+            } else if is_empty {
+                return Ok(());
+            }
+            std::thread::sleep((start.elapsed() / 8).clamp(SHORTEST_NAP / 8, LONGEST_NAP));
+        }
     }
 
     /// A child that finds a writer waiting wakes it at every read. For `uniq`, which reads 4 KiB at

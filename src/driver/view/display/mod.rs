@@ -3,12 +3,14 @@
 mod hadoop;
 mod terminal;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use self::hadoop::HadoopLog;
 use self::terminal::Terminal;
 use crate::driver::base::console;
 use crate::driver::base::ids::{AttemptId, Phase};
+use crate::driver::base::wording::counted;
 use crate::driver::hadoop::counters::TaskStderr;
 use crate::driver::job::observer::{Observer, Progress};
 use crate::driver::job::stats::{JobStats, JobSummary, State, TaskStats};
@@ -31,6 +33,10 @@ pub enum Style {
 pub struct Display {
     style: Style,
     screen: Screen,
+    /// Whether the tasks' standard error has been passed on, so that the summary need not mention it.
+    pub has_shown_stderr: bool,
+    /// What `--find-record` found. It is printed last, below the failure that it explains.
+    finding: OnceLock<String>,
 }
 
 enum Screen {
@@ -42,7 +48,22 @@ enum Screen {
 
 impl Display {
     pub fn new(style: Style) -> Self {
-        Self { style, screen: Screen::Blank }
+        Self { style, screen: Screen::Blank, has_shown_stderr: false, finding: OnceLock::new() }
+    }
+
+    /// Says that there is standard error to read, if there is some that the user has not seen.
+    fn stderr_mention(&self, job: &JobStats) -> Option<String> {
+        let attempts = job.tasks.iter().filter_map(TaskStats::successful_attempt);
+        let count = attempts.filter(|attempt| !attempt.log.trim().is_empty()).count();
+        let is_due = job.summary.state == State::Succeeded && self.style != Style::Quiet;
+        (is_due && count > 0 && !self.has_shown_stderr).then(|| {
+            format!(
+                "{} wrote to standard error. Read it with streamrun job -logs {}, or add \
+                 --show-stderr",
+                counted(count, "task"),
+                job.summary.id
+            )
+        })
     }
 }
 
@@ -83,6 +104,10 @@ impl Observer for Display {
         }
     }
 
+    fn on_finding(&self, finding: String) {
+        let _ = self.finding.set(finding);
+    }
+
     fn on_task_end(&self, task: &TaskStats) {
         if let Screen::Terminal(terminal) = &self.screen {
             terminal.forget(task);
@@ -96,9 +121,16 @@ impl Observer for Display {
     }
 
     fn on_job_end(&self, job: &JobStats, output: &str) {
+        let mention = self.stderr_mention(job);
         match &self.screen {
-            Screen::Log(log) => log.conclude(job, output),
-            Screen::Terminal(terminal) => terminal.conclude(job, output),
+            Screen::Log(log) => {
+                mention.inspect(|mention| console::line("INFO", "streamrun", mention));
+                log.conclude(job, output);
+            }
+            Screen::Terminal(terminal) => {
+                terminal.conclude(job, output);
+                mention.inspect(|mention| console::bare(mention));
+            }
             Screen::Blank => {}
         }
         if let Some(failure) = &job.summary.failure
@@ -106,6 +138,9 @@ impl Observer for Display {
             && self.style != Style::Unseen
         {
             console::line("ERROR", "streamrun", failure.root_cause());
+        }
+        if let Some(Err(error)) = self.finding.get().map(|finding| console::print(finding)) {
+            console::show_error(&error);
         }
     }
 }
