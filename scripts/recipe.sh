@@ -4,9 +4,10 @@
 
 checkout=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
-# Builds the programs and prints the driver's path, which depends on the target.
+# Builds the programs and prints the driver's path, which depends on the target. Arguments go to Cargo.
+# shellcheck disable=SC2120
 build() {
-    (cd "$checkout" && cargo build --release --locked --message-format=json-render-diagnostics) |
+    (cd "$checkout" && cargo build --release --locked "$@" --message-format=json-render-diagnostics) |
         sed -n 's/.*"executable":"\([^"]*\/streamrun\)".*/\1/p'
 }
 

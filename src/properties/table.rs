@@ -38,6 +38,24 @@ table! {
         SENSITIVE_KEYS = "hadoop.security.sensitive-config-keys";
     }
 
+    Handling::Read("S3") => {
+        S3_ACCESS_KEY = "fs.s3a.access.key";
+        S3_SECRET_KEY = "fs.s3a.secret.key";
+        S3_SESSION_TOKEN = "fs.s3a.session.token";
+        S3_CREDENTIALS_PROVIDER = "fs.s3a.aws.credentials.provider";
+        S3_ENDPOINT = "fs.s3a.endpoint";
+        S3_REGION = "fs.s3a.endpoint.region";
+        S3_PATH_STYLE = "fs.s3a.path.style.access";
+        S3_USES_TLS = "fs.s3a.connection.ssl.enabled", fallback "true";
+        S3_TIMEOUT = "fs.s3a.connection.timeout", fallback "10s";
+        S3_RETRIES = "fs.s3a.retry.limit", fallback "7";
+        S3_BLOCK_SIZE = "fs.s3a.block.size", fallback "32M";
+        S3_PART_SIZE = "fs.s3a.multipart.size";
+        S3_ENCRYPTION = "fs.s3a.encryption.algorithm";
+        S3_ENCRYPTION_KEY = "fs.s3a.encryption.key";
+        S3_REQUESTER_PAYS = "fs.s3a.requester.pays.enabled", fallback "false";
+    }
+
     Handling::Read("Listing and splits") => {
         INPUT_DIR = "mapreduce.input.fileinputformat.inputdir", old "mapred.input.dir";
         INPUT_RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive",

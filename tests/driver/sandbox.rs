@@ -66,6 +66,15 @@ impl Sandbox {
         command.env("PATH", format!("{}:{}", links.display(), std::env::var("PATH").unwrap()));
         command.env("BIN", Path::new(STREAMRUN).parent().unwrap()).env("ROOT", in_checkout(""));
         command.env("XDG_STATE_HOME", self.path("../state")).env("TMPDIR", self.path("../tmp"));
+        // A test reaches no S3 server and no metadata address unless it names its own.
+        let inherited =
+            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_"));
+        inherited.for_each(|(name, _)| _ = command.env_remove(name));
+        command
+            .env("AWS_ENDPOINT_URL", "http://127.0.0.1:0")
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+        command.env("AWS_CONFIG_FILE", self.path(".aws/config"));
+        command.env("AWS_SHARED_CREDENTIALS_FILE", self.path(".aws/credentials"));
         command
     }
 

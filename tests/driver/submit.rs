@@ -289,7 +289,7 @@ fn an_interrupt_kills_the_clusters_job() {
 #[test]
 fn a_local_run_refuses_a_clusters_path_with_both_cures() {
     let sandbox = Sandbox::new().file("in", "");
-    for paths in ["-input hdfs://nn/in -output out", "-input in -output s3a://bucket/out"] {
+    for paths in ["-input viewfs://nn/in -output out", "-input in -output gs://bucket/out"] {
         let ran = sandbox.run(&format!("streamrun {paths} -mapper cat")).exits(1);
         ran.logs("streamrun submit").logs("hadoop fs -get");
     }

@@ -2,6 +2,7 @@
 
 #[allow(dead_code)]
 mod proxy;
+mod s3;
 #[allow(dead_code)]
 #[path = "../driver/sandbox.rs"]
 mod sandbox;

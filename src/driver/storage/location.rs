@@ -74,7 +74,7 @@ impl Location {
     }
 
     pub fn is_in_store_of(&self, other: &Self) -> bool {
-        self.store.uri_prefix() == other.store.uri_prefix()
+        self.store.identity() == other.store.identity()
     }
 
     /// Whether this is `folder` or lies below it, judged by the two paths alone.

@@ -12,6 +12,8 @@ mod hdfs;
 mod location;
 #[cfg(feature = "remote")]
 mod remote;
+#[cfg(feature = "remote")]
+mod s3;
 mod status;
 mod store;
 mod stores;

@@ -18,9 +18,13 @@ use crate::driver::base::supervisor::Supervisor;
 /// Callers act on the kinds `NotFound`, `NotADirectory` and `AlreadyExists` of an I/O error. For
 /// any other failure, a store should put a diagnostic in the error: see [`super::diagnostic_in`].
 pub trait Store: Send + Sync {
-    /// What precedes a path in its URI, such as `file:` or `hdfs://host:8020`. Two stores that
-    /// have the same prefix are the same file system.
+    /// What precedes a path in its URI, such as `file:` or `hdfs://host:8020`.
     fn uri_prefix(&self) -> &str;
+
+    /// Two stores that have the same identity are the same file system.
+    fn identity(&self) -> &str {
+        self.uri_prefix()
+    }
 
     /// The start of the names of its counters, such as the `FILE` of `FILE_BYTES_READ`.
     fn counter_scheme(&self) -> &'static str;
@@ -82,6 +86,12 @@ pub trait Store: Send + Sync {
     fn set_modified(&self, path: &Path, time: SystemTime) -> io::Result<()>;
 
     fn set_mode(&self, path: &Path, mode: u32) -> io::Result<()>;
+
+    /// Whether the folder holds only what a job has not finished publishing. The next job's
+    /// committer replaces that. It cannot happen where a rename publishes the output.
+    fn is_unfinished_output(&self, _folder: &Path) -> io::Result<bool> {
+        Ok(false)
+    }
 
     /// Starts a job's output at `folder`. `workspace` is a local folder that is removed when the
     /// job ends. An output that the driver only reads back and deletes is not `is_durable`.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::disk::{Disk, NAME_NODE};
 use super::location::Location;
@@ -130,6 +130,11 @@ impl Stores {
         })
     }
 
+    /// Whether a path has named S3, whose credentials are then the driver's own.
+    pub fn has_used_s3(&self) -> bool {
+        self.remote.roots.lock().unwrap().keys().any(|root| root.starts_with("s3"))
+    }
+
     /// The same stores, for paths that are local unless they say otherwise.
     pub fn with_local_default(&self) -> Self {
         Self { default: self.local.clone(), refuses_bare_paths: false, ..self.clone() }
@@ -164,7 +169,7 @@ impl Stores {
             );
             return Ok((self.default.clone(), text));
         };
-        match self.store_for(scheme, authority)? {
+        match self.store_for(scheme, authority).with_context(|| text.to_owned())? {
             Some(root) => Ok((root, path)),
             None => bail!(no_such_store(scheme, text)),
         }
@@ -202,6 +207,10 @@ impl RemoteStores {
         Ok(match scheme {
             #[cfg(feature = "remote")]
             "hdfs" => Some(Arc::new(super::hdfs::Hdfs::new(authority, &self.conf, self.buffer)?)),
+            #[cfg(feature = "remote")]
+            "s3" | "s3a" | "s3n" => {
+                Some(Arc::new(super::s3::S3::new(scheme, authority, &self.conf, self.buffer)?))
+            }
             _ => None,
         })
     }

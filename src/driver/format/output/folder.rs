@@ -55,7 +55,11 @@ impl Output {
     }
 
     pub fn exists(&self) -> Result<bool> {
-        Ok(self.status()?.is_some())
+        Ok(self.status()?.is_some() && !self.is_unfinished()?)
+    }
+
+    fn is_unfinished(&self) -> Result<bool> {
+        Ok(self.folder.store().is_unfinished_output(self.folder.path())?)
     }
 
     /// Publishes what the job's tasks have committed. An output that has not `passed` its checks
@@ -103,6 +107,9 @@ impl Output {
         if let Some(needed) = needs.find(|path| path.starts_with(&real) || path.seems_within(&real))
         {
             return refuse(&format!("this job uses {needed}"), "give -output another path");
+        }
+        if self.is_unfinished()? {
+            return Ok(());
         }
         match first_foreign(&self.folder, true)? {
             Some(other) => {

@@ -99,10 +99,9 @@ impl JobSpec {
         let (files, uris) = list(&input::list_options(&conf)?, &stores, conf.notices())?;
         let splits = plan(&input.format, &files, &input::split_sizes(&input.format, &conf, site)?)?;
         run_options.validate([splits.len(), reducers])?;
-        if run_options.overwrites {
-            let sources = shipments.iter().map(|shipment| &shipment.source.location);
-            output.check_replaceable(files.iter().map(|file| &file.location).chain(sources))?;
-        }
+        // Even without --overwrite, a job replaces what a killed one left half published.
+        let sources = shipments.iter().map(|shipment| &shipment.source.location);
+        output.check_replaceable(files.iter().map(|file| &file.location).chain(sources))?;
 
         let name = conf.text(JOB_NAME)?;
         for (property, value) in [
@@ -116,7 +115,8 @@ impl JobSpec {
             conf.set(property, &value)?;
         }
         let shipped = Arc::new(Shipped::new(arguments, stores.imitates_cluster()));
-        let client = Client { is_local, hides_packages: run_options.hides_packages, shipped };
+        let (hides_packages, hides_s3_keys) = (run_options.hides_packages, stores.has_used_s3());
+        let client = Client { is_local, hides_packages, hides_s3_keys, shipped };
         let timeout = conf.integer::<i64>(TASK_TIMEOUT)?.filter(|&timeout| timeout > 0);
         Ok(Self {
             exit_code_counts: conf.flag(NONZERO_EXIT_FAILS)?,
@@ -152,9 +152,12 @@ impl JobSpec {
 
     /// The memory that a running task needs for a remote input or output.
     pub fn buffer_per_task(&self) -> usize {
-        let mut used = self.files.iter().map(|file| &file.location).chain([&self.output.folder]);
-        let is_remote = used.any(|location| location.local_path().is_none());
-        if is_remote { self.run_options.storage.buffer() } else { 0 }
+        let reads = self.files.iter().any(|file| file.location.local_path().is_none());
+        let writes = self.output.folder.local_path().is_none();
+        // Only a map with no reducers does both at once.
+        let files =
+            if reads && writes && self.reducers == 0 { 2 } else { (reads || writes).into() };
+        files * self.run_options.storage.buffer()
     }
 
     pub fn rules(&self, phase: Phase) -> &PhaseRules {

@@ -7,5 +7,7 @@ mod sync;
 mod version;
 mod write;
 
+#[cfg(feature = "remote")]
+pub use self::staging::merge;
 pub use self::status::identity;
 pub use self::store::{Disk, NAME_NODE, RESERVED};

@@ -151,7 +151,7 @@ impl Committer for Staging<'_> {
 }
 
 /// Moves the files of an attempt's folder into the job's.
-fn merge(from: &Path, into: &Path) -> Result<()> {
+pub fn merge(from: &Path, into: &Path) -> Result<()> {
     for entry in from.read_dir()? {
         let entry = entry?;
         let (source, target) = (entry.path(), into.join(entry.file_name()));

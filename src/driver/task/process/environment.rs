@@ -37,6 +37,8 @@ pub struct Client {
     pub is_local: bool,
     /// Python finds neither the caller's virtualenv nor their user packages.
     pub hides_packages: bool,
+    /// The driver uses S3, so tasks get its keys only if the job hands them on, as by `-cmdenv`.
+    pub hides_s3_keys: bool,
     pub shipped: Arc<Shipped>,
 }
 
@@ -45,6 +47,7 @@ pub struct EnvRules {
     /// The environment of Hadoop's Java process, in which the program is looked for.
     container: Environment,
     value_limit: Option<usize>,
+    hides_s3_keys: bool,
     shipped: Arc<Shipped>,
 }
 
@@ -61,7 +64,8 @@ impl EnvRules {
     pub fn new(conf: &Conf, property: &str, client: &Client) -> Result<Self> {
         let is_local = client.is_local;
         let inherits = |(name, _): &(OsString, OsString)| {
-            is_local || INHERITED.iter().any(|known| name == known)
+            let is_hidden = client.hides_s3_keys && is_s3_key(&name.to_string_lossy());
+            is_local && !is_hidden || INHERITED.iter().any(|known| name == known)
         };
         let mut container: Environment = std::env::vars_os().filter(inherits).collect();
         if !is_local {
@@ -89,7 +93,12 @@ impl EnvRules {
         }
         let value_limit =
             conf.integer::<i32>(TRUNCATE_LIMIT)?.and_then(|limit| limit.try_into().ok());
-        Ok(Self { container, value_limit, shipped: client.shipped.clone() })
+        Ok(Self {
+            container,
+            value_limit,
+            hides_s3_keys: client.hides_s3_keys,
+            shipped: client.shipped.clone(),
+        })
     }
 
     /// `own` holds the attempt's own properties, which appear under their old names too.
@@ -108,7 +117,8 @@ impl EnvRules {
 
         let mut variables = container.clone();
         let old = own.iter().filter_map(|(name, value)| Some((old_name(name)?, &**value)));
-        for (name, value) in conf.all().chain(old) {
+        let shown = conf.all().filter(|(name, _)| !(self.hides_s3_keys && is_s3_key(name)));
+        for (name, value) in shown.chain(old) {
             let value = scope.expand(value).with_context(|| format!("property {name}"))?;
             let value =
                 self.value_limit.map_or_else(|| value.clone(), |limit| java::cut(&value, limit));
@@ -129,6 +139,14 @@ impl EnvRules {
             shipped: self.shipped.clone(),
         })
     }
+}
+
+/// Whether a variable or a property holds credentials for S3.
+fn is_s3_key(name: &str) -> bool {
+    let variables = ["_ACCESS_KEY_ID", "_SECRET_ACCESS_KEY", "_TOKEN"];
+    let properties = [".access.key", ".secret.key", ".session.token", "AccessKeyId", "AccessKey"];
+    name.starts_with("AWS_") && variables.iter().any(|end| name.ends_with(end))
+        || name.starts_with("fs.s3") && properties.iter().any(|end| name.ends_with(end))
 }
 
 /// Replaces each `$NAME` by its value, as YARN does when it starts a container.
