@@ -3,6 +3,7 @@
 mod exec;
 mod formats;
 mod heads;
+mod log_questions;
 #[allow(dead_code)]
 #[path = "../driver/sandbox.rs"]
 mod sandbox;
