@@ -169,3 +169,25 @@ impl Script<'_> {
         wanted.find_iter(self.text).map(|found| found.range()).filter(starts_command).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_keeps_its_number_of_lines() {
+        let pieces = "\n,\n,\n, ,\t,\r,\",',`,\\,$,(,),{,},#,;,&,<<,E,/,é,. ,PATH=,HADOOP_HOME=,\
+                      /x/bin/hadoop,/hadoop-streaming.jar, fs -,$BASH_SOURCE";
+        let pieces = Vec::from_iter(pieces.split(','));
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut changed = 0;
+        for _ in 0..40 {
+            let text = String::from_iter((0..300).map(|_| pieces[random.usize(..pieces.len())]));
+            assert_eq!(syntax::contexts(text.as_bytes()).len(), text.len());
+            let Some(copy) = redirect(text.as_bytes(), "/home") else { continue };
+            assert_eq!(copy.text.find_iter("\n").count(), text.matches('\n').count(), "{text:?}");
+            changed += 1;
+        }
+        assert!(changed > 20);
+    }
+}
