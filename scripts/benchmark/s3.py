@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from .workspace import PROJECT, Store, Workspace, call
 
-# This is not the tests' port, so that their server may stay up.
-PORT = 8433
+# The default is not the tests' port, so that their server may stay up.
+PORT = os.environ.get("S3_LAB_PORT", "8963")
 BUCKET = "jobs"
 _SIGNED = (
     "exec curl --silent --show-error --fail --aws-sigv4 aws:amz:$AWS_REGION:s3"
@@ -20,7 +20,7 @@ BUCKET_URL = f"http://127.0.0.1:{PORT}/{BUCKET}"
 
 
 def _script(workspace: Workspace, action: str) -> str:
-    settings = {"S3_LAB": str(workspace.root / "s3"), "S3_LAB_PORT": str(PORT)}
+    settings = {"S3_LAB": str(workspace.root / "s3"), "S3_LAB_PORT": PORT}
     return call(PROJECT / "scripts/s3-server", action, env=os.environ | settings)
 
 
