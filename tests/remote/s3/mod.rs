@@ -1,6 +1,7 @@
 //! Jobs on the S3 server that `scripts/s3-server` starts.
 
 mod faults;
+mod heads;
 mod mock;
 mod reading;
 mod settings;
