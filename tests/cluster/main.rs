@@ -2,6 +2,8 @@
 
 mod exec;
 mod formats;
+#[cfg(feature = "remote")]
+mod hdfs;
 mod heads;
 mod log_questions;
 #[allow(dead_code)]

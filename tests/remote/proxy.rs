@@ -39,8 +39,12 @@ pub struct Proxy {
 impl Proxy {
     /// Passes everything on to `server` until it is given a rule.
     pub fn start(server: SocketAddr) -> Self {
-        assert!(server.ip().is_loopback());
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_at(([127, 0, 0, 1], 0).into(), server)
+    }
+
+    pub fn start_at(address: SocketAddr, server: SocketAddr) -> Self {
+        assert!(address.ip().is_loopback() && server.ip().is_loopback());
+        let listener = TcpListener::bind(address).unwrap();
         let rule: Rule = Box::new(|_, _| Action::Pass);
         let shared = Arc::new(Shared { rule: Mutex::new(rule), faults: AtomicUsize::new(0) });
         let proxy = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };

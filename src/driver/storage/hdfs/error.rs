@@ -23,6 +23,7 @@ pub fn reason(error: &HdfsError) -> String {
     let text = match error {
         HdfsError::IOError(error) => error.to_string(),
         HdfsError::PermissionDenied(text)
+        | HdfsError::GSSAPIError(_, _, text)
         | HdfsError::RPCError(_, text)
         | HdfsError::FatalRPCError(_, text) => text.clone(),
         HdfsError::DataTransferError(text) if text.starts_with("All DataNodes failed") => {

@@ -10,6 +10,7 @@ use crate::driver::hadoop::conf::{CONF_DIR, Conf};
 use crate::properties::DEFAULT_FS;
 
 const DEFAULT_PORT: u16 = 8020;
+const DYNAMIC_BUILD: &str = "cargo rustc -r --bin streamrun -- -C target-feature=-crt-static";
 const RPC_TIMEOUT: &str = "ipc.client.rpc-timeout.ms";
 const SOCKET_TIMEOUT: &str = "dfs.client.socket-timeout";
 
@@ -52,12 +53,12 @@ impl Settings {
             .get("hadoop.security.authentication")
             .is_some_and(|method| method != "simple");
         ensure!(
-            !(uses_kerberos && cfg!(target_feature = "crt-static")),
+            !uses_kerberos || can_load_libraries(),
             diagnostic!(
                 "hdfs://{authority} needs Kerberos, whose library this static build of streamrun \
                  cannot load"
             )
-            .hint("use a dynamic build: RUSTFLAGS='-C target-feature=-crt-static' cargo build -r")
+            .hint(format!("make a dynamic build with {DYNAMIC_BUILD}"))
             .exit_code(IO_AT_SUBMISSION)
         );
         Ok(Self { authority, address, can_fail_over, uses_kerberos, properties })
@@ -78,6 +79,14 @@ impl Settings {
         let millis = self.properties[name].parse().ok().filter(|&millis| millis > 0);
         Duration::from_millis(millis.unwrap_or(u32::MAX).into())
     }
+}
+
+/// [`DYNAMIC_BUILD`] changes only how the program is linked, so this code cannot know that when it
+/// is compiled.
+fn can_load_libraries() -> bool {
+    let has_shared_libc = |maps: String| maps.contains("/libc.so") || maps.contains("/libc-2");
+    !cfg!(target_feature = "crt-static")
+        || std::fs::read_to_string("/proc/self/maps").is_ok_and(has_shared_libc)
 }
 
 /// The client library does not expand `${name}`, and does not trim every value.

@@ -22,12 +22,12 @@ use hdfs_native::file::FileWriter;
 
 use super::connection::{Connection, text};
 use super::write::{OpenFile, unique_name};
-use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
+use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, RetryPolicy, diagnostic};
 use crate::driver::base::supervisor::Supervisor;
 use crate::driver::storage::commit::Committer;
 use crate::driver::storage::location::{Entry, Location};
 use crate::driver::storage::remote::runtime::{self, clean_up, wait};
-use crate::driver::storage::stream::Writer;
+use crate::driver::storage::stream::{Writer, diagnostic_in};
 
 const PREFIX: &str = ".streamrun-";
 const OLD: &str = "old-";
@@ -120,12 +120,27 @@ impl<'a> Staging<'a> {
                 self.upload(location, &path)?;
             } else {
                 ensure!(status.is_file(), "HDFS cannot hold the side file {:?}", location.name());
-                let mut writer = Box::new(OpenFile::create(&self.connection, path)?);
-                writer.copy_from(&mut *entry.open_whole()?)?;
-                writer.finish()?;
+                self.put(&path, Some(&entry))?;
             }
         }
         Ok(())
+    }
+
+    /// Writes a copy of `source`, or an empty file. No further attempt follows if this fails, so it
+    /// tries again by itself.
+    fn put(&self, path: &str, source: Option<&Entry>) -> Result<()> {
+        let write = || {
+            let mut writer = Box::new(OpenFile::create(&self.connection, path.to_owned())?);
+            if let Some(source) = source {
+                writer.copy_from(&mut *source.open_whole()?)?;
+            }
+            writer.finish().map(drop)
+        };
+        let may_pass = |error: &io::Error| {
+            diagnostic_in(error).is_some_and(|failure| failure.policy == RetryPolicy::Retry)
+        };
+        let retry = |error| if may_pass(&error) { write() } else { Err(error) };
+        write().or_else(retry).or_else(retry).map_err(|error| self.explain(error))
     }
 
     fn explain(&self, error: io::Error) -> anyhow::Error {
@@ -201,8 +216,7 @@ impl Committer for Staging<'_> {
         self.side_files.publish(false, &|| Ok(()))?;
         self.upload(&self.side_folder, &self.path("new"))?;
         if marks_success {
-            let marker = OpenFile::create(&self.connection, self.path("new/_SUCCESS"));
-            marker.and_then(|file| Box::new(file).finish()).map_err(|error| self.explain(error))?;
+            self.put(&self.path("new/_SUCCESS"), None)?;
         }
         // A signal must not come between a rename and its answer, or between the two of `replace`.
         let runtime = runtime::get()?;

@@ -104,7 +104,7 @@ impl Store for Hdfs {
                 opened => opened,
             }
         }))?;
-        Ok(Box::new(OpenFile::new(&self.connection, path.to_owned(), writer)))
+        Ok(Box::new(OpenFile::for_append(&self.connection, path.to_owned(), writer)))
     }
 
     fn make_folders(&self, path: &Path) -> io::Result<()> {

@@ -2,9 +2,12 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::{Either, select};
 use hdfs_native::HdfsError;
 use hdfs_native::file::FileWriter;
 
@@ -13,6 +16,8 @@ use super::error;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::storage::remote::runtime;
 use crate::driver::storage::stream::Writer;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
 
 /// Sixteen hexadecimal digits that no other writer chooses.
 pub fn unique_name() -> String {
@@ -25,23 +30,55 @@ pub struct OpenFile {
     path: String,
     writer: FileWriter,
     written: u64,
+    is_new: bool,
 }
 
 impl OpenFile {
-    pub fn new(connection: &Arc<Connection>, path: String, writer: FileWriter) -> Self {
-        Self { connection: connection.clone(), path, writer, written: 0 }
+    pub fn for_append(connection: &Arc<Connection>, path: String, writer: FileWriter) -> Self {
+        Self { connection: connection.clone(), path, writer, written: 0, is_new: false }
     }
 
     /// The file's folder must exist.
     pub fn create(connection: &Arc<Connection>, path: String) -> io::Result<Self> {
         let writer = runtime::wait(connection.create(&path, false))?;
-        Ok(Self::new(connection, path, writer))
+        Ok(Self { connection: connection.clone(), path, writer, written: 0, is_new: true })
     }
 
     /// The data nodes hold all the bytes once this returns.
     fn close(&mut self) -> io::Result<u64> {
-        let closed = runtime::wait(async { Ok(self.writer.close().await) })?;
+        let closed = runtime::wait(async { Ok(self.close_promptly().await) })?;
         closed.map(|()| self.written).map_err(|error| self.explain(&error))
+    }
+
+    /// The name node closes a file only when a data node has reported its last block. If that
+    /// report is a moment late, as it was for one file in five, the client sleeps for half a second.
+    /// A new file has its full length once the name node has had the first request to close it, so
+    /// from then on the sleep can be cut short by asking again.
+    async fn close_promptly(&mut self) -> hdfs_native::Result<()> {
+        let Self { connection, path, writer, written, is_new } = self;
+        if !*is_new || *written == 0 {
+            return writer.close().await;
+        }
+        let (client, length) = (&connection.client, *written as usize);
+        let has_full_length = async {
+            for pause in std::iter::successors(Some(FIRST_PAUSE), |pause| Some(*pause * 2)) {
+                tokio::time::sleep(pause).await;
+                if client.get_file_info(path).await.is_ok_and(|file| file.length == length) {
+                    break;
+                }
+            }
+        };
+        if let Either::Left((closed, _)) = select(pin!(writer.close()), pin!(has_full_length)).await
+        {
+            return closed;
+        }
+        match writer.close().await {
+            // The first request has closed the file after all, so its last block can be read.
+            Err(_) if client.read(path).await.is_ok_and(|file| file.file_length() == length) => {
+                Ok(())
+            }
+            closed => closed,
+        }
     }
 
     /// A lost connection fails only the attempt, and the next one writes the file anew.
@@ -51,7 +88,9 @@ impl OpenFile {
             return error::to_io(error, &uri);
         }
         let failure = diagnostic!("cannot write {uri}: {}", error::reason(error));
-        io::Error::other(failure.hint("check that this machine can reach the data nodes"))
+        io::Error::other(
+            failure.hint("check that this machine can reach the name node and the data nodes"),
+        )
     }
 }
 
