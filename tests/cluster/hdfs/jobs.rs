@@ -11,8 +11,8 @@ fn a_job_gives_the_parts_and_user_counters_that_it_gives_through_submit() {
     let sandbox = Sandbox::new().file("in/a", text(130_000)).file("b", text(70_000));
     let hdfs = OnHdfs::new(sandbox.file("m.sh", mapper));
     hdfs.succeed("fs -put b $H/in");
-    let job = "-D mapreduce.job.maps=1 -files m.sh -input $H/in -mapper 'sh m.sh' -reducer cat \
-               -numReduceTasks 2";
+    let job = "-D mapreduce.job.maps=1 -D mapreduce.map.speculative=false -files m.sh \
+               -input $H/in -mapper 'sh m.sh' -reducer cat -numReduceTasks 2";
     let here = hdfs.succeed(&format!("streamrun {job} -output $H/here"));
     let there = hdfs.succeed(&format!("streamrun submit {job} -output $H/there"));
     hdfs.succeed("hadoop fs -get $H/here $H/there . && diff -r here there");

@@ -1,11 +1,12 @@
 //! Tests that need a name node and a data node with settings of their own.
 
 use std::net::{SocketAddr, TcpStream};
-use std::process::{Child, Stdio};
+use std::process::Child;
+use std::time::{Duration, Instant};
 
 use super::proxy::{Action, Direction, Proxy};
 use super::{OnHdfs, free_address, site, text};
-use crate::sandbox::{Sandbox, eventually};
+use crate::sandbox::Sandbox;
 
 const JAVA: &str = "${JAVA_HOME:+$JAVA_HOME/bin/}java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC \
                     -Xmx400m -cp $HADOOP_HOME/hadoop.jar:.:$HADOOP_HOME/etc org.apache.hadoop.hdfs.server";
@@ -33,13 +34,23 @@ impl Servers {
         folder.succeed(&format!("{JAVA}.namenode.NameNode -format -force"));
         let mut servers = Self { name_node, daemons: Vec::new(), folder };
         servers.add("namenode.NameNode");
-        eventually(|| TcpStream::connect(name_node).is_ok());
+        servers.wait_until(|_| TcpStream::connect(name_node).is_ok());
         servers
     }
 
     fn add(&mut self, class: &str) {
-        let mut daemon = self.folder.command(&format!("exec {JAVA}.{class}"));
-        self.daemons.push(daemon.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        let mut daemon = self.folder.command(&format!("exec {JAVA}.{class} >> log 2>&1"));
+        self.daemons.push(daemon.spawn().unwrap());
+    }
+
+    /// Java can take minutes to start on a busy machine.
+    fn wait_until(&mut self, is_ready: impl Fn(&Self) -> bool) {
+        let start = Instant::now();
+        while !is_ready(self) {
+            let are_up = self.daemons.iter_mut().all(|daemon| daemon.try_wait().unwrap().is_none());
+            assert!(are_up && start.elapsed().as_secs() < 300, "{}", self.folder.read("log"));
+            std::thread::sleep(Duration::from_millis(500));
+        }
     }
 
     fn answers(&self, command: &str) -> bool {
@@ -61,8 +72,8 @@ impl Drop for Servers {
 fn a_name_node_in_safe_mode_is_named_before_any_task_runs() {
     // No data node ever comes.
     let settings = ["dfs.namenode.safemode.min.datanodes=1".to_owned()];
-    let servers = Servers::start(&settings);
-    eventually(|| servers.answers("-ls /"));
+    let mut servers = Servers::start(&settings);
+    servers.wait_until(|servers| servers.answers("-ls /"));
     let output = format!("hdfs://{}/out", servers.name_node);
     let sandbox = Sandbox::new().file("in", "a\n");
     let ran =
@@ -85,7 +96,7 @@ fn a_job_outlives_a_data_nodes_broken_connections_and_the_servers_settings_count
         "fs.trash.interval=60".to_owned(),
     ]);
     servers.add("datanode.DataNode");
-    eventually(|| servers.answers("-put -f core-site.xml /ready"));
+    servers.wait_until(|servers| servers.answers("-put -f core-site.xml /ready"));
     let hdfs = OnHdfs::at(&servers.name_node.to_string(), Sandbox::new().file("in", text(150_000)));
     let job = "streamrun --overwrite -D mapreduce.job.maps=1 --site dfs.blocksize=1m -mapper cat \
                -reducer NONE";
