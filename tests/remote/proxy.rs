@@ -91,8 +91,12 @@ impl Shared {
     fn relay(&self, direction: Direction, mut from: TcpStream, mut to: TcpStream) {
         let _ = to.set_nodelay(true);
         let (mut buffer, mut action) = (vec![0; 64 << 10], Action::Pass);
-        while let Ok(count @ 1..) = from.read(&mut buffer) {
-            if action != Action::Pass {
+        while let Ok(count) = from.read(&mut buffer) {
+            if count == 0 {
+                // A client of HDFS closes its own direction before the last answer has come.
+                let _ = to.shutdown(Shutdown::Write);
+                return;
+            } else if action != Action::Pass {
                 continue;
             }
             action = self.rule.lock().unwrap()(direction, &buffer[..count]);
