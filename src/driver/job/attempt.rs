@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -19,7 +19,7 @@ use crate::driver::format::record::{Sink, Types};
 use crate::driver::hadoop::counters::{TaskStderr, builtin};
 use crate::driver::storage::Location;
 use crate::driver::task::pipe::ReportReader;
-use crate::driver::task::process::{Exited, Launch, TaskEnv, explain};
+use crate::driver::task::process::{Command, Exited, Launch, TaskEnv, explain};
 use crate::properties::{
     ATTEMPT_ID, JOB_ID, TASK_ID, TASK_IS_MAP, TASK_OUTPUT_DIR, TASK_PARTITION,
 };
@@ -109,27 +109,11 @@ impl<'a> Attempt<'a> {
             Stage::Class(class) => return class.run(input, source, sink, self.job.shuffle),
             Stage::Command(command, pipes) => (command, pipes),
         };
-        let Job { spec, supervisor, pipe_size, observer, .. } = *self.job;
-        let (rules, private_folder) = (spec.rules(self.id.task.name.phase), &self.private_folder());
-        let is_mapper = std::ptr::eq(stage, &spec.stages.mapper);
-        let shares_terminal = self.is_replayed_as(ReplayMode::Interactive);
+        let Job { spec, observer, .. } = *self.job;
+        let private_folder = self.private_folder();
         let task_env = self.task_env.take().map_or_else(|| self.make_task_env(), Ok)?;
-        let task_env = &*self.task_env.insert(task_env);
-        let launch = Launch {
-            notices: &spec.notices,
-            command,
-            task_env,
-            private_folder,
-            supervisor,
-            timeout: spec.timeout.filter(|_| !shares_terminal),
-            container: &rules.container,
-            exit_code_counts: spec.exit_code_counts,
-            may_leave_input: rules.may_leave_input && is_mapper,
-            shares_terminal,
-            pipe_size,
-            usage: Default::default(),
-        };
-        let mut reader = pipes.reader(sink, &spec.report_rules, rules.container.bytes / 4);
+        let launch = self.launch(stage, command, &task_env, &private_folder);
+        let mut reader = pipes.reader(sink, &spec.report_rules, launch.container.bytes / 4);
         let on_report = |reports: &mut TaskStderr| observer.on_report(&self.id, reports);
         let read = launch.run(
             |stdin| {
@@ -138,22 +122,58 @@ impl<'a> Attempt<'a> {
             },
             [&mut reader, &mut ReportReader::new(&mut self.reports, &on_report)],
         );
-        let usage = launch.usage.into_inner().unwrap_or_default();
-        let is_combiner = spec.stages.combiner.as_ref().is_some_and(|it| std::ptr::eq(it, stage));
-        *if is_combiner { &mut self.time.combiner } else { &mut self.time.command } +=
-            usage.processor_time;
-        self.peak_memory = self.peak_memory.max(usage.peak_memory);
+        self.add_usage(stage, launch);
         if let Some(selection) = self.selection {
             selection.seen().written.get_or_insert(reader.records);
-        } else if is_mapper && read.is_ok() {
+        } else if std::ptr::eq(stage, &spec.stages.mapper) && read.is_ok() {
             reader.mention_stray_lines(&pipes.output_split.separator);
         }
+        let task_env = self.task_env.insert(task_env);
         read.map(|read| (read, reader.records)).map_err(|error| {
             match error.downcast_ref::<Exited>() {
                 Some(exited) => explain(exited, command, task_env, &self.reports.log.text()),
                 None => error,
             }
         })
+    }
+
+    fn launch<'b>(
+        &self,
+        stage: &Stage,
+        command: &'b Command,
+        task_env: &'b TaskEnv,
+        private_folder: &'b Path,
+    ) -> Launch<'b>
+    where
+        'a: 'b,
+    {
+        let Job { spec, supervisor, pipe_size, .. } = *self.job;
+        let rules = spec.rules(self.id.task.name.phase);
+        let shares_terminal = self.is_replayed_as(ReplayMode::Interactive);
+        Launch {
+            notices: &spec.notices,
+            command,
+            task_env,
+            private_folder,
+            supervisor,
+            timeout: spec.timeout.filter(|_| !shares_terminal),
+            container: &rules.container,
+            exit_code_counts: spec.exit_code_counts,
+            may_leave_input: rules.may_leave_input && std::ptr::eq(stage, &spec.stages.mapper),
+            shares_terminal,
+            pipe_size,
+            usage: Default::default(),
+        }
+    }
+
+    /// Charges the attempt with what a command that has ended used.
+    fn add_usage(&mut self, stage: &Stage, launch: Launch) {
+        let usage = launch.usage.into_inner().unwrap_or_default();
+        let combiner = self.job.spec.stages.combiner.as_ref();
+        let is_combiner = combiner.is_some_and(|combiner| std::ptr::eq(combiner, stage));
+        *if is_combiner { &mut self.time.combiner } else { &mut self.time.command } +=
+            usage.processor_time;
+        self.peak_memory = self.peak_memory.max(usage.peak_memory);
     }
 
     fn is_replayed_as(&self, mode: ReplayMode) -> bool {
