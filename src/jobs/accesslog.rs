@@ -1,7 +1,7 @@
 //! `accesslog-map`: counts the requests of an access log by status.
 
 use std::collections::BTreeSet;
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{Break, Continue};
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -77,6 +77,12 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
             keywords.add(finder.needle(), 1)?;
         }
         Ok(Continue(()))
+    })?;
+    bad.confirm_kind(task, |head, whole, bad| {
+        log::read(head, whole, |entry, line| match entry {
+            Some(_) => Ok(Break(())),
+            None => bad.skip_line(line).map(Continue),
+        })
     })?;
     for (status, count) in by_status.iter().enumerate().filter(|&(_, &count)| count > 0) {
         task.output.emit(format!("{status:03}"), count)?;

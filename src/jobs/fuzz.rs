@@ -5,9 +5,9 @@ use std::ops::ControlFlow::Continue;
 use bstr::{BString, ByteSlice};
 use serde_json::Value;
 
-use super::orders;
-use super::read::csv::Dialect;
+use super::read::csv::{Dialect, Quotes};
 use super::read::{BadRecords, Record, Split, csv, json, log, xml};
+use super::{count, orders};
 use crate::fuzz::{Target, same_at_any_read_size, seeds};
 use crate::{Result, Task};
 
@@ -43,6 +43,16 @@ pub const TARGETS: &[Target] = &[
         check: check_access_log,
         seeds: || seeds(&[include_bytes!("../../fixtures/access-odd.log")]),
     },
+    Target {
+        name: "table",
+        check: check_table,
+        seeds: || {
+            seeds(&[
+                b"# a note\nSales\nk,note,v,\na,x,NA,\nb,,\xA35,y\nTotal,,5,\n",
+                b"#Version: 1\n#Fields: k v\na 1\nb -\n#Fields: k v\n",
+            ])
+        },
+    },
     Target { name: "orders", check: check_orders, seeds: || seeds(&[ORDERS]) },
 ];
 
@@ -66,7 +76,7 @@ fn csv_rows(input: &[u8], dialect: Dialect) -> Rows {
     let read = |task: &mut Task, split: &Split, rows: &mut Rows| {
         csv::read(&mut task.input, split, dialect, 0, |row| {
             rows.push((0..).map_while(|at| Some(row.field(at)?.bytes().into())).collect());
-            Ok(Continue(row.width()))
+            Ok(Continue(()))
         })
     };
     rows(input, read).0
@@ -75,6 +85,8 @@ fn csv_rows(input: &[u8], dialect: Dialect) -> Rows {
 /// Any fields that are written in quotes read back as they were.
 fn check_csv(input: &[u8]) {
     csv_rows(input, Dialect::USUAL);
+    let quotes = Quotes { have_backslashes: true, ..Quotes::USUAL };
+    csv_rows(input, Dialect { quotes, ..Dialect::USUAL });
     let text = input.replace("\r", "\n");
     let fields = |row: &[u8]| Vec::from_iter(row.split_str(",").map(BString::from));
     let table = Rows::from_iter(text.split_str(";").map(fields));
@@ -83,7 +95,8 @@ fn check_csv(input: &[u8]) {
         let escaped = row.iter().map(|field| field.replace("\"", "\"\""));
         file.extend([b"\"", &bstr::join("\",\"", escaped)[..], b"\"\n"].concat());
     }
-    assert_eq!(csv_rows(&file, Dialect { delimiters: b",", has_quotes: true }), table);
+    let quotes = Quotes { may_hold_rows: true, ..Quotes::USUAL };
+    assert_eq!(csv_rows(&file, Dialect { delimiters: b",", quotes }), table);
 }
 
 /// The two fields that were asked for, and the line number.
@@ -118,6 +131,7 @@ fn check_xml(input: &[u8]) {
             rows.push(fields_of(record));
             Ok(Continue(()))
         })
+        .map(drop)
     });
 }
 
@@ -135,7 +149,15 @@ fn check_access_log(input: &[u8]) {
 
 /// A whole task, which reaches the parsers of headers, times and amounts.
 fn check_orders(input: &[u8]) {
-    let map = |task: &mut Task| orders::map(task, &clap::Parser::parse_from([""]));
+    names_a_cure(input, |task| orders::map(task, &clap::Parser::parse_from([""])));
+}
+
+/// A whole task, which reaches the search for the header, and the rules for comments and totals.
+fn check_table(input: &[u8]) {
+    names_a_cure(input, |task| count::map_with(task, "--by k --sum v"));
+}
+
+fn names_a_cure(input: &[u8], map: fn(&mut Task) -> Result) {
     if let Err(error) = crate::testing::feed(input).run(map) {
         assert!(error.to_string().contains("\nhint: "), "this error names no cure: {error}");
     }

@@ -18,4 +18,6 @@ pub mod wordcount;
 pub mod fuzz;
 
 #[cfg(test)]
+mod generated_tests;
+#[cfg(test)]
 mod split_tests;

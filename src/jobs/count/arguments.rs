@@ -1,7 +1,8 @@
 //! The command line.
 
 use super::terms::{Filter, Term, field_name};
-use crate::jobs::value::number::DecimalMark;
+use crate::jobs::read::table::TableOptions;
+use crate::jobs::value::number::{Amount, Currency, DecimalMark};
 use crate::jobs::value::time::DateFormat;
 
 const EXAMPLES: &str = "\
@@ -20,8 +21,8 @@ Examples:
 ///
 /// A FIELD is a column's name or number, a JSON path such as user.id, an XML attribute, or a part
 /// of a log line. A TERM is a FIELD, or hour(FIELD), day(FIELD), month(FIELD) or lower(FIELD).
-/// A key may be written more than once: add the lines up with sum-reduce. What cannot be read is
-/// counted under "Bad records".
+/// A key may be written more than once: add the lines up with sum-reduce. A record that cannot be
+/// read stops the task, except in an access log: see --bad-records.
 #[derive(clap::Parser)]
 #[command(name = "count-map", version, after_help = EXAMPLES)]
 pub struct Arguments {
@@ -68,6 +69,18 @@ pub struct Arguments {
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<DecimalMark>,
 
+    /// Another text that stands for a missing number, as NA, N/A, NULL, NaN and \N do
+    #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
+    pub nulls: Vec<String>,
+
+    /// The only currency sign that numbers may have [default: the first in the head of the file]
+    #[arg(long, value_name = "SIGN", value_parser = currency)]
+    pub currency: Option<Currency>,
+
+    /// What to do with a record that cannot be read [default: count in an access log, else stop]
+    #[arg(long, value_name = "ACTION")]
+    pub bad_records: Option<OnBadRecord>,
+
     /// How to read a date such as 06/01/2025, which is never guessed
     #[arg(long, value_name = "FORMAT")]
     pub date_format: Option<DateFormat>,
@@ -82,36 +95,37 @@ pub struct Arguments {
 
     #[command(flatten)]
     pub table: TableOptions,
+
+    /// CSV: read the missing last fields of a short row as empty
+    #[arg(long)]
+    pub pad_short_rows: bool,
+
+    /// CSV: what rows such as "Total,,45" are [default: skip one that closes the table, else ask]
+    #[arg(long, value_name = "ACTION")]
+    pub totals: Option<OnTotals>,
 }
 
-#[derive(clap::Args)]
-pub struct TableOptions {
-    /// CSV: every column's name, in order. JSON and XML: fields that the first records lack
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    pub columns: Vec<String>,
-
-    /// CSV: one character, or tab, comma, semicolon, pipe or space [default: the header's]
-    #[arg(long, value_parser = separator)]
-    pub separator: Option<u8>,
-
-    /// CSV: the first row is a header, even if it does not look like one
-    #[arg(long)]
-    pub header: bool,
-
-    /// CSV: the first row is data
-    #[arg(long, conflicts_with = "header")]
-    pub no_header: bool,
-
-    /// CSV: a quote is text like any other, as in many TSV files
-    #[arg(long)]
-    pub no_quotes: bool,
-}
-
-impl TableOptions {
-    /// Whether the options describe the table fully, so that a task needs no header.
-    pub fn is_complete(&self) -> bool {
-        !self.columns.is_empty() && self.separator.is_some()
+impl Arguments {
+    /// Whether a record that cannot be read fails the task.
+    pub fn stops(&self) -> bool {
+        self.bad_records.map_or(self.format != Format::AccessLog, |it| it == OnBadRecord::Stop)
     }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum OnBadRecord {
+    /// Fail, and name the record
+    Stop,
+    /// Leave the record out, and count it by its cause under "Bad records"
+    Count,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum OnTotals {
+    /// They repeat other rows, so leave them all out
+    Skip,
+    /// They are records
+    Keep,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -132,7 +146,7 @@ pub enum Format {
 impl Format {
     pub fn kind(self) -> &'static str {
         match self {
-            Self::Csv => "CSV (see --format and --no-quotes)",
+            Self::Csv => "CSV (see --format, --no-quotes and --backslash-escapes)",
             Self::Jsonl => "JSON Lines (jq -c '.[]' makes them of an array)",
             Self::Xml => "XML with records in attributes (see --element)",
             Self::AccessLog => "an access log",
@@ -140,14 +154,6 @@ impl Format {
     }
 }
 
-fn separator(text: &str) -> Result<u8, String> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        b"comma" => Ok(b','),
-        b"semicolon" => Ok(b';'),
-        b"pipe" => Ok(b'|'),
-        b"space" => Ok(b' '),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("give one ASCII character other than a quote or a line break".into()),
-    }
+fn currency(text: &str) -> Result<Currency, &'static str> {
+    Amount::of(text).currency.ok_or("give one of $, €, £, ¥ and ₹")
 }

@@ -1,16 +1,15 @@
 //! Converts a field to a number, or to a part of a time.
 
-use bstr::ByteSlice;
-
 use super::terms::Function;
 use crate::jobs::read::{Field, ShapeMemo};
 use crate::jobs::value::decimal::Decimal;
-use crate::jobs::value::number::{self, DecimalMark, Evidence};
+use crate::jobs::value::number::{self, Amount, Currency, DecimalMark, Evidence};
 use crate::jobs::value::time::{
     Date, DateError, DateFormat, DateLayout, Hour, TimeLayout, unix_time, zone,
 };
 
-const CURRENCIES: [&str; 5] = ["$", "€", "£", "₹", "¥"];
+/// What stands for a missing number, in any letter case.
+const NULLS: [&str; 5] = ["NA", "N/A", "NULL", "NaN", "\\N"];
 
 /// Why a field cannot be converted. `Number` and `Time` make a bad record, and the others fail the
 /// task.
@@ -26,50 +25,38 @@ pub enum FieldError {
     Fraction,
 }
 
-pub struct NumberParts<'a> {
-    is_negative: bool,
-    pub currency: Option<&'static str>,
-    pub digits: &'a str,
-}
-
-pub fn strip_sign_and_currency(text: &[u8]) -> Option<NumberParts<'_>> {
-    let text = text.to_str().ok()?;
-    let is_bare = text.bytes().all(|byte| byte.is_ascii() && byte != b'$');
-    let currency =
-        if is_bare { None } else { CURRENCIES.into_iter().find(|sign| text.contains(sign)) };
-    let (is_negative, digits) = number::strip_sign_and_currency(text, currency.as_slice());
-    // Accounting systems write the minus sign last.
-    let bare = digits.strip_suffix('-').filter(|_| !is_negative);
-    Some(NumberParts {
-        is_negative: is_negative || bare.is_some(),
-        currency,
-        digits: bare.unwrap_or(digits),
-    })
+/// Whether a field of a column of numbers has no value. `others` are the texts of `--null`.
+pub fn is_null(text: &[u8], others: &[String]) -> bool {
+    let text = text.trim_ascii();
+    let mut nulls = NULLS.into_iter().chain(others.iter().map(String::as_str));
+    text.is_empty() || nulls.any(|null| text.eq_ignore_ascii_case(null.as_bytes()))
 }
 
 /// How one column writes its numbers.
-pub struct Notation {
+#[derive(Clone)]
+pub struct Notation<'a> {
     /// None if the head of the file has whole numbers only.
-    mark: Option<DecimalMark>,
-    /// The first currency symbol that was seen in the column.
-    currency: Option<&'static str>,
+    pub mark: Option<DecimalMark>,
+    /// The only currency that the column may have.
+    pub currency: Option<Currency>,
+    /// The head of the file is being read, so the first currency becomes the column's.
+    pub adopts_currency: bool,
     /// In JSON, an unquoted number always has a decimal point, whatever mark the strings use.
-    is_json: bool,
+    pub is_json: bool,
+    pub nulls: &'a [String],
+    /// One of `nulls` may be a number, such as -999, which the fast path would take for a value.
+    pub has_numeric_null: bool,
 }
 
-impl Notation {
-    pub const HINT: &str = "say what marks decimals: --decimal point or --decimal comma";
+impl Notation<'_> {
+    pub const HINT: &'static str = "say what marks decimals: --decimal point or --decimal comma";
 
-    pub fn new(mark: Option<DecimalMark>, currency: Option<&'static str>, is_json: bool) -> Self {
-        Self { mark, currency, is_json }
-    }
-
-    /// Parses a number. Returns None for an empty field.
+    /// Parses a number. Returns None for a field that has no value.
     #[inline(always)]
     pub fn read(&mut self, field: Field) -> Result<Option<Decimal>, FieldError> {
         match self.plain(field) {
-            Some(number) => Ok(Some(number)),
-            None => self.read_any(field.bytes(), self.mark_of(field)),
+            Some(number) if !self.has_numeric_null => Ok(Some(number)),
+            _ => self.read_any(field.bytes(), self.mark_of(field)),
         }
     }
 
@@ -93,26 +80,24 @@ impl Notation {
         text: &[u8],
         mark: Option<DecimalMark>,
     ) -> Result<Option<Decimal>, FieldError> {
-        if text.trim_ascii().is_empty() {
+        if is_null(text, self.nulls) {
             return Ok(None);
         }
-        let NumberParts { is_negative, currency, digits } =
-            strip_sign_and_currency(text).ok_or(FieldError::Number)?;
-        let number = match mark.ok_or_else(|| number::evidence(digits)) {
-            Ok(mark) => number::unsigned(digits, mark),
-            Err(Evidence::None | Evidence::For(DecimalMark::Point)) => {
-                number::unsigned(digits, DecimalMark::Point)
-            }
-            Err(Evidence::For(mark) | Evidence::Ambiguous(mark)) => {
-                return Err(number::unsigned(digits, mark)
-                    .map_or(FieldError::Number, |_| FieldError::AmbiguousMark));
-            }
-        };
-        let Decimal { units, scale } = number.ok_or(FieldError::Number)?;
-        if currency.is_some_and(|sign| *self.currency.get_or_insert(sign) != sign) {
+        let text = number::decode(text);
+        let amount = Amount::of(&text);
+        let evidence = mark.map_or_else(|| amount.evidence(), Evidence::For);
+        let number = amount.value(evidence.mark()).ok_or(FieldError::Number)?;
+        if mark.is_none() && !matches!(evidence, Evidence::None | Evidence::For(DecimalMark::Point))
+        {
+            return Err(FieldError::AmbiguousMark);
+        }
+        if self.adopts_currency {
+            self.currency = self.currency.or(amount.currency);
+        }
+        if amount.currency.is_some() && amount.currency != self.currency {
             return Err(FieldError::SecondCurrency);
         }
-        Ok(Some(Decimal { units: if is_negative { -units } else { units }, scale }))
+        Ok(Some(number))
     }
 }
 

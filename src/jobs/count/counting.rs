@@ -1,6 +1,6 @@
 //! Filters each record, and then adds it to the table or, for `--values`, writes it.
 
-use std::ops::ControlFlow::{self, Continue};
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use bstr::ByteSlice;
 
@@ -14,7 +14,8 @@ use super::table::SumTable;
 use super::terms::{Filter, Test};
 use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, MAX_QUOTED, Split};
 use crate::jobs::value::decimal::Decimal;
-use crate::{CounterGroup, Output, Progress, Result, Task, quote};
+use crate::jobs::value::number::Currency;
+use crate::{Counter, CounterGroup, Output, Progress, Result, Task, quote};
 
 /// The key when there is no `--by`.
 const ALL: Field = Field { onward: b"all             ", length: 3 };
@@ -27,10 +28,8 @@ crate::counters!(enum ValueFault in "Bad records" {
 impl Cause for ValueFault {
     fn hint(self) -> &'static str {
         match self {
-            Self::Number => "the record is left out; write a number such as 1234.5, or nothing",
-            Self::Time => {
-                "the record is left out; write a time such as 2025-01-06 20:15, or see --date-format"
-            }
+            Self::Number => "write a number such as 1234.5, or name a missing value with --null",
+            Self::Time => "write a time such as 2025-01-06 20:15, or see --date-format",
         }
     }
 }
@@ -67,7 +66,10 @@ pub struct Counting<'a> {
     /// Whether the first column is the count.
     counts: bool,
     fast_path: Option<FastPath>,
-    notations: Vec<Notation>,
+    pub notations: Vec<Notation<'a>>,
+    /// Reads the head again for the currency of each slot. Few files have one, so that waits until
+    /// a sign is met.
+    pub head_currencies: Option<&'a dyn Fn() -> Vec<Option<Currency>>>,
     functions: Functions,
     table: SumTable,
     emitter: Emitter,
@@ -84,7 +86,8 @@ impl<'a> Counting<'a> {
         split: &'a Split,
         arguments: &'a Arguments,
         query: &'a Query,
-        notations: Vec<Notation>,
+        notations: Vec<Notation<'a>>,
+        stops: bool,
     ) -> Result<Self> {
         let counts = arguments.count || query.amounts.is_empty();
         let missing = task.counter_group("Missing fields");
@@ -94,15 +97,17 @@ impl<'a> Counting<'a> {
             arguments,
             query,
             counts,
-            fast_path: FastPath::of(arguments, query),
+            fast_path: FastPath::of(arguments, query)
+                .filter(|_| !notations.iter().any(|notation| notation.has_numeric_null)),
             notations,
+            head_currencies: None,
             functions: Functions::new(arguments.date_format, arguments.utc),
             table: SumTable::new(
                 query.keys.len().max(1) + usize::from(query.distinct.is_some()),
                 usize::from(counts) + query.amounts.len(),
             )?,
             emitter: Emitter::new(task, arguments, counts)?,
-            bad: BadRecords::new(task, split),
+            bad: BadRecords::new(task, split).stopping(stops),
             missing,
             quoted: vec![0; query.fields.len()],
             progress: task.progress(),
@@ -211,12 +216,16 @@ impl<'a> Counting<'a> {
         source: Excerpt,
     ) -> Result {
         self.table.unstage();
+        let subject = format!("{} in {:?}", quote(value), self.query.fields[slot]);
         let (problem, hint) = match error {
-            FieldError::Number => {
-                return self.bad.count(ValueFault::Number, source.line(), source.text());
-            }
-            FieldError::Time => {
-                return self.bad.count(ValueFault::Time, source.line(), source.text());
+            FieldError::Number | FieldError::Time => {
+                let fault =
+                    if error == FieldError::Time { ValueFault::Time } else { ValueFault::Number };
+                if !self.bad.stops {
+                    return self.bad.count(fault, source.line(), source.text());
+                }
+                let problem = format!("{subject} is an {}", ValueFault::NAMES[fault.index()]);
+                return Err(self.bad.stop(fault, source.line(), &problem));
             }
             FieldError::AmbiguousMark => (
                 "has a point or a comma, but the head of the file has only whole numbers",
@@ -232,16 +241,35 @@ impl<'a> Counting<'a> {
             FieldError::NoZone => {
                 ("has no offset from UTC", "leave out --utc to take times as written")
             }
-            FieldError::SecondCurrency => {
-                ("is in a second currency", "choose one with --where 'FIELD ~ $'")
-            }
+            FieldError::SecondCurrency => (
+                "is in another currency than the head of the file has",
+                "choose one with --where 'FIELD ~ $', and name it with --currency '$' if the head lacks it",
+            ),
             FieldError::Fraction => (
                 "has a fraction, and a counter holds whole numbers",
                 "leave out --counters, and use -reducer 'sum-reduce --counters GROUP'",
             ),
         };
-        let problem = format!("{} in {:?} {problem}", quote(value), self.query.fields[slot]);
-        Err(self.split.error(source.line(), &problem, hint))
+        Err(self.split.error(source.line(), &format!("{subject} {problem}"), hint))
+    }
+
+    /// Returns false if the currencies were known already.
+    #[cold]
+    fn learn_currencies(&mut self) -> bool {
+        let Some(head_currencies) = self.head_currencies.take() else { return false };
+        for (notation, currency) in self.notations.iter_mut().zip(head_currencies()) {
+            notation.currency = currency;
+        }
+        self.table.unstage();
+        true
+    }
+
+    /// Whether this is a reading of the head that has found a currency for every number.
+    #[inline(never)]
+    fn has_adopted_currencies(&self) -> bool {
+        let mut notations = self.query.numeric.iter().map(|&slot| &self.notations[slot]).peekable();
+        notations.peek().is_some()
+            && notations.all(|it| it.adopts_currency && it.currency.is_some())
     }
 
     #[inline(never)]
@@ -300,6 +328,9 @@ impl<'a> Counting<'a> {
         match is_used {
             Ok(true) => {}
             Ok(false) => return Ok(()),
+            Err((_, FieldError::SecondCurrency)) if self.learn_currencies() => {
+                return self.take_any(field, source, output);
+            }
             Err(error) => return self.reject(error, field(error.0).bytes(), *source),
         }
         for &slot in &self.query.required {
@@ -324,6 +355,9 @@ impl RecordSink for Counting<'_> {
         }
         if self.table.is_due() {
             self.apply_batch(output)?;
+            if self.has_adopted_currencies() {
+                return Ok(Break(()));
+            }
         }
         Ok(Continue(()))
     }

@@ -66,6 +66,7 @@ fn cut(text: &[u8], mark: u8) -> (&[u8], &[u8]) {
 /// The virtual host, the host, the identity and the user. A host may be a list of addresses and a
 /// user may hold spaces, so the identity, which is nearly always `-`, tells them apart.
 fn client(words: &[u8]) -> [&[u8]; 4] {
+    let words = without_syslog_prefix(words);
     let last_space = |text: &[u8]| text.trim_ascii_end().rfind_byteset(" \t").unwrap_or(0);
     let dash =
         words.windows(3).position(|three| matches!(three, [b' ' | b'\t', b'-', b' ' | b'\t']));
@@ -79,6 +80,23 @@ fn client(words: &[u8]) -> [&[u8]; 4] {
         ([.., b','], _) | (_, []) => [b"", hosts, identity, user.trim_ascii()],
         (vhost, host) => [vhost, host, identity, user.trim_ascii()],
     }
+}
+
+/// Syslog puts a time, a machine and a tag that ends in a colon before the line, as in
+/// `May 12 05:04:04 web1 nginx: `. In the form of RFC 5424 it puts seven words, such as
+/// `<190>1 2020-05-12T05:04:04Z web1 nginx - - - `.
+#[inline]
+fn without_syslog_prefix(words: &[u8]) -> &[u8] {
+    let (first, rest) = cut(words, b' ');
+    if first.starts_with(b"<") && first.ends_with(b">1") {
+        return words.splitn_str(8, " ").last().unwrap_or(words);
+    } else if rest.starts_with(b"- ") {
+        return words;
+    }
+    let before_identity = &words[..words.find(" - ").unwrap_or(words.len())];
+    // An IPv6 address may end in two colons.
+    let tag = before_identity.rfind_iter(": ").find(|&at| !words[..at].ends_with(b":"));
+    tag.map_or(words, |at| words[at + 1..].trim_ascii_start())
 }
 
 /// Returns the method, the target and the protocol. They are empty if the line is not an HTTP
@@ -104,6 +122,20 @@ mod tests {
         let entry = Entry::parse(line.as_bytes()).unwrap();
         let fields = LogField::value_variants().iter().map(|field| field.of(&entry));
         bstr::join("|", fields).as_bstr().to_string()
+    }
+
+    #[test]
+    fn a_syslog_prefix_is_no_part_of_the_request() {
+        for line in ["::1 - jo", "a.example:80 fe80:: - a: b"] {
+            let line = format!(r#"{line} [1] "GET / HTTP/1.1" 200 5"#);
+            for prefix in [
+                "May  2 05:04:04 web1 nginx:",
+                "2020-05-12T05:04:04+00:00 web1 apache2[31]:",
+                "<190>1 2020-05-12T05:04:04Z web1 nginx 31 - -",
+            ] {
+                assert_eq!(fields(&format!("{prefix} {line}")), fields(&line));
+            }
+        }
     }
 
     #[test]

@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! arguments -> query ---------------------+
-//! head of the file -> layout (CSV only)   |
-//!                  -> survey (numbers) ---+-> counting -> table -> emitter
+//! head of the file -> table (CSV only)    |
+//!                  -> survey (numbers) ---+-> counting -> sums -> emitter
 //! the split -> source --------------------+
 //! ```
 //!
@@ -15,7 +15,6 @@ mod convert;
 mod counting;
 mod distinct;
 mod emitter;
-mod layout;
 mod log_fields;
 mod packed;
 mod pages;
@@ -61,7 +60,24 @@ fn map(task: &mut Task, arguments: &Arguments) -> Result {
     let head = head(task, &split, arguments, &query)?;
     let source = Source::new(task, &split, arguments, &query, head.as_ref())?;
     let notations = survey::notations(&source, &split, arguments, &query, head.as_ref())?;
-    let mut counting = Counting::new(task, &split, arguments, &query, notations)?;
+    let config = task.config.clone();
+    let head_currencies = || {
+        let late = if head.is_none() { Head::open(&config).ok() } else { None };
+        let mut notations = notations.clone();
+        notations.iter_mut().for_each(|notation| notation.adopts_currency = true);
+        let (head, aside) = (head.as_ref().or(late.as_ref())?, Task::aside(std::io::empty()));
+        let mut counting =
+            Counting::new(&aside, &split, arguments, &query, notations, false).ok()?;
+        // A fault in the head is reported by the task whose split it is in.
+        let _ = source.read_head(head, &split, &mut counting);
+        Some(Vec::from_iter(counting.notations.iter().map(|notation| notation.currency)))
+    };
+    let head_currencies = || head_currencies().unwrap_or_default();
+    let mut counting =
+        Counting::new(task, &split, arguments, &query, notations.clone(), arguments.stops())?;
+    if arguments.currency.is_none() {
+        counting.head_currencies = Some(&head_currencies);
+    }
     source.read(task, &split, &mut counting)?;
     counting.finish(&mut task.output)
 }
@@ -93,7 +109,7 @@ fn head(
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzz"))]
 pub(super) fn map_with(task: &mut Task, options: &str) -> Result {
     map(task, &clap::Parser::try_parse_from(["count-map"].into_iter().chain(options.split(' ')))?)
 }

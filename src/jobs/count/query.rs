@@ -1,10 +1,12 @@
 //! The fields, keys and filters of a run. A field is identified by its slot, which is its index in
 //! [`Query::fields`].
 
-use super::arguments::{Arguments, Format, TableOptions};
+use super::arguments::{Arguments, Format};
 use super::log_fields::LogField;
 use super::terms::{Filter, Function, Test};
+use crate::jobs::read::csv::Quotes;
 use crate::jobs::read::json::MOST_FIELDS;
+use crate::jobs::read::table::TableOptions;
 
 pub struct Query<'a> {
     /// Each field that is used, once.
@@ -45,11 +47,16 @@ impl<'a> Query<'a> {
 
 /// Refuses options that are valid one by one, but not together.
 pub fn check_arguments(arguments: &Arguments) -> Result<(), String> {
-    let TableOptions { separator, header, no_header, no_quotes, .. } = arguments.table;
+    let TableOptions { separator, header, no_header, quotes, .. } = arguments.table;
     let fields = Query::new(arguments).fields;
-    if arguments.format != Format::Csv && (separator.is_some() || header || no_header || no_quotes)
-    {
-        Err("--separator, --header, --no-header and --no-quotes are for --format csv".into())
+    let is_for_csv = separator.is_some()
+        || header
+        || no_header
+        || quotes != Quotes::USUAL
+        || arguments.pad_short_rows
+        || arguments.totals.is_some();
+    if arguments.format != Format::Csv && is_for_csv {
+        Err("the options that the help marks with \"CSV:\" are for --format csv".into())
     } else if arguments.format != Format::Xml && arguments.element.is_some() {
         Err("--element is for --format xml".into())
     } else if fields.len() > MOST_FIELDS {

@@ -3,16 +3,23 @@
 use std::ops::ControlFlow::{self, Continue};
 
 use super::arguments::{Arguments, Format};
-use super::layout::Layout;
 use super::log_fields::LogField;
 use super::query::Query;
 use super::rows::Rows;
 use super::sink::RecordSink;
 use crate::jobs::read::csv::{self, Dialect};
+use crate::jobs::read::table::Layout;
 use crate::jobs::read::{BadRecords, Head, Record, Split, json, log, xml};
 use crate::{Output, Result, Task};
 
-pub enum Source<'a> {
+pub struct Source<'a> {
+    reader: Reader<'a>,
+    stops: bool,
+    /// The texts that stand for a missing number, besides the usual ones.
+    pub nulls: Vec<String>,
+}
+
+enum Reader<'a> {
     /// A table with no rows in its head, and so with no columns.
     Blank,
     Csv(Box<Rows>),
@@ -30,47 +37,71 @@ impl<'a> Source<'a> {
         head: Option<&Head>,
     ) -> Result<Self> {
         let fields = &query.fields;
-        Ok(match arguments.format {
-            Format::Csv => {
-                let options = &arguments.table;
-                let Some(layout) = Layout::find(head, split, options, fields)? else {
-                    return Ok(Self::Blank);
-                };
-                let rows = Rows::new(layout, !options.no_quotes, fields, split)?;
-                if split.start == 0 {
-                    rows.log_titles(task, split)?;
+        let mut nulls = arguments.nulls.clone();
+        let reader = match arguments.format {
+            Format::Csv => match Layout::find(head, split, &arguments.table, fields)? {
+                None => Reader::Blank,
+                Some(layout) => {
+                    layout.log_titles(task, split)?;
+                    nulls.extend(layout.is_log().then(|| "-".to_owned()));
+                    Reader::Csv(Box::new(Rows::new(layout, arguments, fields, split)?))
                 }
-                Self::Csv(Box::new(rows))
-            }
-            Format::Jsonl => Self::Json(fields),
-            Format::Xml => Self::Xml(arguments.element.as_deref().unwrap_or("row"), fields),
+            },
+            Format::Jsonl => Reader::Json(fields),
+            Format::Xml => Reader::Xml(arguments.element.as_deref().unwrap_or("row"), fields),
             Format::AccessLog => {
                 let fields = fields.iter().map(|name| LogField::named(name));
-                Self::Log(fields.collect::<std::result::Result<_, _>>()?)
+                Reader::Log(fields.collect::<std::result::Result<_, _>>()?)
             }
-        })
+        };
+        Ok(Self { reader, stops: arguments.stops(), nulls })
     }
 
-    /// Passes each record to `sink`. Returns true if the file starts with some content but no
-    /// records.
-    pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl RecordSink) -> Result<bool> {
-        match self {
-            Self::Blank => read_blank(task, split).map(|()| false),
-            Self::Csv(rows) => rows.read(task, split, sink).map(|()| false),
-            Self::Json(paths) => {
-                let mut bad = BadRecords::new(task, split);
+    /// Passes each record of the task's split to `sink`.
+    pub fn read(&self, task: &mut Task, split: &Split, sink: &mut impl RecordSink) -> Result {
+        self.read_any(task, split, false, sink).map(drop)
+    }
+
+    /// Passes the records of the head to `sink`, and passes over bad ones. Returns true if the file
+    /// starts with some content but no records.
+    pub fn read_head(
+        &self,
+        head: &Head,
+        split: &Split,
+        sink: &mut impl RecordSink,
+    ) -> Result<bool> {
+        self.read_any(&mut head.aside(), &split.whole(), true, sink)
+    }
+
+    fn read_any(
+        &self,
+        task: &mut Task,
+        split: &Split,
+        is_head: bool,
+        sink: &mut impl RecordSink,
+    ) -> Result<bool> {
+        let stops = self.stops && !is_head;
+        match &self.reader {
+            Reader::Blank => read_blank(task, split).map(|()| false),
+            Reader::Csv(rows) => rows.read(task, split, stops, sink).map(|()| false),
+            Reader::Json(paths) => {
+                let mut bad = BadRecords::new(task, split).stopping(stops);
                 let each = forward(sink, &mut task.output);
                 json::read(&mut task.input, split, &mut bad, paths, each)?;
                 Ok(bad.found_no_records())
             }
-            Self::Xml(element, attributes) => {
-                let mut bad = BadRecords::new(task, split);
+            Reader::Xml(element, attributes) => {
+                let mut bad = BadRecords::new(task, split).stopping(stops);
                 let each = forward(sink, &mut task.output);
-                xml::read(&mut task.input, split, &mut bad, (element, attributes), each)?;
+                let root =
+                    xml::read(&mut task.input, split, &mut bad, (element, attributes), each)?;
+                if !is_head {
+                    xml::finish(task, split, &bad, element, root)?;
+                }
                 Ok(bad.found_no_records())
             }
-            Self::Log(fields) => {
-                let mut bad = BadRecords::new(task, split);
+            Reader::Log(fields) => {
+                let mut bad = BadRecords::new(task, split).stopping(stops);
                 log::read(&mut task.input, split, |entry, line| {
                     let Some(entry) = entry else {
                         return bad.reject(log::Fault::NotARequest, line).map(Continue);
@@ -85,12 +116,16 @@ impl<'a> Source<'a> {
 
     /// Whether each record names its own fields.
     pub fn is_self_describing(&self) -> bool {
-        matches!(self, Self::Json(_) | Self::Xml(..))
+        matches!(self.reader, Reader::Json(_) | Reader::Xml(..))
     }
 
     /// The names that such a record gives.
     pub fn names_in(&self, record: &[u8]) -> Vec<String> {
-        if matches!(self, Self::Json(_)) { json::names(record) } else { xml::names(record) }
+        if matches!(self.reader, Reader::Json(_)) {
+            json::names(record)
+        } else {
+            xml::names(record)
+        }
     }
 }
 
@@ -112,7 +147,7 @@ fn forward(
 /// open quote is not mistaken for an empty file.
 fn read_blank(task: &mut Task, split: &Split) -> Result {
     csv::read(&mut task.input, split, Dialect::USUAL, 0, |row| match row.filled_width() {
-        0 => Ok(Continue(0)),
+        0 => Ok(Continue(())),
         _ => {
             Err(split
                 .head_error("there is no header in the first 1 MiB", "check that the file is CSV"))

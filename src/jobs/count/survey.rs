@@ -4,37 +4,32 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::arguments::{Arguments, Format};
-use super::convert::{Notation, strip_sign_and_currency};
-use super::layout::{is_spelling_of, listing};
+use super::convert::{Notation, is_null};
 use super::query::Query;
 use super::sink::RecordSink;
 use super::source::Source;
+use crate::jobs::read::table::{is_spelling_of, listing};
 use crate::jobs::read::{Excerpt, Field, Head, Split};
-use crate::jobs::value::number::{self, DecimalMark, Evidence};
+use crate::jobs::value::number::{self, Amount, DecimalMark, Evidence};
 use crate::{Output, Result, quote};
 
 /// How many records are looked at.
 const RECORDS: usize = 1000;
 
 /// Returns the notation of each slot of the query, and checks that its fields exist.
-pub fn notations(
-    source: &Source,
+pub fn notations<'a>(
+    source: &'a Source,
     split: &Split,
     arguments: &Arguments,
     query: &Query,
     head: Option<&Head>,
-) -> Result<Vec<Notation>> {
+) -> Result<Vec<Notation<'a>>> {
     let is_json = arguments.format == Format::Jsonl;
     let columns = query.fields.iter().map(|_| Column::default()).collect();
-    let mut survey = Survey { query, is_json, columns, records: 0, unmatched: Vec::new() };
+    let nulls = &source.nulls[..];
+    let mut survey = Survey { query, is_json, nulls, columns, records: 0, unmatched: Vec::new() };
     if let Some(head) = head {
-        let whole = Split::new(&crate::Config::default(), split.kind);
-        // A fault that stops the survey is reported by the task whose split it is in.
-        if source.read(&mut head.aside(), &whole, &mut survey).unwrap_or(false) {
-            let problem =
-                format!("the file has no records, and starts with {}", quote(head.text()));
-            return Err(split.head_error(&problem, &format!("check that it is {}", split.kind)));
-        }
+        survey.read(source, split, head)?;
     }
     survey.check_names(source, split, arguments)?;
     let notation = |(slot, column): (usize, &Column)| {
@@ -47,9 +42,9 @@ pub fn notations(
         }
         let mark =
             arguments.decimal.map_or_else(|| column.mark(name, split), |mark| Ok(Some(mark)));
-        // A filter may be there to choose one currency.
-        let currency = column.currency.filter(|_| query.filters.is_empty());
-        Ok(Notation::new(mark?, currency, is_json))
+        let has_numeric_null = nulls.iter().any(|null| null.contains(|c: char| c.is_ascii_digit()));
+        let (mark, currency) = (mark?, arguments.currency);
+        Ok(Notation { mark, currency, adopts_currency: false, is_json, nulls, has_numeric_null })
     };
     survey.columns.iter().enumerate().map(notation).collect()
 }
@@ -59,7 +54,6 @@ pub fn notations(
 struct Column {
     is_present: bool,
     has_numbers: bool,
-    currency: Option<&'static str>,
     point: Option<String>,
     comma: Option<String>,
     ambiguous: Option<String>,
@@ -68,27 +62,17 @@ struct Column {
 
 impl Column {
     fn see(&mut self, text: &[u8]) {
-        let parts =
-            strip_sign_and_currency(text).map(|parts| (number::evidence(parts.digits), parts));
-        let number = parts.filter(|(evidence, parts)| {
-            let mark = match *evidence {
-                Evidence::For(mark) | Evidence::Ambiguous(mark) => mark,
-                Evidence::None => DecimalMark::Point,
-            };
-            number::unsigned(parts.digits, mark).is_some()
-        });
-        let example = match number {
-            None => &mut self.other,
-            Some((evidence, parts)) => {
-                self.has_numbers = true;
-                self.currency = self.currency.or(parts.currency);
-                match evidence {
-                    Evidence::None => return,
-                    Evidence::For(DecimalMark::Point) => &mut self.point,
-                    Evidence::For(DecimalMark::Comma) => &mut self.comma,
-                    Evidence::Ambiguous(_) => &mut self.ambiguous,
-                }
-            }
+        let decoded = number::decode(text);
+        let amount = Amount::of(&decoded);
+        let evidence = amount.evidence();
+        let is_number = amount.value(evidence.mark()).is_some();
+        self.has_numbers |= is_number;
+        let example = match evidence {
+            _ if !is_number => &mut self.other,
+            Evidence::None => return,
+            Evidence::For(DecimalMark::Point) => &mut self.point,
+            Evidence::For(DecimalMark::Comma) => &mut self.comma,
+            Evidence::Ambiguous(_) => &mut self.ambiguous,
         };
         example.get_or_insert_with(|| quote(text));
     }
@@ -110,6 +94,7 @@ impl Column {
 struct Survey<'a> {
     query: &'a Query<'a>,
     is_json: bool,
+    nulls: &'a [String],
     columns: Vec<Column>,
     records: usize,
     /// The records read while some field had not yet appeared. An error lists their field names.
@@ -117,6 +102,22 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
+    /// Reads the head, and refuses a file of another kind. Every task sees the same head, so that
+    /// does not depend on the splits.
+    fn read(&mut self, source: &Source, split: &Split, head: &Head) -> Result {
+        let problem = match source.read_head(head, split, self) {
+            _ if self.is_json && head.text().trim_ascii_start().starts_with(b"[") => {
+                "the file is a JSON array"
+            }
+            Ok(true) => "the file has no records",
+            Err(error) if self.records == 0 => return Err(error),
+            // A later fault is reported by the task whose split it is in.
+            _ => return Ok(()),
+        };
+        let problem = format!("{problem}, and starts with {}", quote(head.text()));
+        Err(split.head_error(&problem, &format!("check that it is {}", split.kind)))
+    }
+
     /// A misspelt name would put every record under the empty key.
     fn check_names(&self, source: &Source, split: &Split, arguments: &Arguments) -> Result {
         if self.records == 0 || !source.is_self_describing() {
@@ -154,7 +155,7 @@ impl RecordSink for Survey<'_> {
         for (slot, column) in self.columns.iter_mut().enumerate() {
             let field = field(slot);
             column.is_present |= !field.is_absent();
-            if field.length == 0 || !self.query.numeric.contains(&slot) {
+            if !self.query.numeric.contains(&slot) || is_null(field.bytes(), self.nulls) {
                 continue;
             }
             if self.is_json

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::jobs::read::csv::Row;
+use bstr::BString;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Name {
@@ -41,8 +41,8 @@ pub struct Columns {
 impl Columns {
     pub const USUAL: Self = Self { width: 5, student: Some(1), time: 2, item: 3, amount: 4 };
 
-    pub fn is_header(row: &Row) -> bool {
-        row.cells().filter_map(Name::of).nth(1).is_some()
+    pub fn is_header(cells: &[impl AsRef<[u8]>]) -> bool {
+        cells.iter().map(AsRef::as_ref).filter_map(Name::of).nth(1).is_some()
     }
 
     pub fn from_list(list: &str) -> Result<Self, String> {
@@ -70,13 +70,13 @@ impl Columns {
     }
 
     /// Whether a header is as wide as these columns, with no known name out of its place.
-    pub fn could_be_named(&self, header: &Row) -> bool {
-        let fits = |(place, cell)| match (Name::of(cell), self.name_at(place)) {
+    pub fn fit(&self, header: &[BString]) -> bool {
+        let fits = |(place, cell): (usize, &BString)| match (Name::of(cell), self.name_at(place)) {
             (Some(theirs), Some(ours)) => theirs == ours,
             (Some(theirs), None) => theirs == Name::Order || *self != Self::USUAL,
             (None, _) => true,
         };
-        header.filled_width() == self.width && header.cells().enumerate().all(fits)
+        header.len() == self.width && header.iter().enumerate().all(fits)
     }
 
     fn name_at(&self, place: usize) -> Option<Name> {

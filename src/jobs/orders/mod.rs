@@ -2,11 +2,10 @@
 
 mod amount;
 mod columns;
-mod fault;
+mod layout;
 mod reader;
 #[cfg(test)]
 mod tests;
-mod titles;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;

@@ -1,12 +1,14 @@
-//! Tells orders from headers, titles, blank rows and bad records.
+//! Reads orders from the rows of a table.
 
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{Break, Continue};
 
-use super::amount::{self, Notation};
+use bstr::BString;
+
+use super::amount::{self, Fault, Notation};
 use super::columns::Columns;
-use super::fault::Fault;
-use super::titles::Titles;
-use crate::jobs::read::csv::{self, Dialect, Row};
+use super::layout;
+use crate::jobs::read::csv::Row;
+use crate::jobs::read::table::RowKind;
 use crate::jobs::read::{BadRecords, Field, Memo, ShapeMemo, Split};
 use crate::jobs::value::number::DecimalMark;
 use crate::jobs::value::time::{Hour, TimeLayout};
@@ -46,36 +48,47 @@ impl Order<'_> {
 /// Calls `each` for every order, and counts what cannot be read under `Bad records`.
 pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> Result) -> Result {
     let split = Split::new(&task.config, "a CSV file of orders");
+    let (table, columns) = layout::find(task, &split, options.columns)?;
     let mut reader = Reader {
         split: &split,
-        options,
-        columns: options.columns.unwrap_or(Columns::USUAL),
-        titles: Titles::new(&split, task.progress()),
-        bad: BadRecords::new(task, &split),
+        columns,
+        mark: options.decimal,
         progress: task.progress(),
         time_layouts: ShapeMemo::default(),
         amounts: Default::default(),
     };
-    csv::read(&mut task.input, &split, Dialect::USUAL, reader.columns.width, |row| {
-        match reader.order(row) {
-            Ok(order) => {
-                reader.bad.accept();
-                reader.titles.end_at_row(&mut reader.bad)?;
-                each(order)?;
+    let mut bad = BadRecords::new(task, &split);
+    table.read(
+        &mut task.input,
+        &split,
+        #[inline(always)]
+        |row, kind| {
+            match reader.order(row, kind) {
+                Ok(order) => {
+                    bad.accept();
+                    each(order)?;
+                }
+                Err(fault) => reader.other_row(row, kind, fault, &mut bad)?,
             }
-            Err(fault) => reader.other_row(row, fault)?,
-        }
-        Ok(Continue(reader.columns.width))
-    })?;
-    reader.titles.end_of_split(&mut reader.bad)
+            Ok(Continue(()))
+        },
+    )?;
+    bad.confirm_kind(task, |head, whole, bad| {
+        table.read(head, whole, |row, kind| {
+            let cells = Vec::from_iter(row.cells().map(BString::from));
+            match kind == RowKind::Header || layout::is_order(&cells, columns) {
+                true => Ok(Break(())),
+                false => bad.skip_line(row.source).map(Continue),
+            }
+        })
+    })
+    .map(drop)
 }
 
 struct Reader<'a> {
     split: &'a Split,
-    options: &'a Options,
     columns: Columns,
-    titles: Titles<'a>,
-    bad: BadRecords<Fault>,
+    mark: Option<DecimalMark>,
     progress: Progress,
     time_layouts: ShapeMemo<Option<TimeLayout>, 3>,
     /// For rows cut at anything else, then for rows cut at commas.
@@ -84,66 +97,48 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     #[inline(always)]
-    fn order<'r>(&mut self, row: &Row<'r>) -> std::result::Result<Order<'r>, Fault> {
-        let field = |column| row.field(column).ok_or(Fault::ShortRow);
+    fn order<'r>(&mut self, row: &Row<'r>, kind: RowKind) -> std::result::Result<Order<'r>, Fault> {
         let Columns { width, student, time, item, amount } = self.columns;
-        let (time, item, amount) = (field(time)?, field(item)?, field(amount)?);
-        // To ignore the rest would read an unquoted 1,200 as 1.
-        if row.width() > width && row.filled_width() > width {
-            return Err(Fault::LongRow);
+        // Empty fields at the end do not matter, since a shifted time or amount cannot be read.
+        match kind {
+            RowKind::Short if row.width() < width => return Err(Fault::ShortRow),
+            RowKind::Long if row.filled_width() > width => return Err(Fault::LongRow),
+            _ => {}
         }
+        let field = |column| row.field(column).ok_or(Fault::ShortRow);
+        let (time, item, amount) = (field(time)?, field(item)?, field(amount)?);
         let clock = self.time_layouts.get(time, TimeLayout::find);
         let hour = clock.and_then(|clock| clock.hour(time.bytes())).ok_or(Fault::Time)?;
-        let notation = Notation { mark: self.options.decimal, in_comma_row: row.delimiter == b',' };
+        let notation = Notation { mark: self.mark, in_comma_row: row.delimiter == b',' };
         let amounts = &mut self.amounts[usize::from(notation.in_comma_row)];
         let paise = amounts.get(amount, |text| amount::paise(text, notation))?;
         Ok(Order { student: student.and_then(|column| row.field(column)), hour, item, paise })
     }
 
     #[cold]
-    fn other_row(&mut self, row: &Row, fault: Fault) -> Result {
-        if row.filled_width() == 0 {
-            self.titles.pass(row);
+    fn other_row(
+        &self,
+        row: &Row,
+        kind: RowKind,
+        fault: Fault,
+        bad: &mut BadRecords<Fault>,
+    ) -> Result {
+        let cells = Vec::from_iter(row.cells().take(row.filled_width()).map(BString::from));
+        let (line, text) = (row.source.line(), quote(row.source.text()));
+        if kind == RowKind::Header || Columns::is_header(&cells) {
+            bad.accept();
+            // A joined file may spell its header another way.
+            if kind != RowKind::Header && !self.columns.fit(&cells) {
+                let problem = format!("the header {text} has other columns than {}", self.columns);
+                let hint = "give each table a file of its own, with its header at the top";
+                return Err(self.split.error(line, &problem, hint));
+            }
             Ok(())
-        } else if Columns::is_header(row) {
-            self.bad.accept();
-            self.titles.end_at_header()?;
-            self.follow_header(row)
-        } else if self.titles.take(row, fault)? {
-            self.bad.skip_line(row.source)
+        } else if self.split.start == 0 && line == 1 && !layout::resembles_order(&cells) {
+            self.progress.log(&format!("{}: skipping a title: {text}", self.split.place(line)))?;
+            bad.skip_line(row.source)
         } else {
-            self.titles.end_at_row(&mut self.bad)?;
-            self.bad.reject(fault, row.source)
-        }
-    }
-
-    /// Other tasks do not see this header, so it may change the columns only if there are none.
-    fn follow_header(&mut self, header: &Row) -> Result {
-        let (line, text) = (header.source.line(), quote(header.source.text()));
-        let refuse = |problem: &str, hint: &str| {
-            Err(self.split.error(line, &format!("the header {text} {problem}"), hint))
-        };
-        match Columns::from_names(header.cells().take(header.filled_width())) {
-            Ok(named) if named == self.columns => Ok(()),
-            _ if self.columns.could_be_named(header) => {
-                let (place, columns) = (self.split.place(line), self.columns);
-                Ok(self
-                    .progress
-                    .log(&format!("{place}: reading the header {text} as {columns}"))?)
-            }
-            _ if self.options.columns.is_some() => {
-                refuse("disagrees with --columns", "list every column, in the file's order")
-            }
-            Err(problem) => refuse(&problem, "rename the column, or give the order with --columns"),
-            Ok(named) if self.split.is_whole => {
-                self.columns = named;
-                Ok(())
-            }
-            Ok(named) => refuse(
-                "has other columns than order_id,student_id,time,item,amount, \
-                 and the tasks of later splits cannot see it",
-                &format!("run orders-map --columns {named}, or {}", Split::how_to_keep_whole()),
-            ),
+            bad.reject(fault, row.source)
         }
     }
 }

@@ -1,7 +1,7 @@
 use bstr::ByteSlice;
 use clap::Parser;
 
-use super::fault::Fault;
+use super::amount::Fault;
 use super::*;
 use crate::testing::{Feed, Outcome, feed};
 

@@ -1,8 +1,8 @@
 //! Counts and quotes the records that a task cannot read, and refuses a file of the wrong kind.
 
-use super::{Excerpt, Split};
+use super::{Excerpt, Head, Split};
 use crate::hint::Hinted;
-use crate::{Counter, Counters, Progress, Result, Task, quote};
+use crate::{Counter, Counters, Error, Input, Progress, Result, Task, quote};
 
 /// How many records are quoted for each cause.
 pub const MAX_QUOTED: u8 = 3;
@@ -19,6 +19,8 @@ pub struct BadRecords<C> {
     split: Split,
     counters: Counters<C>,
     progress: Progress,
+    /// A bad record fails the task, instead of being counted.
+    pub stops: bool,
     /// For each cause, how many were quoted.
     quoted: Vec<u8>,
     /// The split starts the file and no record has been read yet, so the file may be of another
@@ -36,11 +38,32 @@ impl<C: Cause> BadRecords<C> {
             split: split.clone(),
             counters: task.counters(),
             progress: task.progress(),
+            stops: false,
             quoted: vec![0; C::NAMES.len()],
             kind_unconfirmed: split.start == 0,
             lines_without_record: 0,
             last_line: 0,
         }
+    }
+
+    pub fn stopping(self, stops: bool) -> Self {
+        Self { stops, ..self }
+    }
+
+    /// A first split that ends before any record is too short to show the kind of the file. This
+    /// then calls `read` on the head of the file, which should read as far as the first record.
+    pub fn confirm_kind<T>(
+        &self,
+        task: &mut Task,
+        read: impl FnOnce(&mut Input, &Split, &mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if !self.kind_unconfirmed || self.split.is_whole {
+            return Ok(None);
+        }
+        let Ok(head) = Head::read(task, &self.split)? else { return Ok(None) };
+        let (mut aside, whole) = (head.aside(), self.split.whole());
+        let mut bad = Self::new(&aside, &whole);
+        read(&mut aside.input, &whole, &mut bad).map(Some)
     }
 
     /// Notes a record, which shows that the file is of the right kind.
@@ -59,8 +82,19 @@ impl<C: Cause> BadRecords<C> {
     /// Counts a record that cannot be read.
     #[cold]
     pub fn reject(&mut self, cause: C, record: Excerpt) -> Result {
+        if self.stops {
+            let problem =
+                format!("bad record ({}): {}", C::NAMES[cause.index()], quote(record.text()));
+            return Err(self.stop(cause, record.line(), &problem));
+        }
         self.count(cause, record.line(), record.text())?;
         self.skip_line(record)
+    }
+
+    /// The error for a bad record where they fail the task.
+    pub fn stop(&self, cause: C, line: u64, problem: &str) -> Error {
+        let hint = format!("{}; or leave such records out with --bad-records count", cause.hint());
+        self.split.error(line, problem, &hint)
     }
 
     /// Notes a line that is not a record, such as a title. Fails if the file starts with too many

@@ -56,7 +56,7 @@ impl Head {
         firsts.all(|(stored, given)| given.starts_with(stored.trim_ascii_end()))
     }
 
-    fn open(config: &Config) -> Result<Self> {
+    pub fn open(config: &Config) -> Result<Self> {
         if let Some(folder) = config.get(FOLDER) {
             return Self::of_text(&mut File::open(Path::new(folder).join(HEAD))?);
         }

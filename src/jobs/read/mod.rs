@@ -17,7 +17,9 @@ mod xml_template;
 pub mod csv;
 pub mod json;
 pub mod log;
+pub mod table;
 pub mod xml;
+pub mod xml_root;
 
 pub use bad_records::{BadRecords, Cause, MAX_QUOTED};
 pub use field::{Field, PREFIX_MASKS};

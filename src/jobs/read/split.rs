@@ -1,8 +1,11 @@
 //! What a mapper knows about its split, and error messages that name a place in it.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+
 use crate::file_ends::IS_WHOLE;
 use crate::hint::Hinted;
-use crate::properties::{INPUT_LENGTH, MAPS, SPLIT_MIN_SIZE};
+use crate::properties::{INPUT_LENGTH, MAPS, RECORD_DELIMITER, SPLIT_MIN_SIZE};
 use crate::{Config, Error};
 
 /// Hadoop never cuts a file with one of these suffixes.
@@ -28,6 +31,8 @@ pub struct Split {
     pub length: u64,
     /// No other task reads this file. False also when that cannot be known.
     pub is_whole: bool,
+    /// The lines that the task reads are stored as they are.
+    has_lines: bool,
 }
 
 impl Split {
@@ -44,15 +49,42 @@ impl Split {
             || is_short
             || config.get(IS_WHOLE).is_some()
             || is_unsplittable(&file);
-        Self { file, kind, start, length: length.unwrap_or(0), is_whole: start == 0 && is_last }
+        let has_lines = !is_compressed(&file) && config.get(RECORD_DELIMITER).is_none();
+        let (length, is_whole) = (length.unwrap_or(0), start == 0 && is_last);
+        Self { file, kind, start, length, is_whole, has_lines }
     }
 
-    /// Names the file and a line, which is counted from the start of the split.
+    /// The same file as one split, for reading its head.
+    pub fn whole(&self) -> Self {
+        Self { start: 0, is_whole: true, ..self.clone() }
+    }
+
+    /// Names the file and the place of a line, which is counted from the start of the split. A
+    /// later split does not know the line's number in the file, so it gives the byte offset.
     pub fn place(&self, line: u64) -> String {
-        match self.start {
-            0 => format!("{}, line {line}", self.file),
-            start => format!("{}, line {line} of the split that starts at byte {start}", self.file),
+        match (self.start, self.offset_of(line)) {
+            (0, _) => format!("{}, line {line}", self.file),
+            (_, Some(offset)) => format!("{}, byte {offset}", self.file),
+            (start, None) => format!("{}, line {line} after byte {start}", self.file),
         }
+    }
+
+    /// Finds a line of a later split in the stored file. The task's input does not show where it
+    /// is, because the framework has skipped part of a line and removed the carriage returns.
+    fn offset_of(&self, line: u64) -> Option<u64> {
+        let path = self.file.strip_prefix("file:").filter(|_| self.start > 0 && self.has_lines)?;
+        let mut file = BufReader::new(File::open(path).ok()?);
+        if file.fill_buf().ok()?.starts_with(b"SEQ\x06") {
+            return None;
+        }
+        file.seek(SeekFrom::Start(self.start)).ok()?;
+        let (mut previous, mut starts) = (0, 0);
+        let distance = file.bytes().map_while(Result::ok).position(|byte| {
+            starts += u64::from(previous == b'\n' || previous == b'\r' && byte != b'\n');
+            previous = byte;
+            starts == line
+        });
+        Some(self.start + distance? as u64)
     }
 
     pub fn error(&self, line: u64, problem: &str, hint: &str) -> Error {

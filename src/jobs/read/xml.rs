@@ -1,6 +1,6 @@
 //! XML whose records are the attributes of one kind of element, as in Stack Exchange's dumps.
 //!
-//! A split is not a whole document, so nesting is not checked. quick-xml parses each piece of
+//! A split is not a whole document, so only the root is checked to close. quick-xml parses each piece of
 //! markup, except for rows that match the template of an earlier row.
 
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -16,9 +16,10 @@ use quick_xml::{Error, Reader, XmlVersion};
 
 use super::record::FieldValues;
 use super::window::{self, Unfinished, Window};
+use super::xml_root::Root;
 use super::xml_template::Template;
 use super::{BadRecords, Cause, Field, Record, Split};
-use crate::{Input, Result};
+use crate::{Input, Result, Task};
 
 /// Rows with optional attributes come in a few shapes, each of which needs a template.
 const MOST_TEMPLATES: usize = 8;
@@ -59,14 +60,15 @@ fn decode(raw: &[u8], decoded: &mut Vec<u8>) -> std::result::Result<(), Fault> {
     Ok(())
 }
 
-/// Calls `each` for every `element`, with its `attributes`, which must all differ.
+/// Calls `each` for every `element`, with its `attributes`, which must all differ. Returns
+/// the root element, if the split starts the file and has one.
 pub fn read(
     input: &mut Input,
     split: &Split,
     bad: &mut BadRecords<Fault>,
     (element, attributes): (&str, &[&str]),
     mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
-) -> Result {
+) -> Result<Option<Root>> {
     let mut parser = Parser::new(element, attributes);
     window::slide(input, split, |window| {
         let (text, mut at) = (window.text, 0);
@@ -96,7 +98,23 @@ pub fn read(
             }
             at = end;
         }
-    })
+    })?;
+    Ok(parser.root.filter(|_| split.start == 0))
+}
+
+/// Checks, after [`read`] has given `root`, that the file was not cut short. If the end of the file
+/// cannot be read, this fails only where bad records do, and otherwise logs a note.
+pub fn finish(
+    task: &mut Task,
+    split: &Split,
+    bad: &BadRecords<Fault>,
+    element: &str,
+    root: Option<Root>,
+) -> Result {
+    let in_head = bad.confirm_kind(task, |head, whole, bad| {
+        read(head, whole, bad, (element, &[]), |_| Ok(Break(())))
+    })?;
+    in_head.flatten().or(root).map_or(Ok(()), |root| root.check_closed(task, split, bad.stops))
 }
 
 /// The names of the attributes of a row.
@@ -132,12 +150,21 @@ struct Parser<'a> {
     templates: Vec<Template>,
     /// How many rows quick-xml has read.
     parsed: usize,
+    root: Option<Root>,
 }
 
 impl<'a> Parser<'a> {
     fn new(element: &'a str, attributes: &'a [&'a str]) -> Self {
         let values = FieldValues::new(attributes.len());
-        Self { element, attributes, values, tag: String::new(), templates: Vec::new(), parsed: 0 }
+        Self {
+            element,
+            attributes,
+            values,
+            tag: String::new(),
+            templates: Vec::new(),
+            parsed: 0,
+            root: None,
+        }
     }
 
     #[inline(always)]
@@ -188,7 +215,10 @@ impl<'a> Parser<'a> {
             Ok(Event::Empty(other)) if other.attributes().next().is_some() => {
                 Piece::Bad(Fault::NotARow)
             }
-            Ok(_) if !tag[1..].starts_with(char::is_whitespace) => Piece::Structure,
+            Ok(event) if !tag[1..].starts_with(char::is_whitespace) => {
+                Root::follow(&mut self.root, &event);
+                Piece::Structure
+            }
             _ => Piece::Bad(Fault::BrokenTag),
         };
         self.tag = tag;

@@ -1,8 +1,28 @@
 //! Numbers as people and spreadsheets write them: `1,234.50`, `1.234,5`, `(45)`, `₹ 45`.
 
+use std::borrow::Cow;
+
 use crate::jobs::value::decimal::Decimal;
 
 const LONGEST_NUMBER: usize = 60;
+pub const RUPEE: Currency = "₹";
+/// Each way to write a currency, in any letter case. Where one begins with another, the longer
+/// comes first.
+const SIGNS: [(&str, Currency); 10] = [
+    ("$", "$"),
+    ("€", "€"),
+    ("£", "£"),
+    ("¥", "¥"),
+    ("₹", RUPEE),
+    ("rs.", RUPEE),
+    ("rs", RUPEE),
+    ("inr", RUPEE),
+    ("rupees", RUPEE),
+    ("/-", RUPEE),
+];
+
+/// A currency's usual sign.
+pub type Currency = &'static str;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 #[repr(u8)]
@@ -32,30 +52,66 @@ pub enum Evidence {
     Ambiguous(DecimalMark),
 }
 
-/// Removes padding, `currency` symbols, and one sign or pair of brackets. Returns whether the
-/// number is negative, and the remaining text.
-pub fn strip_sign_and_currency<'a>(text: &'a str, currency: &[&str]) -> (bool, &'a str) {
-    let text = without(text, currency);
-    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    match bracketed.or(text.strip_prefix(['-', '−'])) {
-        Some(rest) => (true, without(rest, currency)),
-        None => (false, text.strip_prefix('+').map_or(text, |rest| without(rest, currency))),
+impl Evidence {
+    /// The mark with which the number can be read, if it can be read at all.
+    pub fn mark(self) -> DecimalMark {
+        match self {
+            Self::For(mark) | Self::Ambiguous(mark) => mark,
+            Self::None => DecimalMark::Point,
+        }
     }
 }
 
-fn without<'a>(text: &'a str, currency: &[&str]) -> &'a str {
+/// Decodes a field for [`Amount::of`]. Windows saves currency signs in its own encoding.
+pub fn decode(text: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(text).map_or_else(|_| encoding_rs::WINDOWS_1252.decode(text).0, Cow::from)
+}
+
+/// A written number, taken apart.
+pub struct Amount<'a> {
+    is_negative: bool,
+    pub currency: Option<Currency>,
+    digits: &'a str,
+}
+
+impl<'a> Amount<'a> {
+    /// Removes padding, the signs of one currency, and one sign or pair of brackets.
+    pub fn of(text: &'a str) -> Self {
+        let mut currency = None;
+        let text = strip_currency(text, &mut currency);
+        let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        // Accounting systems write the minus sign last.
+        let negated = bracketed.or(text.strip_prefix(['-', '−'])).or(text.strip_suffix('-'));
+        let digits = negated.or(text.strip_prefix('+'));
+        let digits = digits.map_or(text, |rest| strip_currency(rest, &mut currency));
+        Self { is_negative: negated.is_some(), currency, digits }
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        evidence(self.digits)
+    }
+
+    /// Returns None if this is not a number with that mark.
+    pub fn value(&self, mark: DecimalMark) -> Option<Decimal> {
+        let Decimal { units, scale } = unsigned(self.digits, mark)?;
+        Some(Decimal { units: if self.is_negative { -units } else { units }, scale })
+    }
+}
+
+fn strip_currency<'a>(text: &'a str, found: &mut Option<Currency>) -> &'a str {
     let mut text = text.trim();
-    let is_sign = |part: &str, sign: &str| part.eq_ignore_ascii_case(sign);
-    for sign in currency {
-        if let [b'0'..=b'9', .., b'0'..=b'9'] = text.as_bytes() {
+    for (sign, currency) in SIGNS {
+        if let [b'0'..=b'9'] | [b'0'..=b'9', .., b'0'..=b'9'] = text.as_bytes() {
             break;
         }
         let from_end = text.len().saturating_sub(sign.len());
-        match (text.split_at_checked(sign.len()), text.split_at_checked(from_end)) {
-            (Some((head, rest)), _) if is_sign(head, sign) => text = rest.trim_start(),
-            (_, Some((rest, tail))) if is_sign(tail, sign) => text = rest.trim_end(),
-            _ => {}
-        }
+        text = match (text.split_at_checked(sign.len()), text.split_at_checked(from_end)) {
+            _ if found.is_some_and(|other| other != currency) => continue,
+            (Some((head, rest)), _) if head.eq_ignore_ascii_case(sign) => rest.trim_start(),
+            (_, Some((rest, tail))) if tail.eq_ignore_ascii_case(sign) => rest.trim_end(),
+            _ => continue,
+        };
+        *found = Some(currency);
     }
     text
 }
@@ -65,7 +121,7 @@ fn split_exponent(number: &str) -> (&str, &str) {
 }
 
 /// The last point or comma marks the decimals, unless it is repeated or could mark thousands.
-pub fn evidence(number: &str) -> Evidence {
+fn evidence(number: &str) -> Evidence {
     let (digits, exponent) = split_exponent(number);
     let Some(at) = digits.rfind(['.', ',']) else { return Evidence::None };
     let (before, after) = (&digits[..at], &digits[at + 1..]);
@@ -84,8 +140,7 @@ pub fn evidence(number: &str) -> Evidence {
     }
 }
 
-/// Parses the text that [`strip_sign_and_currency`] returned.
-pub fn unsigned(number: &str, mark: DecimalMark) -> Option<Decimal> {
+fn unsigned(number: &str, mark: DecimalMark) -> Option<Decimal> {
     let (mark, (digits, exponent)) = (char::from(mark.byte()), split_exponent(number));
     let (whole, fraction) = digits.rsplit_once(mark).unwrap_or((digits, ""));
     if number.len() > LONGEST_NUMBER || !is_well_grouped(whole, mark) {

@@ -6,7 +6,8 @@ use super::{Date, Hour};
 
 /// The minutes east of UTC, if the time has `Z`, `UTC`, `GMT`, `+05:30`, `-0800` or `+02`.
 pub fn offset(text: &[u8]) -> Option<i64> {
-    let after_clock = &text[text.iter().position(|&byte| byte == b':')?..];
+    let is_clock = |pair: &[u8]| matches!(pair, [b':', _] | [b'T', b'0'..=b'9']);
+    let after_clock = &text[text.windows(2).position(is_clock)?..];
     let zone =
         after_clock.iter().position(|byte| b"+-".contains(byte)).map(|at| &after_clock[at..]);
     let Some((sign, digits)) = zone.and_then(<[u8]>::split_first) else {
@@ -44,6 +45,8 @@ mod tests {
             ("06/Jan/2025:08:15:00 -0800", Some(-480)),
             ("Mon Jan 6 08:15:00 +02 2025", Some(120)),
             ("2025-01-06T08:15Z", Some(0)),
+            ("20250106T201500Z", Some(0)),
+            ("20250106T2015-0800", Some(-480)),
             ("2025-01-06 08:15", None),
             ("08:15 06-01-2025", None),
             ("2025-01-06", None),

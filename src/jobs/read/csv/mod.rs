@@ -1,0 +1,185 @@
+//! Rows of delimited text, with RFC 4180's quotes.
+//!
+//! A row with the same delimiter and width as the one before is cut with bit masks, and any other
+//! row byte by byte.
+
+#[cfg(test)]
+mod tests;
+mod tokenizer;
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::window::{self, Unfinished};
+use super::{Excerpt, Field, Split};
+use crate::scan::{Lanes, bits};
+use crate::{Input, Result};
+use tokenizer::Tokenizer;
+
+#[derive(Clone, Copy)]
+pub struct Dialect<'a> {
+    /// The delimiters that a row may have, in order of preference.
+    pub delimiters: &'a [u8],
+    pub quotes: Quotes,
+}
+
+impl Dialect<'_> {
+    /// The comma comes last, because it is the most likely to appear inside a field.
+    pub const USUAL: Self = Self { delimiters: b"\t;|,", quotes: Quotes::USUAL };
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::Args)]
+pub struct Quotes {
+    /// CSV: a quote is text like any other, as in many TSV files
+    #[arg(long = "no-quotes")]
+    pub are_text: bool,
+
+    /// CSV: inside quotes, \" is a quote and \\ is a backslash
+    #[arg(long = "backslash-escapes", conflicts_with = "are_text")]
+    pub have_backslashes: bool,
+
+    /// CSV: a quoted field may hold lines that look like whole rows
+    #[arg(long = "multiline", conflicts_with = "are_text")]
+    pub may_hold_rows: bool,
+}
+
+impl Quotes {
+    pub const USUAL: Self = Self { are_text: false, have_backslashes: false, may_hold_rows: false };
+}
+
+pub struct Row<'a> {
+    text: &'a [u8],
+    /// Each field's start and end in `text`. Never empty.
+    spans: &'a [[u32; 2]],
+    pub delimiter: u8,
+    pub source: Excerpt<'a>,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.spans.len()
+    }
+
+    #[inline]
+    pub fn field(&self, column: usize) -> Option<Field<'a>> {
+        let &[start, end] = self.spans.get(column)?;
+        Some(Field::within(self.text, start as usize..end as usize))
+    }
+
+    /// Every field, trimmed.
+    pub fn cells(&self) -> impl DoubleEndedIterator<Item = &'a [u8]> + ExactSizeIterator {
+        self.spans.iter().map(|&[start, end]| self.text[start as usize..end as usize].trim_ascii())
+    }
+
+    /// The width without empty fields at the end: 0 for a blank row.
+    pub fn filled_width(&self) -> usize {
+        self.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+/// Calls `each` for every row, including blank ones, until it returns `Break`. The expected `width`
+/// decides between delimiters when a row contains several.
+pub fn read(
+    input: &mut Input,
+    split: &Split,
+    dialect: Dialect,
+    width: usize,
+    mut each: impl FnMut(&Row) -> Result<ControlFlow<()>>,
+) -> Result {
+    let mut tokenizer = Tokenizer { quotes: dialect.quotes, ..Tokenizer::default() };
+    let quote_mask = if dialect.quotes.are_text { 0 } else { u64::MAX };
+    // The delimiter of the last row that was not short, and room for as many fields as it had.
+    let (mut usual, mut room) = (b',', Vec::new());
+    window::slide(input, split, |window| {
+        let (lines, mut at) = (window.whole_lines(), 0);
+        while at < lines.len() {
+            let rest = &lines[at..];
+            let (text, spans, delimiter, length) =
+                match cut_by_masks(rest, usual, quote_mask, &mut room) {
+                    Some((length, false)) => (rest, &room[..], usual, length),
+                    Some((length, true)) => (
+                        tokenizer.unescape_quotes(&rest[..length], &mut room),
+                        &room[..],
+                        usual,
+                        length,
+                    ),
+                    None => {
+                        let cut = tokenizer.cut_by_best(rest, dialect, width, window.is_last);
+                        let Some(length) = cut.length else {
+                            return Ok(Continue(Unfinished { at, inside: "quote" }));
+                        };
+                        tokenizer.check_quotes(cut, window.excerpt(at..at + length), split)?;
+                        // The masks know nothing of backslashes.
+                        if tokenizer.spans.len() >= width && !dialect.quotes.have_backslashes {
+                            usual = cut.delimiter;
+                            room.resize(tokenizer.spans.len(), [0; 2]);
+                        }
+                        (&tokenizer.decoded[..], &tokenizer.spans[..], cut.delimiter, length)
+                    }
+                };
+            let row = Row { text, spans, delimiter, source: window.excerpt(at..at + length) };
+            if each(&row)?.is_break() {
+                return Ok(Break(()));
+            }
+            at += length;
+        }
+        Ok(Continue(Unfinished { at, inside: "line" }))
+    })
+}
+
+/// The fast path. It cuts a row that has exactly `spans.len()` fields, and whose quotes all enclose
+/// a field or are doubled inside one. Returns the row's length and whether it has doubled quotes,
+/// or None for any other row.
+#[inline(always)]
+fn cut_by_masks(
+    text: &[u8],
+    delimiter: u8,
+    quote_mask: u64,
+    spans: &mut [[u32; 2]],
+) -> Option<(usize, bool)> {
+    let (mut spans, mut start, mut base) = (spans.iter_mut(), 0, 0);
+    // The lowest bit of each flag describes the last byte of the previous block.
+    let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
+    let mut doubled = 0;
+    loop {
+        let lanes = Lanes::load(text.get(base..)?, b'\n');
+        let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"') & quote_mask);
+        let in_line = feeds ^ feeds.wrapping_sub(1);
+        let mut ends = (lanes.equal(delimiter) | feeds) & in_line;
+        let mut cut = |ends: u64, after_closing: u64| {
+            bits(ends).try_for_each(|bit| {
+                let (end, quoted) = ((base + bit) as u32, (after_closing >> bit & 1) as u32);
+                *spans.next()? = [start + quoted, end - quoted];
+                start = end + 1;
+                Some(())
+            })
+        };
+        if quotes & in_line | was_inside | was_closing == 0 {
+            cut(ends, 0)?;
+        } else {
+            let inside = running_parity(quotes) ^ was_inside.wrapping_neg();
+            let (opening, closing) = (quotes & inside, quotes & !inside);
+            let after_closing = closing << 1 | was_closing;
+            ends &= !inside;
+            doubled |= opening & after_closing & in_line;
+            let stray = opening & !(ends << 1 | was_end | after_closing)
+                | after_closing & !(ends | opening);
+            if (stray | feeds & inside) & in_line != 0 {
+                return None;
+            }
+            cut(ends, after_closing)?;
+            (was_inside, was_closing) = (inside >> 63, closing >> 63);
+        }
+        if feeds != 0 {
+            let length = text.len().min(base + feeds.trailing_zeros() as usize + 1);
+            return spans.next().is_none().then_some((length, doubled != 0));
+        }
+        (base, was_end) = (base + Lanes::WIDTH, ends >> 63);
+    }
+}
+
+/// Sets each bit that has an odd number of set bits at or below it.
+#[inline(always)]
+fn running_parity(mask: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, shift| mask ^ mask << shift)
+}
