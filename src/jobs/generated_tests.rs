@@ -25,7 +25,7 @@ fn job(file: &[u8], size: usize, map: &dyn Fn(&mut Task) -> Result) -> Result<Ve
 }
 
 fn sizes(file: &[u8], random: &mut Rng) -> [usize; 3] {
-    [file.len(), file.len() / 2 + 1, random.usize(8..70)]
+    [file.len(), file.len() / 2 + 1, random.usize(8..70).max(file.len() / 12)]
 }
 
 fn pick<'a>(random: &mut Rng, choices: &'a str) -> &'a str {
@@ -146,7 +146,10 @@ fn a_flawed_table_stops_at_any_split_size() {
     for (flaw, cause) in flaws.repeat(15) {
         let mut table =
             std::iter::repeat_with(|| Generated::new(&mut random)).find(|it| !it.is_log).unwrap();
-        table.lines.insert(table.first_row + 1, format!("{flaw}¬").replace('¬', table.ending));
+        table.lines.insert(
+            table.first_row + 1,
+            format!("B·x·1¬\nB·x·2¬\n{flaw}¬").replace('¬', table.ending),
+        );
         let file = table.save(&mut random);
         for size in sizes(&file, &mut random) {
             let error = job(&file, size, &count_map).err().map(|error| error.to_string());

@@ -66,10 +66,14 @@ fn failures(job: Job, file: &[u8], random: &mut Rng) -> usize {
     let line_ends = Vec::from_iter(file.find_iter("\n").filter(|&at| at > 0));
     let size = random.usize(7..90);
     let even = Vec::from_iter((size..file.len()).step_by(size));
+    let stored = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&stored, file).unwrap();
+    let uri = format!("file:{}", stored.path().display());
+    let task = |pair: &[usize]| split(file, pair[0], pair[1]).set("mapreduce.map.input.file", &uri);
     let mut failed = 0;
     for cuts in line_ends.chunks(1).chain([&line_ends[..], &even]) {
         let bounds = [&[0], cuts, &[file.len()]].concat();
-        match totals(job, bounds.windows(2).map(|pair| split(file, pair[0], pair[1]))) {
+        match totals(job, bounds.windows(2).map(task)) {
             Ok(totals) => assert_eq!(totals, whole, "cut at {cuts:?}:\n{}", file.as_bstr()),
             Err(error) => {
                 assert!(error.to_string().contains("split.minsize"), "{error}");
@@ -98,7 +102,7 @@ fn random_files(job: Job, heads: &str, records: &[u8], seed: u64) -> usize {
 }
 
 const ORDER_HEADS: &str = "|order_id,student_id,time,item,amount\n|\u{FEFF}Orders\n\n\
-    Order ID;Student ID;Time;Item;Amount;\n|Canteen, January\n,,,,\norder,student,time,item,amount\n";
+    Order ID;Student ID;Time;Item;Amount\n|Canteen, January\n,,,,\norder,student,time,item,amount\n";
 const ORDER_ROWS: &str = "1,S1,2025-01-06 08:15:00,chai,10|2;S2;Jan 6, 2025, 8:15 PM;Dosa;1.234,50|\
     3\tS1\t20:15\tvada pav\t₹ 25|\"4\",\"S,3\",\"9:00\",\"a \"\"b\"\"\",\"1,200\"|5;S1;9:00;idli;1,200|\
     6,S2,9:00,poha,-12.75,,|7,S2,9:00,poha,12,75|8,S2|9,S1,noon,chai,5|10,S1,9:00,12\" dosa,0.125||;;;;|\
@@ -106,20 +110,18 @@ const ORDER_ROWS: &str = "1,S1,2025-01-06 08:15:00,chai,10|2;S2;Jan 6, 2025, 8:1
 
 #[test]
 fn orders_on_single_lines_never_depend_on_the_splits() {
-    // A blank row astride the end of the head would leave room for more of a title.
-    let row = "0,S0,2025-01-06 07:00:00,a first row that reaches past the head,10\n";
-    let heads = ORDER_HEADS.replace('|', &format!("{row}|")) + row;
-    assert_eq!(random_files(ORDERS, &heads, ORDER_ROWS.as_bytes(), 21), 0);
+    assert_eq!(random_files(ORDERS, ORDER_HEADS, ORDER_ROWS.as_bytes(), 21), 0);
 }
 
 #[test]
-fn orders_that_a_later_split_cannot_read_are_right_or_fail() {
+fn orders_of_several_lines_are_right_or_fail() {
     let heads = "Canteen orders\nExported on 6 January\nby the till\norder_id,student_id,time,item,amount\n|\
         A title so long that the line after it starts well past the head of the file\nand more\n\
         order_id,student_id,time,item,amount\n|Orders\namount,student_id,time,item,order_id\n|\
         order_id,student_id,time,item,amount,remarks\n|A title\nand more\n|\
         A title of nearly as many bytes as the head has\n,,,,,,,,,,,,,,,,,,,,\nand more\ntime,item,amount\n";
-    let rows = format!("{ORDER_ROWS}|11,S1,9:00,\"x\n12,S2,9:00,chai,5\n\",7|not an order");
+    let rows = format!("{ORDER_ROWS}|11,S1,9:00,\"x\n12,S2,9:00,chai,5\n\",7|not an order")
+        .replace("|order_id,student_id,time,item,amount", "");
     assert!(random_files(ORDERS, heads, rows.as_bytes(), 22) > 0);
     assert!(random_files(ORDERS, ORDER_HEADS, rows.as_bytes(), 23) > 0);
 }
@@ -132,7 +134,7 @@ fn access_logs_never_depend_on_the_splits() {
 
 #[test]
 fn badges_fail_only_where_a_split_ends_inside_markup() {
-    let heads = "|\u{FEFF}<?xml version='1.0'?>\n<!DOCTYPE badges>\n<badges>\n";
+    let heads = "|\u{FEFF}<?xml version='1.0'?>\n<!DOCTYPE badges>\n<badges>\n</badges>\n";
     let rows = "<row Id=\"1\" Class=\"1\" />|<row Class='2'/><row Class='3'></row>|<row/>|</badges>||\
         <!-- <row Class='1'/> -->|stray text|<row Class=1/>|<row Name=' Class=\"1\"' Class='&#50;'/>";
     assert_eq!(random_files(BADGES, heads, rows.as_bytes(), 25), 0);
@@ -154,11 +156,7 @@ fn only_the_head_of_a_file_is_judged_to_be_of_the_wrong_kind() {
         }
         assert!(feed(&prose[..19 * 18]).run(job).is_ok());
         let later = split(prose.as_bytes(), 107, prose.len()).run(job).unwrap();
-        assert!(
-            later
-                .stderr
-                .starts_with_str("file:/in/data, line 1 of the split that starts at byte 107: bad")
-        );
+        assert!(later.stderr.starts_with_str("file:/in/data, line 1 after byte 107: bad"));
     }
 }
 

@@ -79,7 +79,7 @@ fn what_the_head_leaves_open_is_never_guessed() {
     refuses("--sum v", "k;v\na;1,200\n", "--decimal");
     refuses("--sum v", "k;v\na;1,5\nb;1.5\n", "--decimal");
     refuses("--sum v", &format!("k;v\n{}a;1,5\n", "a;1\n".repeat(1000)), "line 1002: \"1,5\"");
-    refuses("--sum v", "k;v\na;$1\nb;€1\n", "second currency");
+    refuses("--sum v", "k;v\na;$1\nb;€1\n", "another currency");
     refuses("--sum region", SALES, "should hold numbers");
     refuses("--by a", "a,b\n1,2\nb,a\n", "another order");
     refuses("--format jsonl --by User.ID", JSON, r#""time", "user.id""#);
@@ -117,14 +117,17 @@ fn filters_compare_numbers_as_numbers_and_the_rest_as_text() {
         ("v~. --where k!~a", "b 1"),
         ("lower(k)=f", "F 1"),
     ] {
-        gives(&format!("--by k --where {test}"), table, expected);
+        gives(&format!("--by k --bad-records count --where {test}"), table, expected);
     }
 }
 
 #[test]
 fn flawed_rows_are_counted_and_quoted() {
-    let table = "k,note,v\na,x,1\nb\nc,x,1,200\nd,x,n/a\nTotal,,9\n";
-    let output = succeed(&mut count_map("--by k --sum v --require note --counters", table));
+    let table = "k,note,v\na,x,1\nb\nb,,NA\nc,x,1,200\nd,x,many\nTotal,,9\n";
+    let output = succeed(&mut count_map(
+        "--by k --sum v --require note --counters --bad-records count",
+        table,
+    ));
     assert_eq!(output.stdout, b"");
     assert_eq!(group(&output, "v by k"), "a,1 b,0");
     assert_eq!(group(&output, "Missing fields"), "note,1");
@@ -136,9 +139,53 @@ fn flawed_rows_are_counted_and_quoted() {
 }
 
 #[test]
+fn a_record_that_cannot_be_read_stops_the_task_until_the_cure_is_applied() {
+    let late_sign = format!("k,v\n{}a,€2\n", "a,0\n".repeat(300_000));
+    for (input, problem, cure, expected) in [
+        ("k,v,w\na,1,x\na,2\n", "line 3: bad record (short row)", "--pad-short-rows", "a 3"),
+        ("k,v\na,1\na,1,200\n", "too many fields", "--bad-records count", "a 1"),
+        ("k,v,w\na,1,\na,1,200,\n", "too many fields", "--bad-records count", "a 1"),
+        ("k,v\na,1\na,?\n", "\"?\" in \"v\" is an unreadable number", "--null ?", "a 1"),
+        ("k,w,v\nTotal,,7\na,x,1\n", "row of totals", "--totals keep", "Total 7; a 1"),
+        ("k,v\na,1\nTotal,1\n", "row of totals", "--totals skip", "a 1"),
+        ("k,v\n\"\\\"a\\\", b\",1\n", "backslash", "--backslash-escapes", "\"a\", b 1"),
+        ("k,v,w\na,1,\"x\nb,2,y\"\n", "each a whole row", "--no-quotes", "a 1; b 2"),
+        ("k,v,w\na,1,\"x\nb,2,y\"\n", "each a whole row", "--multiline", "a 1"),
+        (&late_sign, "another currency", "--currency €", "a 2"),
+    ] {
+        refuses("--by k --sum v", input, problem);
+        refuses("--by k --sum v", input, cure.split(' ').next().unwrap());
+        gives(&format!("--by k --sum v {cure}"), input, expected);
+    }
+    refuses("--format jsonl", "{}\n{\n", "line 2: bad record (not a JSON object)");
+    refuses("--format xml", "<row/>\n<row a=1/>", "line 2: bad record (broken tag)");
+    gives(
+        "--format access-log",
+        format!("{LOG}junk\n"),
+        &totals(&mut count_map("--format access-log", LOG)),
+    );
+}
+
+#[test]
+fn ordinary_files_need_no_option() {
+    gives(
+        "--by sc-status --sum sc-bytes",
+        "#Date: 2020\n#Fields: sc-status sc-bytes\n200 5\n200 -\n",
+        "200 5",
+    );
+    gives("--by k", "# k, v\n# from, here\nk,v\n#f00,1\n", "#f00 1");
+    gives("--by k", "# a note\nk\na\n", "a 1");
+    gives("--by k --sum v", "k,v\nTotal,7\nBP,1\n", "BP 1; Total 7");
+    gives("--by k", "k,address\na,\"1 High St\nBath, Somerset\"\n", "a 1");
+    gives("--sum v --where v~€", "k,v\na,$1\nb,€2\n", "all 2");
+    gives("--by hour(t),day(t) --utc", "t,v\n20250106T021500+0530,1\n", "20|2025-01-05 1");
+    gives("--count --sum v --null -999", "k,v\na,-999\nb,2\n", "all 2 2");
+}
+
+#[test]
 fn json_nested_past_the_limit_is_a_bad_record() {
     let lines = format!("{{\"a\":1}}\n{{\"a\":{}{}}}", "[".repeat(100_000), "]".repeat(100_000));
-    let output = succeed(&mut count_map("--format jsonl --by a", lines));
+    let output = succeed(&mut count_map("--format jsonl --by a --bad-records count", lines));
     assert!(group(&output, "Bad records").ends_with("not a JSON object,1"));
 }
 

@@ -8,7 +8,7 @@ use std::ops::ControlFlow::Continue;
 use bstr::{BString, ByteSlice};
 use fastrand::Rng;
 use streamrun::jobs::read::Split;
-use streamrun::jobs::read::csv::{Dialect, read};
+use streamrun::jobs::read::csv::{Dialect, Quotes, read};
 use streamrun::testing::feed;
 
 type Rows = Vec<Vec<BString>>;
@@ -71,7 +71,8 @@ fn expected(text: &[u8], delimiter: u8, has_quotes: bool) -> Rows {
 
 fn actual(text: &[u8], delimiter: u8, has_quotes: bool) -> Rows {
     let mut rows = Rows::new();
-    let dialect = Dialect { delimiters: &[delimiter], has_quotes };
+    let quotes = Quotes { are_text: !has_quotes, may_hold_rows: true, ..Quotes::USUAL };
+    let dialect = Dialect { delimiters: &[delimiter], quotes };
     let outcome = feed(text).run(|task| {
         let split = Split::new(&task.config, "a table");
         read(&mut task.input, &split, dialect, 0, |row| {
@@ -81,7 +82,7 @@ fn actual(text: &[u8], delimiter: u8, has_quotes: bool) -> Rows {
             if !is_blank_line {
                 rows.push(fields.collect());
             }
-            Ok(Continue(0))
+            Ok(Continue(()))
         })
     });
     outcome.unwrap_or_else(|error| panic!("{error} in {:?}", text.as_bstr()));

@@ -97,7 +97,13 @@ fn totals_never_depend_on_the_splits() {
         let body = String::from_iter((0..8).map(|_| format!("{}\n", rows[random.usize(..10)])));
         let file = format!("{head}region;note;amount\nWest;w;0,5\n{body}");
         let file = if random.bool() { file.replace('\n', "\r\n") } else { file };
-        let totals = |size| job(file.as_bytes(), "--by region --sum amount --require note", size);
+        let totals = |size| {
+            job(
+                file.as_bytes(),
+                "--by region --sum amount --require note --bad-records count",
+                size,
+            )
+        };
         assert_eq!(totals(random.usize(5..60)), totals(file.len()), "{file}");
         assert!(totals(7).contains(&"West\t0.5".into()), "{file}");
     }

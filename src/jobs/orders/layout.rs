@@ -3,6 +3,7 @@
 use bstr::{BString, ByteSlice};
 
 use super::columns::Columns;
+use crate::file_ends::FOLDER;
 use crate::jobs::read::csv::Dialect;
 use crate::jobs::read::table::{Layout, Line, MOST_TITLES, Table};
 use crate::jobs::read::{Head, Split};
@@ -38,10 +39,10 @@ pub fn find(task: &mut Task, split: &Split, given: Option<Columns>) -> Result<(T
     Ok((Table::new(layout, false, split)?, columns))
 }
 
-/// The head of a remote file costs a JVM, so a later split of one does without it if it starts
+/// On a cluster the head costs a JVM, so a later split does without it if it starts
 /// with orders in the expected columns.
 fn needs_head(task: &mut Task, split: &Split, expected: Columns) -> Result<bool> {
-    if split.start == 0 || is_local(split) {
+    if split.start == 0 || is_at_hand(task, split) {
         return Ok(true);
     }
     let text = task.input.fill_at_least(GLANCE)?;
@@ -53,8 +54,9 @@ fn needs_head(task: &mut Task, split: &Split, expected: Columns) -> Result<bool>
         .is_some_and(|first| !fits(&first) || 2 * lines.iter().filter(fits).count() <= lines.len()))
 }
 
-fn is_local(split: &Split) -> bool {
-    split.file.starts_with("file:")
+/// Whether the head is in a local file: the input itself, or the driver's copy.
+fn is_at_hand(task: &Task, split: &Split) -> bool {
+    split.file.starts_with("file:") || task.config.get(FOLDER).is_some()
 }
 
 /// The columns that the file's header gives.
@@ -100,7 +102,7 @@ fn columns_of(
 fn later_splits_follow(task: &Task, split: &Split, named: Columns) -> bool {
     let Columns { width, time, amount, .. } = Columns::USUAL;
     let looks_usual = (named.width, named.time, named.amount) == (width, time, amount);
-    (is_local(split) || !looks_usual) && Head::open(&task.config).is_ok()
+    (is_at_hand(task, split) || !looks_usual) && Head::open(&task.config).is_ok()
 }
 
 /// Whether a row has a time and a number where an order has them.

@@ -104,13 +104,13 @@ fn text_is_a_title_only_on_the_first_line_or_above_the_header() -> Result {
     let title = "Canteen orders\nExported by,the till\n\n# 2 counters\n";
     assert_eq!(moved(&run(feed(format!("{title}{HEADER}")), &[])?), [""; 0]);
     let without_header = run(feed(format!("{title}1,S1,8:15,chai,10\n")), &[])?;
-    assert_eq!(without_header.counter(Fault::ShortRow), 2);
+    assert_eq!(without_header.counter(Fault::ShortRow), 1);
     assert_eq!(run(feed("17,S0042\n"), &[])?.counter(Fault::ShortRow), 1);
     Ok(())
 }
 
 #[test]
-fn another_order_of_columns_is_followed_only_where_no_other_task_reads_the_file() -> Result {
+fn another_order_of_columns_is_refused_where_later_splits_could_not_read_it() -> Result {
     for whole in [
         feed(REVERSED),
         first_split(REVERSED).set("mapreduce.job.maps", "1"),

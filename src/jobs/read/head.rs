@@ -56,6 +56,7 @@ impl Head {
         firsts.all(|(stored, given)| given.starts_with(stored.trim_ascii_end()))
     }
 
+    /// Opens the input file, whatever the task has read of it.
     pub fn open(config: &Config) -> Result<Self> {
         if let Some(folder) = config.get(FOLDER) {
             return Self::of_text(&mut File::open(Path::new(folder).join(HEAD))?);

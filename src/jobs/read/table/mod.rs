@@ -147,16 +147,16 @@ impl Table {
         })
     }
 
-    /// A record is as wide as the header, or as most rows. Further empty fields do no harm unless
-    /// the last column can be empty, since they could then have been pushed out of it.
+    /// A record is as wide as the header, but may lack its unnamed last columns if most rows do.
+    /// Further empty fields do no harm unless the last column can be empty, since they could then
+    /// have been pushed out of it.
     fn shape(&self, width: usize, filled: usize) -> RowKind {
         let Layout { names, usual_width, may_end_empty, .. } = &self.layout;
         match width.cmp(&names.len()) {
             Equal => RowKind::Record,
             Less if width == *usual_width && width >= self.named_width => RowKind::Record,
             Less => RowKind::Short,
-            Greater if filled > names.len() => RowKind::Long,
-            Greater if width != *usual_width && *may_end_empty => RowKind::Long,
+            Greater if filled > names.len() || *may_end_empty => RowKind::Long,
             Greater => RowKind::Record,
         }
     }
