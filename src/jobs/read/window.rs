@@ -86,6 +86,11 @@ impl<'a> Excerpt<'a> {
         Field { onward: text.get(start..).unwrap_or(part), length: part.len() }
     }
 
+    /// The text with its trailing white space, which may hold separators.
+    pub fn untrimmed(self) -> &'a [u8] {
+        &self.window.text[self.start..self.end]
+    }
+
     /// The record's length, including trailing white space.
     pub fn length(self) -> usize {
         self.end - self.start

@@ -53,7 +53,7 @@ impl Tokenizer {
     /// Refuses the row that was just cut if its quotes seem to follow other rules.
     #[inline(never)]
     pub fn check_quotes(&self, cut: Cut, row: Excerpt, split: &Split) -> Result {
-        let text = row.text();
+        let text = row.untrimmed();
         let has_rows =
             !self.quotes.may_hold_rows && is_made_of_rows(text, cut.delimiter, self.spans.len());
         let (problem, mut hint) = if cut.has_escaped_quote && !self.quotes.have_backslashes {
