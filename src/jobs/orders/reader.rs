@@ -58,7 +58,7 @@ pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> R
         amounts: Default::default(),
     };
     let mut bad = BadRecords::new(task, &split);
-    table.read(
+    table.read_by_width(
         &mut task.input,
         &split,
         #[inline(always)]
@@ -68,7 +68,11 @@ pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> R
                     bad.accept();
                     each(order)?;
                 }
-                Err(fault) => reader.other_row(row, kind, fault, &mut bad)?,
+                Err(fault) => {
+                    if let Some(kind) = table.kind(row, &split)? {
+                        reader.other_row(row, kind, fault, &mut bad)?;
+                    }
+                }
             }
             Ok(Continue(()))
         },

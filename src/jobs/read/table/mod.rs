@@ -94,6 +94,28 @@ impl Table {
         &self,
         input: &mut Input,
         split: &Split,
+        each: impl FnMut(&Row, RowKind) -> Result<ControlFlow<()>>,
+    ) -> Result {
+        self.read_rows::<true>(input, split, each)
+    }
+
+    /// As [`read`](Self::read), but faster, because any row of the usual width is given as a record.
+    /// The caller asks for the [`kind`](Self::kind) of one that it cannot read.
+    #[inline(always)]
+    pub fn read_by_width(
+        &self,
+        input: &mut Input,
+        split: &Split,
+        each: impl FnMut(&Row, RowKind) -> Result<ControlFlow<()>>,
+    ) -> Result {
+        self.read_rows::<false>(input, split, each)
+    }
+
+    #[inline(always)]
+    fn read_rows<const SCREENS: bool>(
+        &self,
+        input: &mut Input,
+        split: &Split,
         mut each: impl FnMut(&Row, RowKind) -> Result<ControlFlow<()>>,
     ) -> Result {
         let Layout { separators, quotes, names, usual_width, .. } = &self.layout;
@@ -109,10 +131,7 @@ impl Table {
             expected,
             #[inline(always)]
             |row| {
-                let first = field(row, 0).bytes();
-                let lengths =
-                    self.suspects[usize::from(first.first().copied().unwrap_or_default())];
-                let is_plain = row.width() == width && lengths >> first.len().min(63) & 1 == 0;
+                let is_plain = row.width() == width && !(SCREENS && self.is_suspect(row));
                 let kind = if is_plain { Some(RowKind::Record) } else { self.kind(row, split)? };
                 match kind {
                     Some(kind) => each(row, kind),
@@ -122,8 +141,16 @@ impl Table {
         )
     }
 
+    #[inline(always)]
+    fn is_suspect(&self, row: &Row) -> bool {
+        let first = field(row, 0).bytes();
+        let lengths = self.suspects[usize::from(first.first().copied().unwrap_or_default())];
+        lengths >> first.len().min(63) & 1 != 0
+    }
+
+    /// Returns None for a blank row, a comment or a title.
     #[inline(never)]
-    fn kind(&self, row: &Row, split: &Split) -> Result<Option<RowKind>> {
+    pub fn kind(&self, row: &Row, split: &Split) -> Result<Option<RowKind>> {
         let filled = row.filled_width();
         let text = row.source.text();
         let text = text.strip_prefix(BOM).unwrap_or(text);
