@@ -214,6 +214,7 @@ table! {
         INPUT_START = "mapreduce.map.input.start", old "map.input.start";
         INPUT_LENGTH = "mapreduce.map.input.length", old "map.input.length";
         ADDED_ENVIRONMENT = "stream.addenvironment";
+        SPREAD = "streamrun.spread";
     }
 
     Handling::Refused => {

@@ -35,6 +35,7 @@ mod secrets;
 mod settings;
 mod shipping;
 mod shipping_limits;
+mod spread;
 mod submit;
 mod submit_scripts;
 mod terminal;

@@ -67,6 +67,7 @@ pub enum Topic {
 
     // The end of the job.
     NoMapOutput,
+
     OutputNotReplaced,
     NoSuccessMarker,
     LostSideFile,

@@ -21,6 +21,8 @@ use crate::driver::storage::StorageOptions;
 pub struct LocalJob<'a> {
     invocation: &'a Invocation<'a>,
     pub options: JobOptions,
+    /// How many cores `--spread` divides the work among.
+    pub cores: usize,
     pub only_task: Option<TaskName>,
     pub replay_mode: ReplayMode,
     stdin: Option<Rc<StdinCopy<'a>>>,
@@ -35,6 +37,7 @@ impl<'a> LocalJob<'a> {
         Self {
             invocation,
             options,
+            cores: resources.threads,
             only_task: None,
             replay_mode: ReplayMode::Run,
             stdin: None,
@@ -88,6 +91,13 @@ impl<'a> LocalJob<'a> {
             self.added.iter().flat_map(|(name, value)| [format!("-{name}"), value.clone()]),
         );
         words.extend(self.options.to_words());
+        let spread = self.options.spread.then_some(self.cores);
+        // The splits of a spread job depend on the number of threads.
+        words.extend(
+            spread.iter().flat_map(|cores| {
+                ["--spread".to_owned(), "--threads".to_owned(), cores.to_string()]
+            }),
+        );
         RunOptions {
             storage: self.storage.clone(),
             overwrites: self.options.overwrite,
@@ -98,6 +108,7 @@ impl<'a> LocalJob<'a> {
             prints_output: false,
             hides_packages: self.options.no_user_packages,
             value_order: self.options.value_order,
+            spread,
             combiner_runs: self.options.combiner_runs.unwrap_or(1),
             command: shell::Line { program: program(&self.invocation.storage), words },
         }

@@ -8,11 +8,12 @@ use super::local_job::LocalJob;
 use super::options::{JobOptions, LogOptions, ReplayOptions, ResourceOptions, ResultOptions};
 use super::trial::TrialRunner;
 use super::{replay, streams};
+use crate::driver::base::console;
 use crate::driver::base::console::print;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::job::stats::{State, Totals};
-use crate::driver::job::{self, Purpose};
-use crate::driver::view::display::Display;
+use crate::driver::job::{self, Purpose, advice};
+use crate::driver::view::display::{Display, Style};
 
 pub const COMMAND: Command = Command {
     name: "",
@@ -67,11 +68,16 @@ fn run(invocation: &Invocation) -> Result<u8> {
         streams::prepare_output(&mut spec)?;
     }
     let acceptable = &|totals: &Totals| results.counters.passes(totals, &invocation.notices);
-    let display = &mut Display::new(log.style(&invocation.storage));
+    let style = log.style(&invocation.storage);
+    let display = &mut Display::new(style);
     display.has_shown_stderr = job.options.show_stderr;
     let ended = job::run(&spec, &resources, Purpose::Output { acceptable }, display)?;
     if let (Some(runner), State::Succeeded) = (&printed, ended.stats.summary.state) {
         streams::print_output(runner, &invocation.notices)?;
+    }
+    if ended.stats.summary.state == State::Succeeded && style != Style::Quiet {
+        advice::on_speed(&spec, &ended.stats, resources.threads)
+            .inspect(|advice| console::bare(advice));
     }
     let code = results.apply(&ended.stats, &invocation.notices);
     Ok(ended.signal.map_or(code, |signal| 128 + signal))

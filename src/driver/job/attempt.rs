@@ -31,6 +31,8 @@ pub struct Attempt<'a> {
     pub job: &'a Job<'a>,
     pub id: AttemptId,
     start: i64,
+    /// This numbers the attempt's processes under `--spread`. The first has 0.
+    process: usize,
     pub properties: Vec<(&'static str, String)>,
     pub reports: TaskStderr<'a>,
     pub time: ProcessorTime,
@@ -62,6 +64,7 @@ impl<'a> Attempt<'a> {
             job,
             id,
             start: now(),
+            process: 0,
             properties,
             reports,
             time: ProcessorTime::default(),
@@ -71,11 +74,41 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    pub fn run_to_part(
+    /// A further process of this attempt, with its own folders and reports.
+    pub fn another_process(&self, process: usize) -> Self {
+        let mut other = Self { process, ..Self::new(self.job, self.id.clone()) };
+        other.set_property(TASK_OUTPUT_DIR, other.side_folder_uri());
+        other
+    }
+
+    /// Takes over what another process of this attempt has reported and used.
+    pub fn absorb(&mut self, mut other: Self, keeps_log: bool) {
+        remove(&other.private_folder());
+        other.reports.mention_dropped_line();
+        self.reports.counters().add_all(other.reports.counters());
+        self.reports.status = other.reports.status.or(self.reports.status.take());
+        for line in other.reports.log.text().lines().filter(|_| keeps_log) {
+            self.reports.log.push_line(line.as_bytes());
+        }
+        self.time.command += other.time.command;
+        self.peak_memory = self.peak_memory.max(other.peak_memory);
+    }
+
+    pub fn set_property(&mut self, name: &'static str, value: String) {
+        self.properties.retain(|(known, _)| *known != name);
+        self.properties.push((name, value));
+    }
+
+    pub fn side_folder_uri(&self) -> String {
+        let folder = self.job.committer.side_folder_uri(&self.id.to_string());
+        if self.process == 0 { folder } else { format!("{folder}/_process-{}", self.process) }
+    }
+
+    /// Calls `run` with a sink for the task's part, which takes records of these `types`.
+    pub fn write_part(
         &mut self,
-        stage: &Stage,
-        input: Types,
-        source: impl Source,
+        types: Types,
+        run: impl FnOnce(&mut Self, &mut dyn Sink) -> Result<Flow>,
     ) -> Result<Flow> {
         let (output, committer) = (&self.job.spec.output, self.job.committer);
         let name = output.format.part_name(self.id.task.name.number);
@@ -83,8 +116,8 @@ impl<'a> Attempt<'a> {
             name.map(|name| committer.create_part(&self.id.to_string(), &name)).transpose()?;
         self.count_bytes(builtin::OUTPUT, "BYTES_WRITTEN", &output.folder, 0);
         let out = part.as_mut().map(|part| part as &mut dyn Write);
-        let mut sink = output.format.open(out, stage.output_types(input))?;
-        let flow = self.run(stage, input, source, &mut *sink)?;
+        let mut sink = output.format.open(out, types)?;
+        let flow = run(self, &mut *sink)?;
         sink.finish()?;
         drop(sink);
         // A part that is dropped unfinished is discarded.
@@ -190,7 +223,12 @@ impl<'a> Attempt<'a> {
     }
 
     fn private_folder(&self) -> PathBuf {
-        self.job.workspace.join(self.id.to_string())
+        let name = self.id.to_string();
+        self.job.workspace.join(if self.process == 0 {
+            name
+        } else {
+            format!("{name}-{}", self.process)
+        })
     }
 
     fn make_task_env(&self) -> Result<TaskEnv> {

@@ -59,6 +59,14 @@ impl Tasks for Maps<'_> {
     }
 }
 
+/// What each process of a map-only task reads.
+fn portions(spec: &JobSpec, split: &Split) -> Vec<Split> {
+    match spec.spread_for(Phase::Map, &spec.stages.mapper) {
+        Some(spread) => spread.divide(&spec.input, split, spec.input_length),
+        None => vec![split.clone()],
+    }
+}
+
 impl Attempt<'_> {
     /// `shuffle` is `None` in a map-only job, whose output is then empty.
     fn map(
@@ -68,8 +76,8 @@ impl Attempt<'_> {
         ends: &FileEnds,
         progress: ProgressFn,
     ) -> Result<MapOutput> {
-        let (spec, piece) = (self.job.spec, &split.pieces[0]);
-        let uri = piece.file.location.uri();
+        let spec = self.job.spec;
+        let uri = split.pieces[0].file.location.uri();
         self.count([
             ("SPLIT_RAW_BYTES", SPLIT_OVERHEAD + uri.len() as u64),
             ("SPILLED_RECORDS", 0),
@@ -77,26 +85,23 @@ impl Attempt<'_> {
         for piece in &split.pieces {
             self.count_bytes(builtin::INPUT, "BYTES_READ", &piece.file.location, piece.length);
         }
-        self.properties.extend([
-            (INPUT_FILE, uri),
-            (INPUT_START, piece.start.to_string()),
-            (INPUT_LENGTH, piece.length.to_string()),
-        ]);
         Self::check_inputs(split)?;
-        self.properties.extend(ends.property(split, self.job.workspace)?);
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
-        let source = |sink: &mut dyn Sink| spec.input.read(split, sink, progress);
-        let source = self.selected(types, source);
+        let run =
+            |attempt: &mut Attempt, split: &Split, sink: &mut dyn Sink, progress: ProgressFn| {
+                attempt.describe_input(split, ends)?;
+                let source = |sink: &mut dyn Sink| spec.input.read(split, sink, progress);
+                attempt.run_checking_types(mapper, types, attempt.selected(types, source), sink)
+            };
         let mut collector = shuffle.map(Shuffle::collector);
         let flow = match (&mut collector, spec.run_options.value_order) {
-            (None, _) => self.run_to_part(mapper, types, source),
-            (Some(collector), None) => self.run_to_shuffle(mapper, types, source, collector),
-            (Some(collector), Some(order)) => self.run_to_shuffle(
-                mapper,
-                types,
-                source,
-                &mut collector.scrambled(order, split.order),
-            ),
+            (None, _) => self.write_part(mapper.output_types(types), |attempt, sink| {
+                attempt.run_portions(&portions(spec, split), &run, sink, progress)
+            }),
+            (Some(collector), None) => run(self, split, collector, progress),
+            (Some(collector), Some(order)) => {
+                run(self, split, &mut collector.scrambled(order, split.order), progress)
+            }
         };
         Self::check_inputs(split)?;
         let (read, written) = flow?;
@@ -105,6 +110,18 @@ impl Attempt<'_> {
             Some((shuffle, collector)) => self.finish_map(shuffle, collector.close()?, written),
             None => Ok(MapOutput::default()),
         }
+    }
+
+    /// Tells the mapper which bytes of which file it reads.
+    fn describe_input(&mut self, split: &Split, ends: &FileEnds) -> Result<()> {
+        let piece = &split.pieces[0];
+        self.properties.extend([
+            (INPUT_FILE, piece.file.location.uri()),
+            (INPUT_START, piece.start.to_string()),
+            (INPUT_LENGTH, piece.length.to_string()),
+        ]);
+        self.properties.extend(ends.property(split, self.job.workspace)?);
+        Ok(())
     }
 
     /// A file that has changed can make a task fail in any way, so this error takes precedence.
@@ -161,7 +178,7 @@ impl Attempt<'_> {
             let source = |sink: &mut dyn Sink| {
                 Ok(shuffle.deliver(output, partition, sink, &|_| supervisor.check())?.records)
             };
-            let run = self.run_to_shuffle(
+            let run = self.run_checking_types(
                 combiner,
                 shuffle.types(),
                 source,
@@ -175,7 +192,8 @@ impl Attempt<'_> {
         Ok(written)
     }
 
-    fn run_to_shuffle(
+    /// Fails at the first record if the job has a shuffle that expects other types.
+    fn run_checking_types(
         &mut self,
         stage: &Stage,
         input: Types,

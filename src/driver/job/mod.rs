@@ -1,5 +1,6 @@
 //! A job from submission to its output.
 
+pub mod advice;
 mod attempt;
 pub mod bad_records;
 mod context;
@@ -19,6 +20,7 @@ mod search;
 mod selection;
 mod show_input;
 pub mod spec;
+mod spread;
 pub mod stats;
 mod tolerated;
 
@@ -120,6 +122,7 @@ pub fn run(
     let result = result.and_then(|()| {
         // The checks see the totals as they will be if the output is published.
         stats.set_state(State::Succeeded);
+
         publish(committer, spec, &stats, purpose)
     });
     let signal = supervisor.signal().filter(|_| result.is_err());

@@ -19,11 +19,13 @@ pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
     let mut outputs: Vec<_> = spec.splits.iter().zip(outputs).collect();
     outputs.sort_by_key(|(split, _)| rank(split.order));
     let input = shuffle.join(outputs.into_iter().filter_map(|(_, output)| output))?;
+    let sizes = input.partitions();
     scheduler.run(&Reduces {
         count: spec.reducers,
         reducer,
         shuffle,
-        sizes: input.partitions(),
+        total_size: sizes.values().sum(),
+        sizes,
         input,
     })?;
     Ok(())

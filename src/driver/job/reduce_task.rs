@@ -1,18 +1,20 @@
 //! A reduce task: it feeds one partition to the reducer, and writes a part file.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 
 use super::attempt::{Attempt, Flow, SEGMENT_TRAILER};
 use super::context::ProgressFn;
 use super::schedule::Tasks;
-use super::spec::Stage;
+use super::spec::{JobSpec, Stage};
 use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Topic;
 use crate::driver::format::record::{Discard, Sink, Types};
 use crate::driver::hadoop::counters::builtin;
-use crate::driver::shuffle::{MapOutput, Shuffle};
+use crate::driver::shuffle::{KeyRange, MapOutput, Shuffle};
 
 pub struct Reduces<'a> {
     pub count: usize,
@@ -20,6 +22,21 @@ pub struct Reduces<'a> {
     pub shuffle: &'a Shuffle<'a>,
     pub input: MapOutput,
     pub sizes: BTreeMap<u32, u64>,
+    pub total_size: u64,
+}
+
+impl Reduces<'_> {
+    /// What each process of a task reads.
+    fn ranges(&self, spec: &JobSpec, task: usize) -> Result<Vec<KeyRange>> {
+        let partition = task as u32;
+        let Some((spread, grouping)) =
+            spec.spread_for(Phase::Reduce, self.reducer).zip(spec.grouping.clone())
+        else {
+            return Ok(vec![self.input.whole(partition)]);
+        };
+        let processes = spread.processes(self.size(task), self.total_size);
+        self.shuffle.divide(&self.input, partition, processes, grouping)
+    }
 }
 
 impl Tasks for Reduces<'_> {
@@ -39,10 +56,12 @@ impl Tasks for Reduces<'_> {
     }
 
     fn attempt(&self, attempt: &mut Attempt, task: usize, progress: ProgressFn) -> Result<()> {
+        let ranges = self.ranges(attempt.job.spec, task)?;
         attempt.reduce(
             self.reducer,
             self.shuffle,
             &self.input,
+            &ranges,
             self.sizes.get(&(task as u32)).copied(),
             progress,
         )
@@ -60,28 +79,38 @@ impl Attempt<'_> {
         reducer: &Stage,
         shuffle: &Shuffle,
         input: &MapOutput,
+        ranges: &[KeyRange],
         size: Option<u64>,
         progress: ProgressFn,
     ) -> Result<()> {
         for (name, _) in builtin::SHUFFLE_ERROR_COUNTERS {
             self.reports.counters().add(builtin::SHUFFLE_ERRORS, name, 0);
         }
-        let (partition, maps, mut groups) =
-            (self.id.task.name.number as u32, self.job.spec.splits.len() as u64, 0);
+        let (maps, groups, types) =
+            (self.job.spec.splits.len() as u64, AtomicU64::new(0), shuffle.types());
         let (read, written) = if size.is_some() {
-            let source = self.selected(shuffle.types(), |sink: &mut dyn Sink| {
-                let delivered = shuffle.deliver(input, partition, sink, progress)?;
-                groups = delivered.groups;
-                Ok(delivered.records)
-            });
-            self.run_to_part(reducer, shuffle.types(), source)?
+            let run = |attempt: &mut Attempt,
+                       range: &KeyRange,
+                       sink: &mut dyn Sink,
+                       progress: ProgressFn| {
+                let source = attempt.selected(types, |sink: &mut dyn Sink| {
+                    let delivered =
+                        shuffle.deliver_range(input, range, ranges.len(), sink, progress)?;
+                    groups.fetch_add(delivered.groups, Relaxed);
+                    Ok(delivered.records)
+                });
+                attempt.run(reducer, types, source, sink)
+            };
+            self.write_part(reducer.output_types(types), |attempt, sink| {
+                attempt.run_portions(ranges, &run, sink, progress)
+            })?
         } else {
             self.run_without_input(reducer, shuffle.types())?
         };
         self.count([
             ("COMBINE_INPUT_RECORDS", 0),
             ("COMBINE_OUTPUT_RECORDS", 0),
-            ("REDUCE_INPUT_GROUPS", groups),
+            ("REDUCE_INPUT_GROUPS", groups.into_inner()),
             ("REDUCE_SHUFFLE_BYTES", size.unwrap_or(0) + SEGMENT_TRAILER * maps),
             ("REDUCE_INPUT_RECORDS", read),
             ("REDUCE_OUTPUT_RECORDS", written),
@@ -94,7 +123,7 @@ impl Attempt<'_> {
 
     /// Hadoop starts a reducer that has no input, and reads none of its output or reports.
     fn run_without_input(&mut self, reducer: &Stage, types: Types) -> Result<Flow> {
-        let flow = self.run_to_part(&Stage::IDENTITY, reducer.output_types(types), |_| Ok(0))?;
+        let flow = self.write_part(reducer.output_types(types), |_, _| Ok((0, 0)))?;
         self.reports.discard = true;
         let printed = self.run(reducer, types, |_| Ok(0), &mut Discard)?.1 > 0;
         let lost = if printed {

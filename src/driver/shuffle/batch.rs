@@ -36,18 +36,20 @@ impl Batch {
         self.sorter.sort(&self.bytes, &mut self.entries);
     }
 
-    /// Copies the items into `gathered`, in sorted order.
-    pub fn gather(&mut self) -> Result<()> {
+    /// Copies the items into `gathered`, in sorted order. Returns their size with each repeat
+    /// counted.
+    pub fn gather(&mut self) -> Result<u64> {
         if self.has_long_item {
-            return Ok(());
+            return Ok(self.bytes.len() as u64);
         }
-        let mut out = std::mem::take(&mut self.gathered);
+        let (mut out, mut weight) = (std::mem::take(&mut self.gathered), 0);
         self.for_each(&self.entries, |start, item| {
             out.extend_from_slice(&self.bytes[start..item.end]);
+            weight += (item.end - start) as u64 * u64::from(item.times);
             Ok(())
         })?;
         self.gathered = out;
-        Ok(())
+        Ok(weight)
     }
 
     /// Writes the items in sorted order, after [`Self::gather`].
@@ -63,9 +65,20 @@ impl Batch {
     pub fn for_each(
         &self,
         entries: &[Entry],
+        visit: impl FnMut(usize, Item) -> Result<()>,
+    ) -> Result<()> {
+        self.for_first(entries.len(), entries, visit)
+    }
+
+    /// As [`Self::for_each`], for only the first `count` entries. Later ones are still prefetched.
+    #[inline(always)]
+    pub fn for_first(
+        &self,
+        count: usize,
+        entries: &[Entry],
         mut visit: impl FnMut(usize, Item) -> Result<()>,
     ) -> Result<()> {
-        for (index, &entry) in entries.iter().enumerate() {
+        for (index, &entry) in entries[..count].iter().enumerate() {
             fetch_ahead(&self.bytes, entries, index);
             visit(start_of(entry), Item::at(&self.bytes, start_of(entry)))?;
         }

@@ -4,9 +4,12 @@ use anyhow::Result;
 
 use super::batch::{Batch, Pool};
 use super::memory::Pages;
-use super::run::{Run, RunStorage, Segment};
+use super::run::{Landmark, Run, RunStorage, Segment};
 use super::sort::Entry;
 use crate::driver::format::record::{Types, vint};
+
+/// A run gets about this many landmarks, and one more for each partition.
+const LANDMARKS: usize = 256;
 
 /// The records that are not yet in a run.
 #[derive(Default)]
@@ -57,21 +60,28 @@ impl ChunkSorter {
         let mut memory = self.pages.allocate(batch.bytes.len())?;
         let (out, types) = (memory.bytes_mut(), self.types);
         let (mut segments, mut first, mut written) = (Vec::new(), 0, 0);
-        let (mut largest_item, mut stored_bytes) = (0, 0);
+        let (mut largest_item, mut stored_bytes, mut landmarks) = (0, 0, Vec::new());
+        let stride = (places.len() / LANDMARKS).max(4);
         for (partition, end) in partitions {
             batch.sorter.sort(&batch.bytes, &mut batch.entries[first..end]);
             let (segment_start, mut materialized) = (written as u64, 0);
-            batch.for_each(&batch.entries[first..end], |start, item| {
-                out[written..][..item.end - start].copy_from_slice(&batch.bytes[start..item.end]);
-                written += item.end - start;
-                largest_item = largest_item.max(item.end - start);
-                let key = types.key.stored_length(item.key_length());
-                let value = types.value.stored_length(item.value().len());
-                let lengths = vint::size(key as i64) + vint::size(value as i64);
-                stored_bytes += (key + value) as u64 * u64::from(item.times);
-                materialized += (key + value + lengths) as u64 * u64::from(item.times);
-                Ok(())
-            })?;
+            for stretch in (first..end).step_by(stride) {
+                let (offset, before) = (written as u64, materialized);
+                let count = stride.min(end - stretch);
+                batch.for_first(count, &batch.entries[stretch..end], |start, item| {
+                    let bytes = &batch.bytes[start..item.end];
+                    out[written..][..bytes.len()].copy_from_slice(bytes);
+                    written += bytes.len();
+                    largest_item = largest_item.max(bytes.len());
+                    let key = types.key.stored_length(item.key_length());
+                    let value = types.value.stored_length(item.value().len());
+                    let lengths = vint::size(key as i64) + vint::size(value as i64);
+                    stored_bytes += (key + value) as u64 * u64::from(item.times);
+                    materialized += (key + value + lengths) as u64 * u64::from(item.times);
+                    Ok(())
+                })?;
+                landmarks.push(Landmark { offset, weight: materialized - before });
+            }
             segments.push(Segment {
                 partition,
                 bytes: segment_start..written as u64,
@@ -79,7 +89,8 @@ impl ChunkSorter {
             });
             first = end;
         }
-        let run = Run { storage: RunStorage::Memory(memory), segments, items: first, largest_item };
+        let storage = RunStorage::Memory(memory);
+        let run = Run { storage, segments, items: first, largest_item, landmarks };
         Ok(Sorted { run: Some(run), stored_bytes })
     }
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::batch::Batch;
 use super::item::Item;
 use super::merge::Merge;
+use super::range::KeyRange;
 use super::sort::{Entry, start_of};
 use super::{MapOutput, Shuffle};
 use crate::driver::format::record::{FLUSH_SIZE, Sink};
@@ -30,13 +31,26 @@ impl Shuffle<'_> {
         sink: &mut dyn Sink,
         progress: &dyn Fn(f64) -> Result<()>,
     ) -> Result<Delivered> {
-        let merge = Merge::new(&output.runs, partition, self.budget.chunk)?;
+        self.deliver_range(output, &output.whole(partition), 1, sink, progress)
+    }
+
+    /// As [`Self::deliver`], for one of a task's `ranges` that are being delivered side by side.
+    pub fn deliver_range(
+        &self,
+        output: &MapOutput,
+        range: &KeyRange,
+        ranges: usize,
+        sink: &mut dyn Sink,
+        progress: &dyn Fn(f64) -> Result<()>,
+    ) -> Result<Delivered> {
+        let merge = Merge::over(&output.runs, &range.0, self.budget.chunk)?;
         let (total, separator) =
             (merge.total as f64, sink.joined_lines().map(|(separator, _)| separator));
         let (mut all, mut last_key, mut scratch, mut done) =
             (Delivered::default(), Vec::new(), Vec::new(), 0);
         let prepare = |batch: &mut Batch| join_lines(batch, separator.as_deref());
-        merge.run(self.spare_threads() + 1, &self.batches, prepare, |batch, (held, joined)| {
+        let workers = (self.spare_threads() + 1).div_ceil(ranges);
+        merge.run(workers, &self.batches, prepare, |batch, (held, joined)| {
             let item = |at: usize| Item::at(&batch.bytes, start_of(batch.entries[at]));
             let continues_group = done > 0 && item(0).has_key(&batch.bytes, &last_key);
             all.records += held.records;

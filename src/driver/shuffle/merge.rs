@@ -12,6 +12,7 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
@@ -94,9 +95,10 @@ pub struct Merge<'a> {
 }
 
 impl<'a> Merge<'a> {
-    pub fn new(runs: &'a [Run], partition: u32, chunk: usize) -> Result<Self> {
+    /// Merges the given bytes of each run, which all belong to one partition.
+    pub fn over(runs: &'a [Run], bytes: &[Range<u64>], chunk: usize) -> Result<Self> {
         let segments =
-            || runs.iter().filter_map(|run| Some((run, run.segment(partition)?.bytes.clone())));
+            || runs.iter().zip(bytes.iter().cloned()).filter(|(_, bytes)| !bytes.is_empty());
         let total: u64 = segments().map(|(_, bytes)| bytes.end - bytes.start).sum();
         let mut merge =
             Self { heads: BinaryHeap::new(), active: Vec::new(), counts: Vec::new(), chunk, total };
@@ -183,7 +185,7 @@ impl<'a> Merge<'a> {
     }
 
     /// Fills `batch` with the next items, unsorted, and says whether there were any.
-    fn cut(&mut self, batch: &mut Batch) -> Result<bool> {
+    pub fn cut(&mut self, batch: &mut Batch) -> Result<bool> {
         batch.clear();
         while batch.bytes.len() + size_of_val(&batch.entries[..]) < self.chunk / 2
             && !self.heads.is_empty()

@@ -16,6 +16,7 @@ pub mod key;
 mod memory;
 mod merge;
 mod radix;
+mod range;
 mod run;
 mod scramble;
 mod sort;
@@ -36,7 +37,8 @@ use self::budget::{Budget, Reservation};
 use self::chunk::ChunkSorter;
 use self::fold::RepeatFolder;
 use self::merge::{Merge, narrowest_window};
-use self::run::{Run, RunStorage, Segment, SpillFiles};
+pub use self::range::KeyRange;
+use self::run::{Landmark, Run, RunStorage, Segment, SpillFiles};
 pub use self::scramble::ValueOrder;
 pub use self::totals::Totals;
 use crate::driver::format::record::Types;
@@ -181,16 +183,18 @@ impl<'a> Shuffle<'a> {
         let extent = self.spill_files.allocate(runs.iter().map(Run::length).sum())?;
         let mut out =
             BufWriter::with_capacity(SPILL_WRITE.min(self.budget.chunk / 4), extent.writer());
-        let (mut segments, mut written) = (Vec::new(), 0);
+        let (mut segments, mut landmarks, mut written) = (Vec::new(), Vec::new(), 0);
         for (partition, materialized) in materialized(&runs) {
-            let merge = Merge::new(&runs, partition, self.budget.chunk)?;
+            let merge =
+                Merge::over(&runs, &KeyRange::whole(&runs, partition).0, self.budget.chunk)?;
             segments.push(Segment {
                 partition,
                 bytes: written..written + merge.total,
                 materialized,
             });
-            written += merge.total;
-            merge.run(workers, &self.batches, Batch::gather, |batch, ()| {
+            merge.run(workers, &self.batches, Batch::gather, |batch, weight| {
+                landmarks.push(Landmark { offset: written, weight });
+                written += batch.bytes.len() as u64;
                 batch.write_sorted(|bytes| {
                     out.write_all(bytes).map_err(|error| extent.failed(&error))
                 })?;
@@ -202,7 +206,7 @@ impl<'a> Shuffle<'a> {
         let items = runs.iter().map(|run| run.items).sum();
         let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
         self.recycle(runs);
-        Ok(Run { storage: RunStorage::Disk(extent), segments, items, largest_item })
+        Ok(Run { storage: RunStorage::Disk(extent), segments, items, largest_item, landmarks })
     }
 
     /// Frees the disk of runs that will not be read again, and keeps their memory for new runs.

@@ -23,6 +23,15 @@ pub struct Run {
     /// A run always has at least one item.
     pub items: usize,
     pub largest_item: usize,
+    /// Some of the places where an item starts, in rising order. Every segment starts at one.
+    pub landmarks: Vec<Landmark>,
+}
+
+/// The start of a stretch of items. Landmarks let a run be sampled and searched without a scan.
+pub struct Landmark {
+    pub offset: u64,
+    /// Roughly how many bytes the stretch's records take, with each repeat counted.
+    pub weight: u64,
 }
 
 /// One partition's items in a run.
@@ -40,6 +49,11 @@ impl Run {
         found.ok().map(|index| &self.segments[index])
     }
 
+    pub fn landmarks_in(&self, bytes: &Range<u64>) -> &[Landmark] {
+        let index = |offset| self.landmarks.partition_point(|landmark| landmark.offset < offset);
+        &self.landmarks[index(bytes.start)..index(bytes.end)]
+    }
+
     pub fn length(&self) -> u64 {
         self.segments.last().map_or(0, |last| last.bytes.end)
     }
@@ -47,7 +61,10 @@ impl Run {
     pub fn resident_bytes(&self) -> usize {
         match &self.storage {
             RunStorage::Memory(memory) => {
-                memory.bytes().len() + size_of_val(&self.segments[..]) + size_of::<Self>()
+                memory.bytes().len()
+                    + size_of_val(&self.segments[..])
+                    + size_of_val(&self.landmarks[..])
+                    + size_of::<Self>()
             }
             RunStorage::Disk(_) => 0,
         }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use crate::hint::Hinted;
 use crate::jobs::common::reducing::is_combiner;
 use crate::jobs::value::decimal::Decimal;
-use crate::properties::REDUCES;
+use crate::properties::{REDUCES, SPREAD};
 use crate::{Config, Result};
 
 pub struct Leader {
@@ -31,6 +31,10 @@ impl Leaders {
         if is_combiner(config) {
             let hint = "use plain sum-reduce as the combiner";
             return Err(Hinted::new("--top is for a reducer", hint).into());
+        }
+        if config.get(SPREAD).is_some() {
+            let problem = "--top needs every key, and --spread gives each process only some";
+            return Err(Hinted::new(problem, "leave out --spread").into());
         }
         if reducers > 1 {
             let problem = format!("--top needs every key, and the job has {reducers} reducers");

@@ -1,6 +1,7 @@
 //! What a variation changed in a job's records and counters.
 
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 
@@ -17,6 +18,8 @@ pub struct Changes {
     pub records: Difference,
     /// Each counter that differs, with its value in each run.
     counters: Vec<(String, [i64; 2])>,
+    /// Whether the parts differ, in a comparison where the order of the records counts.
+    is_reordered: bool,
 }
 
 impl Changes {
@@ -30,15 +33,32 @@ impl Changes {
         Ok(Self {
             records: comparison.run([&runs[0].splits()?, &runs[1].splits()?])?,
             counters: compare_counters(&runs.map(|run| run.stats.totals().total.clone())),
+            is_reordered: false,
         })
     }
 
+    /// Also requires the records in the same order, and with the same last digits.
+    pub fn with_order(self, runs: [&Trial; 2]) -> Result<Self> {
+        let [first, second] = runs.map(|run| {
+            let mut hasher = DefaultHasher::new();
+            run.each_record(&mut |record| {
+                record.hash(&mut hasher);
+                Ok(())
+            })
+            .map(|()| hasher.finish())
+        });
+        Ok(Self { is_reordered: first? != second?, ..self })
+    }
+
     pub fn matter(&self) -> bool {
-        !self.records.is_empty() || !self.counters.is_empty()
+        self.is_reordered || !self.records.is_empty() || !self.counters.is_empty()
     }
 
     pub fn evidence(&self) -> String {
         let mut text = String::new();
+        if self.is_reordered && self.records.is_empty() {
+            text += "  The records come in another order, or their last digits differ.\n";
+        }
         for (side, run) in ["as given", "with that change"].into_iter().enumerate() {
             if let count @ 1.. = self.records.unmatched[side] {
                 text += &format!("  Records only {run}: {count}\n");

@@ -57,6 +57,7 @@ fn run(invocation: &Invocation) -> Result<u8> {
     results.validate(&invocation.sources())?;
     let resources = resources.resolve()?;
     let mut job = LocalJob::new(invocation, job, &resources);
+    let tries_spread = std::mem::take(&mut job.options.spread);
     job.read_stdin(&resources)?;
     let given = job.arguments()?;
     lint::warn_of_glibc(&given, &invocation.notices);
@@ -64,7 +65,7 @@ fn run(invocation: &Invocation) -> Result<u8> {
     if !given.has("output") {
         job.added.push(("output", "out".to_owned()));
     }
-    let (stats, passed) = check(&job, &resources)?;
+    let (stats, passed) = check(&job, tries_spread, &resources)?;
     let code = results.apply(&stats, &invocation.notices);
     Ok(if passed { code } else { 1 })
 }
@@ -90,7 +91,7 @@ struct Checker<'a> {
 }
 
 /// Prints the verdict. Returns the statistics of the unchanged job, and whether the check passed.
-fn check(job: &LocalJob, resources: &Resources) -> Result<(JobStats, bool)> {
+fn check(job: &LocalJob, tries_spread: bool, resources: &Resources) -> Result<(JobStats, bool)> {
     let runner = &TrialRunner::new(resources)?;
     let spec = &varied_spec(job, &[], runner)?;
     let base = runner.run(spec, Style::Trial)?;
@@ -111,7 +112,13 @@ fn check(job: &LocalJob, resources: &Resources) -> Result<(JobStats, bool)> {
         for variation in variations::of(spec) {
             checker.vary(variation)?;
         }
+        if tries_spread {
+            checker.vary(variations::spread(spec))?;
+        }
         passed = checker.causes.is_empty();
+        if tries_spread && passed {
+            print("The job may run with --spread.\n")?;
+        }
         print(&conclusion(spec, passed))?;
     } else if has_read_values(spec, &base) {
         try_other_orders(runner, job, spec)?;
@@ -171,7 +178,14 @@ impl Checker<'_> {
         let trial = self.runner.run(&spec, Style::Unseen)?;
         let difference = trial
             .succeeded()
-            .then(|| Changes::between([self.base, &trial], self.runner))
+            .then(|| {
+                let changes = Changes::between([self.base, &trial], self.runner)?;
+                if cause == Cause::Spread {
+                    changes.with_order([self.base, &trial])
+                } else {
+                    Ok(changes)
+                }
+            })
             .transpose()?;
         match difference {
             Some(same) if !same.matter() => print(&format!(

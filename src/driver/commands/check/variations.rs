@@ -20,6 +20,7 @@ pub enum Cause {
     Splits,
     Reducers,
     Packages,
+    Spread,
 }
 
 /// One change to how a job runs.
@@ -35,6 +36,8 @@ pub enum Variation {
     /// Files are split into blocks of this many bytes.
     BlockSize(u64),
     Reducers(usize),
+    /// The job is spread over this many cores.
+    Spread(usize),
 }
 
 pub const NO_COMBINER: Variation = Variation::CombinerRuns(0);
@@ -64,6 +67,12 @@ pub fn of(spec: &JobSpec) -> Vec<Variation> {
     all
 }
 
+/// Spreads the job over enough cores that each task is divided, whatever this machine has.
+pub fn spread(spec: &JobSpec) -> Variation {
+    let tasks = if spec.reducers > 0 { spec.reducers } else { spec.splits.len() };
+    Variation::Spread((5 * tasks).clamp(5, 1024))
+}
+
 impl Variation {
     /// What the result depends on, if this variation changes it.
     pub fn cause(self) -> Cause {
@@ -74,6 +83,7 @@ impl Variation {
             Self::ValueOrder(_) => Cause::ValueOrder,
             Self::WholeFiles | Self::BlockSize(_) => Cause::Splits,
             Self::Reducers(_) => Cause::Reducers,
+            Self::Spread(_) => Cause::Spread,
         }
     }
 
@@ -89,6 +99,7 @@ impl Variation {
             }
             Self::BlockSize(size) => job.options.site.settings.push(format!("{BLOCK_SIZE}={size}")),
             Self::Reducers(count) => job.added.push(("numReduceTasks", count.to_string())),
+            Self::Spread(cores) => (job.options.spread, job.cores) = (true, cores),
         }
     }
 }
@@ -104,6 +115,7 @@ impl fmt::Display for Variation {
             Self::WholeFiles => write!(formatter, "one split for each file"),
             Self::BlockSize(size) => write!(formatter, "--site dfs.blocksize={size}"),
             Self::Reducers(count) => write!(formatter, "-numReduceTasks {count}"),
+            Self::Spread(_) => write!(formatter, "--spread"),
         }
     }
 }
@@ -118,6 +130,7 @@ impl Cause {
             Self::Splits => "where the input is split",
             Self::Reducers => "the number of reducers",
             Self::Packages => "your virtualenv or user packages",
+            Self::Spread => "one process seeing all of a task's input",
         }
     }
 
@@ -146,6 +159,9 @@ impl Cause {
                 own_packages().unwrap_or_default(),
                 spec.shipped.option_with("packages")
             ),
+            Self::Spread => "Under --spread, each process sees only some of a task's records, so \
+ a total, a top list or a sorted part comes out in pieces. Leave out --spread."
+                .to_owned(),
             Self::Reducers => "Each reducer sees only some of the keys. For a total, a top list \
                                or one sorted file, give -numReduceTasks 1. If keys that share a \
                                first field must meet, partition on that field."

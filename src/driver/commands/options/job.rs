@@ -12,6 +12,10 @@ pub struct JobOptions {
     #[arg(long)]
     pub overwrite: bool,
 
+    /// Use every core, for a mapper that takes each record alone and a reducer each key alone
+    #[arg(long)]
+    pub spread: bool,
+
     /// Give each key's values in another order than the input's, as a cluster may
     #[arg(long, value_name = "reversed|SEED", value_parser = ValueOrder::parse)]
     pub value_order: Option<ValueOrder>,

@@ -26,10 +26,9 @@ use crate::driver::commands::streams;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::job::failure::JobFailure;
-use crate::driver::job::no_output;
 use crate::driver::job::spec::settings;
 use crate::driver::job::stats::{ClusterStats, JobStats, JobSummary, State, Totals, now};
-use crate::driver::job::{bad_records, history, lint};
+use crate::driver::job::{bad_records, history, lint, no_output};
 use crate::properties::{JOB_NAME, OUTPUT_DIR, REDUCES};
 
 const KILL_TIMEOUT: Duration = Duration::from_secs(90);

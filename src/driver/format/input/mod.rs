@@ -8,6 +8,7 @@ mod overlong;
 mod plan;
 mod position;
 mod split;
+mod spread;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ pub use self::listing::{ListOptions, is_hidden, list};
 pub use self::plan::{SplitSizes, plan};
 pub use self::position::Position;
 pub use self::split::{Piece, Split};
+pub use self::spread::Spread;
 pub use self::xml::Marks;
 use super::record::{BareLines, Discard, Sink, Types, count_lines};
 use super::sequence;

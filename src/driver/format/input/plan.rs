@@ -61,10 +61,15 @@ pub fn plan(format: &Format, files: &[Arc<Entry>], sizes: &SplitSizes) -> Result
     } else {
         pieces.0.into_iter().map(|piece| vec![piece]).collect()
     };
+    Ok(numbered(groups.into_iter()))
+}
+
+/// Makes a split of each group of pieces, given in input order, and puts the longest first.
+pub(super) fn numbered(groups: impl Iterator<Item = Vec<Piece>>) -> Vec<Split> {
     let mut splits: Vec<_> =
-        groups.into_iter().enumerate().map(|(order, pieces)| Split { pieces, order }).collect();
+        groups.enumerate().map(|(order, pieces)| Split { pieces, order }).collect();
     splits.sort_by_cached_key(|split| Reverse(split.length()));
-    Ok(splits)
+    splits
 }
 
 fn is_splittable(file: &Arc<Entry>) -> bool {

@@ -13,6 +13,7 @@ pub struct Piece {
     pub length: u64,
 }
 
+#[derive(Clone)]
 pub struct Split {
     /// There is always one piece, and only the Combine format gives more.
     pub pieces: Vec<Piece>,

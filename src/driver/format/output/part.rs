@@ -12,6 +12,8 @@ use crate::driver::format::sequence;
 use crate::driver::format::sequence::Compression;
 use crate::driver::storage::Origin;
 
+const CANNOT_WRITE: &str = "cannot write the part file";
+
 pub enum OutputFormat {
     Text { separator: Vec<u8>, codec: Option<Codec> },
     Sequence { types: Types, compression: Compression, block_size: usize },
@@ -69,14 +71,21 @@ struct TextPart<'a> {
 }
 
 impl TextPart<'_> {
-    /// Writes what is buffered, and then `more`.
+    /// Writes what is buffered, and then `more`. A codec gets only blocks of one size, so that its
+    /// output does not depend on how the records happened to arrive.
     fn flush(&mut self, more: &[u8]) -> Result<()> {
-        if let Some(out) = &mut self.out {
-            out.write(&self.buffer)
-                .and_then(|()| out.write(more))
-                .context("cannot write the part file")?;
+        let Some(out) = &mut self.out else { return Ok(()) };
+        if matches!(out, Encoder::Plain(_)) {
+            out.write(&self.buffer).and_then(|()| out.write(more)).context(CANNOT_WRITE)?;
+            self.buffer.clear();
+            return Ok(());
         }
-        self.buffer.clear();
+        for piece in more.chunks(FLUSH_SIZE).chain([&[][..]]) {
+            self.buffer.extend_from_slice(piece);
+            let (blocks, _) = self.buffer.as_chunks::<FLUSH_SIZE>();
+            blocks.iter().try_for_each(|block| out.write(block)).context(CANNOT_WRITE)?;
+            self.buffer.drain(..blocks.len() * FLUSH_SIZE);
+        }
         Ok(())
     }
 }
@@ -123,7 +132,7 @@ impl Sink for TextPart<'_> {
 
     fn finish(&mut self) -> Result<()> {
         self.flush(&[])?;
-        self.out.take().map(Encoder::finish).transpose().context("cannot write the part file")?;
-        Ok(())
+        let Some(mut out) = self.out.take() else { return Ok(()) };
+        out.write(&self.buffer).and_then(|()| out.finish()).map(drop).context(CANNOT_WRITE)
     }
 }

@@ -47,6 +47,7 @@ impl LineStream {
 }
 
 /// How lines become records.
+#[derive(Clone)]
 pub struct LineSplit {
     /// None if the whole line is the key.
     key: Option<KeySplit>,
@@ -55,7 +56,7 @@ pub struct LineSplit {
 }
 
 /// The lines that had no separator. A line that has one costs nothing here.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Unsplit {
     pub count: u64,
     /// The first such line, quoted.

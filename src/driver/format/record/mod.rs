@@ -5,6 +5,7 @@
 
 mod lines;
 mod print;
+mod spool;
 pub mod typedbytes;
 pub mod vint;
 mod writable;
@@ -15,6 +16,7 @@ use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::storage::Origin;
 
 pub use self::lines::{LineSplit, LineStream, count_lines};
+pub use self::spool::Spool;
 pub use self::writable::{Types, Writable};
 
 /// A sink writes when it holds this much, which is still in the processor's cache.

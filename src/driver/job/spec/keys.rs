@@ -7,7 +7,7 @@ use crate::driver::base::notices::Topic;
 use crate::driver::format::record::{Types, Writable};
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::shuffle::Keys;
-use crate::driver::shuffle::key::{KeyFields, KeyHash, Order, Partitioner};
+use crate::driver::shuffle::key::{Grouping, KeyFields, KeyHash, Order, Partitioner};
 use crate::properties::{
     BINARY_LEFT_OFFSET, BINARY_RIGHT_OFFSET, COMPARATOR_OPTIONS, GROUP_COMPARATOR,
     KEY_FIELD_SEPARATOR, MAP_KEY_FIELDS, MAP_OUTPUT_SEPARATOR, PARTITION_FIELDS, PARTITIONER_CLASS,
@@ -24,6 +24,13 @@ pub fn read(types: Types, conf: &Conf, reducers: u32) -> Result<Keys> {
     let order = order(conf, types.key)?;
     let partitioner = Partitioner::new(key_hash(conf, types.key, reducers)?, types.key, reducers);
     Ok(Keys { types, order, partitioner })
+}
+
+/// The partition key counts even with one reducer, since it shows how the reducer groups.
+pub fn grouping(key: Writable, conf: &Conf) -> Result<Grouping> {
+    let separators =
+        vec![conf.separator(KEY_FIELD_SEPARATOR)?, conf.separator(MAP_OUTPUT_SEPARATOR)?];
+    Ok(Grouping::new(separators, key_hash(conf, key, u32::MAX)?, key))
 }
 
 fn order(conf: &Conf, key: Writable) -> Result<Order> {

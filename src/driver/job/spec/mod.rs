@@ -23,19 +23,20 @@ pub use self::stages::{Stage, Stages};
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::ids::Phase;
 use crate::driver::base::notices::Notices;
-use crate::driver::format::input::{Format, Input, Split, list, plan};
+use crate::driver::format::input::{Format, Input, Split, Spread, list, plan};
 use crate::driver::format::output::Output;
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::{Conf, user_name};
 use crate::driver::hadoop::counters::{Limits, ReportRules};
 use crate::driver::shuffle::Keys;
+use crate::driver::shuffle::key::Grouping;
 use crate::driver::storage::{Entry, Location, Stores};
 use crate::driver::task::cache;
 use crate::driver::task::cache::Shipment;
 use crate::driver::task::process::{Client, Shipped};
 use crate::properties::{
-    FRAMEWORK, INPUT_DIR, JOB_NAME, MAPS, NONZERO_EXIT_FAILS, OUTPUT_DIR, REDUCES, TASK_TIMEOUT,
-    USER_NAME, WORKING_DIR,
+    FRAMEWORK, INPUT_DIR, JOB_NAME, MAPS, NONZERO_EXIT_FAILS, OUTPUT_DIR, REDUCES, SPREAD,
+    TASK_TIMEOUT, USER_NAME, WORKING_DIR,
 };
 
 const MOST_REDUCERS: i32 = 100_000;
@@ -50,6 +51,12 @@ pub struct JobSpec {
     pub files: Vec<Arc<Entry>>,
     /// The splits, by task number.
     pub splits: Vec<Split>,
+    /// The bytes in all splits.
+    pub input_length: u64,
+    /// This is set under `--spread`.
+    pub spread: Option<Spread>,
+    /// Where a reducer's input may be cut. This is set under `--spread`, if the job has reducers.
+    pub grouping: Option<Grouping>,
     pub stages: Stages,
     pub reducers: usize,
     /// A map-only job has no shuffle, and so no keys.
@@ -97,7 +104,19 @@ impl JobSpec {
             conf.set(MAPS, "1")?;
         }
         let (files, uris) = list(&input::list_options(&conf)?, &stores, conf.notices())?;
-        let splits = plan(&input.format, &files, &input::split_sizes(&input.format, &conf, site)?)?;
+        let sizes = input::split_sizes(&input.format, &conf, site)?;
+        let mut splits = plan(&input.format, &files, &sizes)?;
+        let spread = run_options.spread.map(|cores| Spread {
+            cores,
+            min_size: sizes.min,
+            keeps_keys: stages.mapper.sees_keys(),
+        });
+        let mut grouping = None;
+        if let Some((spread, keys)) = spread.zip(keys.as_ref()) {
+            splits = spread.plan(&input, splits);
+            grouping = Some(keys::grouping(keys.types.key, &conf)?);
+            conf.set(SPREAD, "true")?;
+        }
         run_options.validate([splits.len(), reducers])?;
         // Even without --overwrite, a job replaces what a killed one left half published.
         let sources = shipments.iter().map(|shipment| &shipment.source.location);
@@ -128,6 +147,9 @@ impl JobSpec {
                 PhaseRules::new(Phase::Reduce, &conf, &client)?,
             ],
             files,
+            input_length: splits.iter().map(Split::length).sum(),
+            spread,
+            grouping,
             run_options,
             notices: conf.notices().clone(),
             conf,
@@ -158,6 +180,13 @@ impl JobSpec {
         let files =
             if reads && writes && self.reducers == 0 { 2 } else { (reads || writes).into() };
         files * self.run_options.storage.buffer()
+    }
+
+    /// How to divide the tasks of `phase` that write parts. A library class runs inside the driver,
+    /// and a replayed task stays in one process so that it can be debugged.
+    pub fn spread_for(&self, phase: Phase, stage: &Stage) -> Option<Spread> {
+        self.spread
+            .filter(|_| matches!(stage, Stage::Command(..)) && !self.run_options.replays(phase))
     }
 
     pub fn rules(&self, phase: Phase) -> &PhaseRules {

@@ -36,6 +36,8 @@ pub struct RunOptions {
     /// The order of a key's values. `None` means input order.
     pub value_order: Option<ValueOrder>,
     pub combiner_runs: u8,
+    /// The number of cores that `--spread` divides the work among.
+    pub spread: Option<usize>,
     /// Tasks run without the caller's virtualenv and user packages.
     pub hides_packages: bool,
     /// The shell command that runs this job again.

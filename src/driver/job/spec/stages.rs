@@ -11,7 +11,7 @@ use crate::driver::format::record::{Types, Writable};
 use crate::driver::hadoop::arguments::Arguments;
 use crate::driver::hadoop::conf::Conf;
 use crate::driver::task::classes::{Class, Role};
-use crate::driver::task::pipe::Pipes;
+use crate::driver::task::pipe::{Pipes, Protocol};
 use crate::driver::task::process::Command;
 use crate::properties::{
     COMBINER_CLASS, IGNORE_KEY, MAP_KEY_CLASS, MAP_OUTPUT, MAP_PHASE, MAP_VALUE_CLASS,
@@ -44,6 +44,11 @@ impl Stage {
             Role::Reducer => pipes::read(REDUCE_PHASE, false, conf)?,
         };
         Ok(Self::Command(Command::new(name)?, pipes))
+    }
+
+    /// Whether the stage is given its records' keys, and not only their values.
+    pub fn sees_keys(&self) -> bool {
+        !matches!(self, Self::Command(_, pipes) if pipes.ignores_key && pipes.input == Protocol::Text)
     }
 
     pub fn output_types(&self, input: Types) -> Types {

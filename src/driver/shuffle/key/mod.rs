@@ -1,10 +1,12 @@
 //! What a key decides: its reducer, and its place in the order.
 
 mod fields;
+mod grouping;
 mod numeric;
 mod order;
 mod partition;
 
 pub use self::fields::KeyFields;
+pub use self::grouping::Grouping;
 pub use self::order::Order;
 pub use self::partition::{KeyHash, Partitioner};
