@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use memchr::{memchr, memchr2};
 use wide::u8x16;
 
-use super::{Dialect, Quotes};
+use super::dialect::{Dialect, Quotes};
 use crate::jobs::read::{Excerpt, Split};
 use crate::scan::{Lanes, sixteen};
 use crate::{Result, quote};
