@@ -195,7 +195,9 @@ fn a_panic_on_either_side_of_a_merge_is_an_error_and_releases_every_thread() -> 
             );
             Ok(())
         };
-        let merge = Merge::new(&output.runs, 0, shuffle.budget.chunk)?;
+        let segments = output.runs.iter().map(|run| run.segment(0));
+        let bytes = Vec::from_iter(segments.map(|it| it.map_or(0..0, |it| it.bytes.clone())));
+        let merge = Merge::over(&output.runs, &bytes, shuffle.budget.chunk)?;
         let run = || merge.run(3, &shuffle.batches, |_| step(true), |_, ()| step(false));
         let error = crate::driver::base::threads::catch_panic(run).unwrap_err();
         assert!(error.to_string().starts_with("internal error: planted"), "{error}");
