@@ -33,6 +33,9 @@ const ROLE_VARIABLES: [(Key, &str); 8] = [
     (Key::MetadataEndpoint, "AWS_EC2_METADATA_SERVICE_ENDPOINT"),
 ];
 
+/// A key's id, its secret, and the session's token.
+type Keys = [Option<String>; 3];
+
 pub struct Settings {
     bucket: String,
     /// The job's properties, over those in `HADOOP_CONF_DIR`.
@@ -216,8 +219,8 @@ impl Settings {
         }
     }
 
-    /// The key's id, its secret and the session's token, from the first place that has any.
-    fn keys(&self) -> Result<Option<(&'static str, [Option<String>; 3])>> {
+    /// The first place that has any keys, and those keys.
+    fn keys(&self) -> Result<Option<(&'static str, Keys)>> {
         let pair = |id, secret| anyhow::Ok([self.property(id)?, self.property(secret)?, None]);
         let [id, secret, _] = pair(S3_ACCESS_KEY, S3_SECRET_KEY)?;
         let names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
