@@ -46,6 +46,17 @@ fn each_format_is_counted_and_summed() {
 }
 
 #[test]
+fn a_damaged_row_that_starts_with_a_hash_is_not_taken_for_a_comment() {
+    let orders = "# export\norder,shop,amount\n#1001,a,5\n# checked, twice\n#1002,a,7\n";
+    for options in ["--sum amount", "--sum 3 --columns order,shop,amount --separator ,"] {
+        gives(options, orders, "all 12");
+        refuses(options, &format!("{orders}#1003,a,1,200\n"), "too many fields");
+        refuses(options, &format!("{orders}#1003,9\n"), "short row");
+    }
+    gives("--sum amount", "#v2\norder,shop,amount\n1,a,5\n#todo\n2,a,7\n", "all 12");
+}
+
+#[test]
 fn a_table_may_be_saved_in_many_ways() {
     for table in [
         "\u{FEFF}Sales, 2025\r\nRegion;all\r\n;;\r\nID;REGION ;Amount\r\n1;a;1.200\r\n\r\n2; a ;0,5",

@@ -20,6 +20,9 @@ pub struct Layout {
     pub usual_width: usize,
     /// Some row of the head has its last column empty.
     pub may_end_empty: bool,
+    /// Records may start with a value such as `#1042`. A line that starts so and has the wrong
+    /// width is then a damaged record, and not a comment.
+    pub has_hash_values: bool,
     pub header: Option<Line>,
     pub titles: Vec<Line>,
 }
@@ -27,9 +30,16 @@ pub struct Layout {
 impl Layout {
     /// A table that is known only by its columns.
     pub fn of_names(dialect: Dialect, names: Vec<BString>) -> Self {
-        let (separators, quotes) = (dialect.delimiters.to_vec(), dialect.quotes);
-        let (usual_width, header, titles) = (names.len(), None, Vec::new());
-        Self { separators, quotes, names, usual_width, may_end_empty: false, header, titles }
+        Self {
+            separators: dialect.delimiters.to_vec(),
+            quotes: dialect.quotes,
+            usual_width: names.len(),
+            names,
+            may_end_empty: false,
+            has_hash_values: false,
+            header: None,
+            titles: Vec::new(),
+        }
     }
 
     /// A table whose first `lines` have the header at `place`, or have no header.
@@ -63,7 +73,9 @@ impl Layout {
                 }
                 let place = header_place(&sample, split, options, !sought.is_empty())?;
                 let dialect = Dialect { delimiters: &[sample.separator], quotes: options.quotes };
-                Self::of_lines(dialect, sample.lines, place)
+                let rows = &sample.lines[place.map_or(0, |place| place + 1)..];
+                let has_hash_values = rows.iter().any(|row| is_hash_value(&row.cells[0]));
+                Self { has_hash_values, ..Self::of_lines(dialect, sample.lines, place) }
             }
         };
         if given.is_empty() {
@@ -106,6 +118,7 @@ impl Layout {
         // Later splits then do without the head, and all splits must judge a row alike.
         if options.is_complete() {
             (self.usual_width, self.may_end_empty) = (given.len(), false);
+            self.has_hash_values = true;
         }
         Ok(self)
     }
@@ -147,6 +160,11 @@ impl Layout {
         };
         Err(split.head_error(&problem, hint))
     }
+}
+
+/// Whether a cell is one word that starts with `#`, as an order number, a colour or a hashtag is.
+pub fn is_hash_value(cell: &[u8]) -> bool {
+    matches!(cell, [b'#', word @ ..] if !word.is_empty() && word.find_byteset(b" \t#").is_none())
 }
 
 /// The header is the line that has the names that are sought, or else the first full line if that

@@ -19,6 +19,7 @@ use super::csv::{self, Dialect, Row};
 use super::{Field, Split};
 use crate::{Error, Input, Result, quote};
 pub use layout::Layout;
+use layout::is_hash_value;
 use names::directive_names;
 pub use names::{is_spelling_of, listing};
 pub use options::TableOptions;
@@ -165,7 +166,9 @@ impl Table {
         Ok(match shape {
             _ if filled == 0 || self.is_title(row, filled) => None,
             _ if self.is_header(row, filled, split)? => Some(RowKind::Header),
-            RowKind::Short | RowKind::Long if text.starts_with(b"#") => None,
+            RowKind::Short | RowKind::Long if text.starts_with(b"#") && !self.is_damaged(row) => {
+                None
+            }
             RowKind::Record | RowKind::Short if self.finds_totals && is_totals(row) => {
                 let is_full = shape == RowKind::Record && !row.cells().any(<[u8]>::is_empty);
                 Some(if is_full { RowKind::FullTotals } else { RowKind::Totals })
@@ -186,6 +189,11 @@ impl Table {
             Greater if filled > names.len() || *may_end_empty => RowKind::Long,
             Greater => RowKind::Record,
         }
+    }
+
+    /// Whether a line of the wrong width that starts with `#` is a record rather than a comment.
+    fn is_damaged(&self, row: &Row) -> bool {
+        self.layout.has_hash_values && cells(row).next().is_some_and(is_hash_value)
     }
 
     fn is_title(&self, row: &Row, filled: usize) -> bool {
