@@ -7,9 +7,10 @@ use crate::sandbox::Sandbox;
 
 const LIB: &str = "org.apache.hadoop.mapred.lib";
 /// What an unoptimized driver needs whatever its budget, in megabytes.
-const BASE: usize = 24;
+const BASE: usize = 12;
 
 /// Runs a job from `in` to `out` with a budget of 4 MB, and returns the driver's peak in megabytes.
+/// The pages of the program's own file are left out.
 fn peak(sandbox: &Sandbox, options: &str) -> usize {
     let own = "--quiet --overwrite --memory 4M --threads 2";
     let job = format!("exec streamrun {own} {options} -input in -output out 2> log");
@@ -17,8 +18,10 @@ fn peak(sandbox: &Sandbox, options: &str) -> usize {
     let mut kilobytes = 0;
     while driver.try_wait().unwrap().is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", driver.id())).unwrap();
-        if let Some((_, rest)) = status.split_once("VmHWM:") {
-            kilobytes = rest.split_whitespace().next().unwrap().parse().unwrap();
+        let field =
+            |name| status.split_once(name)?.1.split_whitespace().next()?.parse::<usize>().ok();
+        if let (Some(peak), Some(program)) = (field("VmHWM:"), field("RssFile:")) {
+            kilobytes = kilobytes.max(peak.saturating_sub(program));
         }
         std::thread::sleep(Duration::from_millis(2));
     }
