@@ -123,3 +123,14 @@ fn the_bundled_jobs_pass_in_any_output_format() {
             .prints("Passed");
     }
 }
+
+#[test]
+fn the_records_of_side_files_are_compared_too() {
+    let script = "cd ${mapreduce_task_output_dir#file:} && mkdir day && \
+                  \"$@\" > day/part-$mapreduce_task_partition";
+    let sandbox = Sandbox::new().file("in", "fig\t2\nfig\t1\n").file("side.sh", script);
+    let job = "streamrun check -files side.sh -input in -mapper cat";
+    sandbox.succeed(&format!("{job} -reducer 'sh side.sh cat'"));
+    let ran = sandbox.run(&format!("{job} -reducer 'sh side.sh sed -n 1p'")).exits(1);
+    assert_eq!(blamed(&ran), ["the order of the values under a key."]);
+}

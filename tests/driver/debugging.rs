@@ -121,13 +121,14 @@ fn a_piped_job_that_fails_prints_nothing_and_can_be_searched() {
 }
 
 #[test]
-fn what_standard_output_cannot_hold_is_pointed_out() {
+fn what_standard_output_cannot_hold_is_refused() {
     let sandbox = Sandbox::new()
         .file("in", "a\n")
         .file("m.sh", "cat > ${mapreduce_task_output_dir#file:}/side");
     let job = "streamrun -D mapred.map.tasks=1 -files m.sh -input in -output -";
     let side = "-mapper 'sh -c \"mkdir -p ${mapreduce_task_output_dir#file:}; sh m.sh\"'";
-    sandbox.succeed(&format!("{job} {side}")).logs("the side file \"side\"");
+    let ran = sandbox.run(&format!("{job} {side}")).exits(1).logs("the side file \"side\"");
+    assert_eq!(ran.stdout, "");
     let job = format!(
         "{job} -mapper cat -reducer cat -outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat"
     );

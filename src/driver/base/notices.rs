@@ -70,7 +70,6 @@ pub enum Topic {
 
     OutputNotReplaced,
     NoSuccessMarker,
-    LostSideFile,
     History,
 }
 

@@ -73,7 +73,7 @@ fn run(invocation: &Invocation) -> Result<u8> {
     display.has_shown_stderr = job.options.show_stderr;
     let ended = job::run(&spec, &resources, Purpose::Output { acceptable }, display)?;
     if let (Some(runner), State::Succeeded) = (&printed, ended.stats.summary.state) {
-        streams::print_output(runner, &invocation.notices)?;
+        streams::print_output(runner)?;
     }
     if ended.stats.summary.state == State::Succeeded && style != Style::Quiet {
         advice::on_speed(&spec, &ended.stats, resources.threads)

@@ -7,14 +7,13 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 use super::trial::TrialRunner;
 use crate::driver::base::console;
 use crate::driver::base::diagnostic::{classify_resource_error, diagnostic};
-use crate::driver::base::notices::{Notices, Topic};
 use crate::driver::format::output::OutputFormat;
 use crate::driver::format::record::FLUSH_SIZE;
 use crate::driver::hadoop::arguments::Arguments;
@@ -107,17 +106,17 @@ pub fn prepare_output(spec: &mut JobSpec) -> Result<()> {
 }
 
 /// Writes the part files in the runner's folder to standard output, in the order of their numbers.
-pub fn print_output(runner: &TrialRunner, notices: &Notices) -> Result<()> {
+/// If there are side files too, it fails and writes nothing, since the output would not be whole.
+pub fn print_output(runner: &TrialRunner) -> Result<()> {
     let folder = runner.folder().join("out");
     let names = fs::read_dir(&folder)?.map(|entry| Ok(entry?.file_name()));
     let (mut parts, others): (Vec<_>, Vec<_>) = (names.collect::<Result<Vec<_>>>()?.into_iter())
         .partition(|name| name.as_encoded_bytes().starts_with(b"part-"));
     if let Some(name) = others.iter().min() {
-        let message = format!(
-            "a task wrote the side file {name:?}, which -output - does not keep; give -output a \
-             folder"
+        bail!(
+            diagnostic!("a task wrote the side file {name:?}, which -output - cannot print")
+                .hint("give -output a folder")
         );
-        notices.warn(Topic::LostSideFile, message);
     }
     parts.sort_by_key(|name| (name.len(), name.clone()));
     let mut block = Vec::new();

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::records;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::supervisor::{Supervisor, remove};
-use crate::driver::format::input::Split;
+use crate::driver::format::input::{Split, is_hidden};
 use crate::driver::job;
 use crate::driver::job::spec::JobSpec;
 use crate::driver::job::stats::{JobStats, State};
@@ -79,9 +79,24 @@ impl Trial<'_> {
     }
 
     /// The splits of the part files, for [`records::read`].
-    pub fn splits(&self) -> Result<Vec<Split>> {
+    fn splits(&self) -> Result<Vec<Split>> {
         let parts = Location::local(&self.folder)?.list()?.into_iter().filter(is_part);
         records::plan(&Vec::from_iter(parts.map(|part| Arc::new(part.with_version()))))
+    }
+
+    /// The splits of the part files and of the side files, at any depth.
+    pub fn splits_with_side_files(&self) -> Result<Vec<Split>> {
+        let (mut folders, mut files) = (vec![Location::local(&self.folder)?], Vec::new());
+        while let Some(folder) = folders.pop() {
+            for entry in folder.list()?.into_iter().filter(|entry| !is_hidden(&entry.location)) {
+                if entry.status.is_file() {
+                    files.push(Arc::new(entry.with_version()));
+                } else if entry.status.is_folder() && !entry.location.path().is_symlink() {
+                    folders.push(entry.location);
+                }
+            }
+        }
+        records::plan(&files)
     }
 
     /// Visits each record of each part, as a line of text.

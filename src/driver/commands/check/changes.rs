@@ -30,8 +30,9 @@ impl Changes {
             ignores_rounding: true,
             examples: SHOWN,
         };
+        let [first, second] = runs.map(Trial::splits_with_side_files);
         Ok(Self {
-            records: comparison.run([&runs[0].splits()?, &runs[1].splits()?])?,
+            records: comparison.run([&first?, &second?])?,
             counters: compare_counters(&runs.map(|run| run.stats.totals().total.clone())),
             is_reordered: false,
         })
