@@ -1,44 +1,27 @@
 //! Reads a remote file in order, with several ranges on their way at once.
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::{Buf, Bytes};
-use futures::StreamExt;
-use futures::stream::BoxStream;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::task::AbortHandle;
 
-use super::runtime;
-use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::storage::stream::{Reader, diagnostic_in};
+use super::boundaries::{Boundaries, Part};
+use super::request::{RangeSource, Request};
+use crate::driver::storage::stream::Reader;
 
 /// The buffer is divided between this many requests.
 const REQUESTS: u64 = 4;
 /// A reader of records goes a little past its range, so this much more is fetched with it.
 const OVERRUN: u64 = 64 << 10;
-/// A range fails after this many tries in a row that bring no bytes.
-const TRIES: u32 = 4;
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-
-/// One version of a remote file.
-pub trait RangeSource: Send + Sync {
-    /// The bytes of `range`, which is not empty and lies within the file. The stream is polled on
-    /// the runtime. An error that holds a diagnostic is final. After any other error, the rest of
-    /// the range is asked for again.
-    fn fetch(&self, range: Range<u64>) -> BoxStream<'_, io::Result<Bytes>>;
-
-    /// How long the stream may bring nothing before it is dropped and asked for again.
-    fn stall_limit(&self) -> Duration;
-}
-
 pub struct ReadAhead {
     source: Arc<dyn RangeSource>,
     length: u64,
     request_size: u64,
+    range: Range<u64>,
+    /// Where the requests at the ends of the range are shared, and the name of the file there.
+    shared: Option<(Arc<Boundaries>, String)>,
     /// The bytes before this offset have been requested.
     requested: u64,
     /// Requests stop here until the caller has read that far.
@@ -48,14 +31,6 @@ pub struct ReadAhead {
     requests: VecDeque<Request>,
     /// The bytes that have arrived and are next to be read.
     current: Bytes,
-}
-
-/// A range that is on its way. Dropping it cancels the transfer.
-struct Request {
-    arrivals: UnboundedReceiver<io::Result<Bytes>>,
-    /// How many bytes are still to be taken from `arrivals`.
-    left: u64,
-    task: AbortHandle,
 }
 
 impl ReadAhead {
@@ -75,37 +50,72 @@ impl ReadAhead {
             request_size: (buffer as u64 / REQUESTS).max(1),
             requested: range.start,
             horizon: range.end.max(range.start).saturating_add(OVERRUN).min(length),
+            range,
+            shared: None,
             step: OVERRUN,
             requests: VecDeque::new(),
             current: Bytes::new(),
         }
     }
 
+    /// Shares the requests at both ends of the range with the readers of the neighbouring ranges.
+    /// `file` must name this version of this file.
+    pub fn sharing(self, boundaries: Arc<Boundaries>, file: String) -> Self {
+        Self { shared: Some((boundaries, file)), ..self }
+    }
+
     fn request_more(&mut self) -> io::Result<()> {
         if self.requests.is_empty() && self.requested >= self.horizon {
             self.step = self.step.saturating_mul(2);
-            self.horizon = self.horizon.saturating_add(self.step).min(self.length);
+            self.horizon = self.requested.saturating_add(self.step).min(self.length);
         }
         while (self.requests.len() as u64) < REQUESTS && self.requested < self.horizon {
-            let range = self.requested..self.horizon.min(self.requested + self.request_size);
-            let (left, source) = (range.end - range.start, self.source.clone());
-            let (sender, arrivals) = unbounded_channel();
-            let task = runtime::get()?.spawn(transfer(source, range, sender)).abort_handle();
-            self.requests.push_back(Request { arrivals, left, task });
-            self.requested += left;
+            let request = self.at_boundary()?.map_or_else(|| self.own_request(), Ok)?;
+            self.requested += request.left;
+            self.requests.push_back(request);
         }
         Ok(())
+    }
+
+    fn own_request(&self) -> io::Result<Request> {
+        let shares_end = self.is_split() && self.requested < self.range.end;
+        let end = if shares_end { self.range.end.min(self.horizon) } else { self.horizon };
+        let length = self.request_size.min(end - self.requested);
+        Request::start(&self.source, self.requested, [length]).map(|[request]| request)
+    }
+
+    /// A shorter range is a look at a file's head or tail, and has no neighbour to share with.
+    fn is_split(&self) -> bool {
+        self.shared.is_some()
+            && self.range.end.saturating_sub(self.range.start) >= self.request_size
+    }
+
+    /// The next request, if it starts at an end of the range and is shared with a neighbour.
+    fn at_boundary(&self) -> io::Result<Option<Request>> {
+        let offset = self.requested;
+        let is_boundary = offset > 0 && [self.range.start, self.range.end].contains(&offset);
+        let Some((boundaries, file)) = self.shared.as_ref().filter(|_| is_boundary) else {
+            return Ok(None);
+        };
+        let (is_start, part) =
+            (offset == self.range.start, |is_start| Part { file: file.clone(), offset, is_start });
+        let claimed = boundaries.claim(&part(is_start));
+        if claimed.is_some() || !self.is_split() {
+            return Ok(claimed);
+        }
+        let first = self.request_size.min(self.length - offset);
+        let lengths =
+            if is_start { [first, first.min(OVERRUN)] } else { [first.min(OVERRUN), first] };
+        let [own, other] = Request::start(&self.source, offset, lengths)?;
+        boundaries.leave(part(!is_start), other, self.request_size * REQUESTS);
+        Ok(Some(own))
     }
 
     /// Returns no bytes at the end of the file.
     fn next_bytes(&mut self) -> io::Result<Bytes> {
         self.request_more()?;
         let Some(request) = self.requests.front_mut() else { return Ok(Bytes::new()) };
-        let bytes = runtime::wait(async {
-            let broken = || Err(io::Error::other(diagnostic!("the transfer has failed")));
-            request.arrivals.recv().await.unwrap_or_else(broken)
-        })?;
-        request.left -= bytes.len() as u64;
+        let bytes = request.next_bytes()?;
         if request.left == 0 {
             self.requests.pop_front();
         }
@@ -130,62 +140,14 @@ impl Reader for ReadAhead {
     }
 }
 
-impl Drop for Request {
-    fn drop(&mut self) {
-        self.task.abort();
-    }
-}
-
-/// Sends the bytes of `range`, and resumes where a connection drops or stalls.
-async fn transfer(
-    source: Arc<dyn RangeSource>,
-    mut range: Range<u64>,
-    sender: UnboundedSender<io::Result<Bytes>>,
-) {
-    let mut failures = 0;
-    let failure = loop {
-        let start = range.start;
-        let Err(error) = try_transfer(&*source, &mut range, &sender).await else { return };
-        failures = if range.start > start { 0 } else { failures + 1 };
-        if diagnostic_in(&error).is_some() {
-            break error;
-        } else if failures == TRIES {
-            let failure = diagnostic!("{TRIES} tries in a row brought no data: {error}");
-            let hint = "check the network and the storage's servers, and run the job again";
-            break io::Error::other(failure.hint(hint).abort_job());
-        } else if failures > 0 {
-            tokio::time::sleep(FIRST_PAUSE * (1 << failures)).await;
-        }
-    };
-    // The reader may be gone, and then nobody needs to know.
-    let _ = sender.send(Err(failure));
-}
-
-/// Moves the start of `range` past the bytes that it sends.
-async fn try_transfer(
-    source: &dyn RangeSource,
-    range: &mut Range<u64>,
-    sender: &UnboundedSender<io::Result<Bytes>>,
-) -> io::Result<()> {
-    let mut stream = source.fetch(range.clone());
-    loop {
-        let next = async { stream.next().await.transpose() };
-        // Waiting for the stream's end, even after its last byte, lets the connection be reused.
-        let mut bytes = match runtime::within(source.stall_limit(), next).await {
-            _ if range.is_empty() => return Ok(()),
-            next => next?.ok_or(ErrorKind::UnexpectedEof)?,
-        };
-        bytes.truncate((range.end - range.start) as usize);
-        range.start += bytes.len() as u64;
-        if !bytes.is_empty() {
-            let _ = sender.send(Ok(bytes));
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::io::ErrorKind;
     use std::sync::Mutex;
+    use std::time::Duration;
+
+    use futures::StreamExt;
+    use futures::stream::BoxStream;
 
     use super::*;
 
@@ -220,6 +182,48 @@ mod tests {
             let mut read = Vec::new();
             ReadAhead::new(source, length, range, buffer).read_to_end(&mut read).unwrap();
             assert!(read == file[start as usize..]);
+        }
+    }
+
+    /// Gives each range whole, and notes where it starts.
+    struct Recording(Bytes, Mutex<Vec<u64>>);
+
+    impl RangeSource for Recording {
+        fn fetch(&self, range: Range<u64>) -> BoxStream<'_, io::Result<Bytes>> {
+            self.1.lock().unwrap().push(range.start);
+            futures::stream::iter([Ok(self.0.slice(range.start as usize..range.end as _))]).boxed()
+        }
+
+        fn stall_limit(&self) -> Duration {
+            Duration::from_secs(60)
+        }
+    }
+
+    #[test]
+    fn neighbouring_splits_fetch_their_boundary_once_whichever_comes_first() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let file = Bytes::from_iter((0..1_700_000).map(|_| random.u8(..)));
+        for _ in 0..20 {
+            let source = Arc::new(Recording(file.clone(), Mutex::default()));
+            let (boundaries, mut splits) = (Arc::<Boundaries>::default(), [0, 1, 2, 3]);
+            random.shuffle(&mut splits);
+            for start in splits.map(|split| split * 450_000) {
+                let range = start..(start + 450_000).min(1_700_000);
+                let wanted = &file[start as usize..(range.end as usize + 100).min(file.len())];
+                let mut read = vec![0; wanted.len()];
+                let reader = ReadAhead::new(source.clone(), 1_700_000, range, 400_000);
+                reader
+                    .sharing(boundaries.clone(), "file".to_owned())
+                    .read_exact(&mut read)
+                    .unwrap();
+                assert!(read == wanted);
+            }
+            let starts = source.1.lock().unwrap();
+            assert_eq!(
+                starts.iter().filter(|&start| start % 450_000 == 0).count(),
+                4,
+                "{splits:?}"
+            );
         }
     }
 }

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use super::failure::Failure;
 use super::settings::{Identity, SMALLEST_PART, Settings};
 use crate::driver::base::secrets;
-use crate::driver::storage::remote::runtime;
+use crate::driver::storage::remote::{Boundaries, runtime};
 
 /// How many small requests are on their way at once.
 pub const SIDE_BY_SIDE: usize = 16;
@@ -27,6 +27,7 @@ const DEFAULT_REGION: &str = "us-east-1";
 
 pub struct Bucket {
     pub client: AmazonS3,
+    pub boundaries: Arc<Boundaries>,
     /// For the requests that `client` cannot make: see [`Self::send`].
     http: HttpClient,
     url: String,
@@ -62,12 +63,14 @@ impl Bucket {
             .with_region(&region)
             .with_endpoint(&url)
             .with_virtual_hosted_style_request(true)
-            .with_unsigned_payload(true)
+            // Without TLS, only the signature protects an upload from damage on the way.
+            .with_unsigned_payload(url.starts_with("https:"))
             .with_request_payer(requester_pays)
             .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
             .with_client_options(options.clone());
         Ok(Self {
             client: builder.build()?,
+            boundaries: Arc::default(),
             http: ReqwestConnector::default().connect(&options)?,
             url,
             region,

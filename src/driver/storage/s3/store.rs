@@ -203,8 +203,10 @@ impl Store for S3 {
 
     fn open(&self, path: &Path, status: &Status, range: Range<u64>) -> io::Result<Box<dyn Reader>> {
         let (bucket, tag) = (self.bucket()?.clone(), status.version.id.clone());
+        let (boundaries, version) = (bucket.boundaries.clone(), format!("{path:?} {tag:?}"));
         let object = Object { bucket, path: object_path(key(path)?)?, tag };
-        Ok(Box::new(ReadAhead::new(Arc::new(object), status.length, range, self.buffer)))
+        let reader = ReadAhead::new(Arc::new(object), status.length, range, self.buffer);
+        Ok(Box::new(reader.sharing(boundaries, version)))
     }
 
     fn change_since(&self, path: &Path, then: &Status) -> io::Result<Option<Change>> {
