@@ -6,11 +6,14 @@ mod formats;
 mod hdfs;
 mod heads;
 mod log_questions;
+mod manual;
 #[allow(dead_code)]
 #[path = "../driver/sandbox.rs"]
 mod sandbox;
 mod submit;
 mod tasks;
+#[path = "../driver/transcripts.rs"]
+mod transcripts;
 
 use self::sandbox::{Ran, Sandbox};
 

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use crate::manual::transcripts;
 use crate::sandbox::{Ran, Sandbox, in_checkout};
+use crate::transcripts::{Step, steps};
 
 const MAPPER: &str = "import sys
 for line in sys.stdin:
@@ -38,17 +38,25 @@ fn runs_a_python_job(sandbox: &Sandbox, folder: &str) {
 #[test]
 #[ignore = "needs what scripts/release builds"]
 fn the_wheel_runs_the_tour_and_a_python_job_in_a_fresh_virtualenv() {
-    let sandbox = with_release();
+    let mut sandbox = with_release();
     sandbox.succeed(
-        "python3 -m venv venv && mkdir fixtures && cp $ROOT/fixtures/*.{txt,csv} fixtures &&
+        "python3 -m venv venv && mkdir fixtures && cp $ROOT/fixtures/*.* fixtures &&
         venv/bin/pip install --no-index --disable-pip-version-check dist/*manylinux2014*.whl",
     );
-    let tour = transcripts(&fs::read_to_string(in_checkout("README.md")).unwrap());
-    assert!(tour.len() >= 5);
-    for (command, output) in tour {
-        assert_eq!(as_user(&sandbox, "venv/bin", &command).stdout, output, "{command}");
-    }
+    // The tour comes second, because it may save a `map.py` of its own.
     runs_a_python_job(&sandbox, "venv/bin");
+    sandbox.succeed("rm -r in out");
+    let tour = steps(&in_checkout("README.md"));
+    assert!(tour.len() >= 3);
+    for step in tour {
+        match step {
+            Step::Save { name, text } => sandbox = sandbox.file(&name, text),
+            Step::Run { needs: Some(_), .. } => {}
+            Step::Run { command, output, .. } => {
+                assert_eq!(as_user(&sandbox, "venv/bin", &command).stdout, output, "{command}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -39,3 +39,4 @@ mod spread;
 mod submit;
 mod submit_scripts;
 mod terminal;
+mod transcripts;

@@ -6,3 +6,5 @@ mod s3;
 #[allow(dead_code)]
 #[path = "../driver/sandbox.rs"]
 mod sandbox;
+#[path = "../driver/transcripts.rs"]
+mod transcripts;

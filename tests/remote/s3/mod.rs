@@ -2,6 +2,7 @@
 
 mod faults;
 mod heads;
+mod manual;
 mod mock;
 mod reading;
 mod settings;
@@ -30,6 +31,10 @@ uploads() { request "?prefix=$KEY%2F$1%2F&uploads=" | names "$1"; }
 get_all() { mkdir "$2" && for name in $(keys "$1"); do get "$1/$name" > "$2/$name" || return; done; }
 "#;
 
+fn server_url() -> String {
+    std::env::var("AWS_ENDPOINT_URL").expect("run these with scripts/test-remote")
+}
+
 /// A sandbox with a folder of its own in the bucket `jobs`, which it reaches through a proxy.
 struct Bucket {
     sandbox: Sandbox,
@@ -39,8 +44,7 @@ struct Bucket {
 
 impl Bucket {
     fn new(sandbox: Sandbox) -> Self {
-        let url = std::env::var("AWS_ENDPOINT_URL").expect("run these with scripts/test-remote");
-        let server = url.trim_start_matches("http://").parse().unwrap();
+        let server = server_url().trim_start_matches("http://").parse().unwrap();
         Self { sandbox, server, proxy: Proxy::start(server) }
     }
 
