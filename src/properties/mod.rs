@@ -1,8 +1,8 @@
 //! Hadoop's properties. The table here is the one source of their names, old names and defaults,
 //! for the library and the driver alike.
 
-// Without the driver, only a few of the constants are used.
-#![cfg_attr(not(feature = "driver"), allow(dead_code, unused_imports))]
+// Only a driver with remote storage uses all of the constants.
+#![cfg_attr(not(feature = "remote"), allow(dead_code, unused_imports))]
 
 mod phase;
 mod property;
