@@ -57,6 +57,8 @@ mod counters;
 
 mod output;
 
+mod huge_pages;
+
 mod input;
 
 mod groups;

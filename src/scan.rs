@@ -124,6 +124,14 @@ pub fn positions(
     positions.truncate(found);
 }
 
+/// Runs `work` in a copy of its code that uses AVX2 and the bit instructions, if this processor
+/// has them. Only code that is inlined into `work` is copied, so mark it `#[inline(always)]`.
+#[cfg(feature = "jobs")]
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+pub(crate) fn with_wide_instructions<T, F: FnOnce() -> T>(work: F) -> T {
+    work()
+}
+
 /// Asks the processor to start loading `value`, which will be needed shortly.
 ///
 /// ```

@@ -1,10 +1,12 @@
 //! In-process combining: a sum for each key, within bounded memory.
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::hash::BuildHasher;
 use std::io;
 
 use hashbrown::HashMap;
 
+use crate::huge_pages::HugePages;
 use crate::output::Output;
 use crate::scan::{prefetch, sixteen};
 
@@ -39,17 +41,23 @@ fn pack(bytes: [u8; 16], length: usize) -> Packed {
     [packed as u64, (packed >> 64) as u64]
 }
 
-#[derive(Clone, Copy, Default)]
-struct Slot {
-    key: Packed,
-    sum: i64,
+/// The two words of a key, and then the bits of its signed sum.
+type Slot = [u64; 3];
+const SUM: usize = 2;
+
+#[inline(always)]
+fn has(slot: &Slot, key: Packed) -> bool {
+    (slot[0] ^ key[0]) | (slot[1] ^ key[1]) == 0
 }
 
-impl Slot {
-    #[inline(always)]
-    fn has(&self, key: Packed) -> bool {
-        (self.key[0] ^ key[0]) | (self.key[1] ^ key[1]) == 0
-    }
+#[inline(always)]
+fn is_free(slot: &Slot) -> bool {
+    slot[1] == 0
+}
+
+fn free_slots(count: usize) -> HugePages<Slot> {
+    let layout = || Layout::array::<Slot>(count).unwrap_or(Layout::new::<Slot>());
+    HugePages::zeroed(count).unwrap_or_else(|_| handle_alloc_error(layout()))
 }
 
 /// A table of sums by key. A mapper that emits these sums, instead of a line for each record, saves
@@ -72,7 +80,7 @@ impl Slot {
 pub struct Tally {
     /// A hash table with linear probing. Its length is a power of two, and at most half of the
     /// slots are in use.
-    slots: Vec<Slot>,
+    slots: HugePages<Slot>,
     used: usize,
     seeds: [u64; 2],
     long: HashMap<Vec<u8>, i64>,
@@ -101,7 +109,7 @@ impl Tally {
         // sequences in the next tally.
         let random = foldhash::fast::RandomState::default();
         Self {
-            slots: vec![Slot::default(); FIRST_SLOTS],
+            slots: free_slots(FIRST_SLOTS),
             used: 0,
             seeds: [0u8, 1].map(|n| random.hash_one(n)),
             long: HashMap::new(),
@@ -133,6 +141,7 @@ impl Tally {
     /// # streamrun::Result::Ok(())
     /// ```
     #[doc(hidden)]
+    #[inline(always)]
     pub fn count_all(&mut self, text: &[u8], keys: &[[u32; 2]]) {
         self.reserve(keys.len());
         let mut queue = std::mem::take(&mut self.queue);
@@ -148,8 +157,8 @@ impl Tally {
             let hash = self.hash(packed);
             // A slot may lie across two cache lines.
             let slot = &self.slots[hash & (self.slots.len() - 1)];
-            prefetch(&slot.key);
-            prefetch(&slot.sum);
+            prefetch(&slot[0]);
+            prefetch(&slot[SUM]);
             queue[queued] = (packed, hash);
             queued += 1;
         }
@@ -180,12 +189,12 @@ impl Tally {
         if self.overflowed {
             return Err(io::Error::other("a sum does not fit in 64 bits"));
         }
-        for slot in self.slots.iter_mut().filter(|slot| slot.key[1] != 0) {
-            let Slot { key, sum } = std::mem::take(slot);
+        for slot in self.slots.iter_mut().filter(|slot| !is_free(slot)) {
+            let [key @ .., sum] = std::mem::take(slot);
             self.used -= 1;
             let bytes = key.map(u64::to_le_bytes);
             let bytes = bytes.as_flattened();
-            visit(&bytes[..usize::from(bytes[INLINE]) - 1], sum)?;
+            visit(&bytes[..usize::from(bytes[INLINE]) - 1], sum as i64)?;
         }
         self.long_bytes = 0;
         self.long.drain().try_for_each(|(key, sum)| visit(&key, sum))
@@ -202,10 +211,10 @@ impl Tally {
     fn add_packed(&mut self, key: Packed, hash: usize, amount: i64) {
         let slots = &mut self.slots[..];
         let (home, mut at) = (hash & (slots.len() - 1), hash & (slots.len() - 1));
-        if !slots[home].has(key) {
-            while !slots[at].has(key) {
-                if slots[at].key[1] == 0 {
-                    slots[at].key = key;
+        if !has(&slots[home], key) {
+            while !has(&slots[at], key) {
+                if is_free(&slots[at]) {
+                    slots[at] = [key[0], key[1], 0];
                     self.used += 1;
                     break;
                 }
@@ -213,12 +222,12 @@ impl Tally {
             }
             // A frequent key outside its first slot costs a mispredicted branch on each look-up, so
             // the key with the larger sum takes that slot.
-            if slots[at].sum > slots[home].sum {
+            if slots[at][SUM] as i64 > slots[home][SUM] as i64 {
                 slots.swap(home, std::mem::replace(&mut at, home));
             }
         }
-        match slots[at].sum.checked_add(amount) {
-            Some(sum) => slots[at].sum = sum,
+        match (slots[at][SUM] as i64).checked_add(amount) {
+            Some(sum) => slots[at][SUM] = sum as u64,
             None => self.overflowed = true,
         }
     }
@@ -243,10 +252,10 @@ impl Tally {
 
     #[cold]
     fn grow(&mut self, slots: usize) {
-        let old = std::mem::replace(&mut self.slots, vec![Slot::default(); slots]);
+        let old = std::mem::replace(&mut self.slots, free_slots(slots));
         self.used = 0;
-        for slot in old.iter().filter(|slot| slot.key[1] != 0) {
-            self.add_packed(slot.key, self.hash(slot.key), slot.sum);
+        for &[key @ .., sum] in old.iter().filter(|slot| !is_free(slot)) {
+            self.add_packed(key, self.hash(key), sum as i64);
         }
     }
 }

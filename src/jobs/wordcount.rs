@@ -44,8 +44,13 @@ fn count(task: &mut Task) -> Result {
         while !text.is_empty() {
             let space = text.iter().skip(PIECE).position(is_space);
             let length = space.map_or(text.len(), |at| PIECE + at + 1);
-            find_edges(&text[..length], &mut edges);
-            tally.count_all(text, edges.as_chunks().0);
+            scan::with_wide_instructions(
+                #[inline(always)]
+                || {
+                    find_edges(&text[..length], &mut edges);
+                    tally.count_all(text, edges.as_chunks().0);
+                },
+            );
             if tally.is_full() {
                 tally.drain_to(&mut task.output)?;
             }
@@ -56,6 +61,7 @@ fn count(task: &mut Task) -> Result {
 }
 
 /// Finds where each word of `text` starts and ends, in turn.
+#[inline(always)]
 fn find_edges(text: &[u8], edges: &mut Vec<u32>) {
     let mut space_before = 1;
     scan::positions(text, b' ', edges, |lanes| {

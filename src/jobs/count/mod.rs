@@ -17,7 +17,7 @@ mod distinct;
 mod emitter;
 mod log_fields;
 mod packed;
-mod pages;
+
 mod query;
 mod rows;
 mod sink;

@@ -7,8 +7,8 @@ use std::hash::BuildHasher;
 use std::io;
 
 use super::packed::{self, PackedKey, PackedSums, Word};
-use super::pages::HugePages;
 use crate::Result;
+use crate::huge_pages::HugePages;
 use crate::jobs::read::Field;
 use crate::jobs::value::decimal::Decimal;
 use crate::scan::prefetch;

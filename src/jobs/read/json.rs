@@ -19,6 +19,8 @@ use crate::{Input, Result};
 /// How many fields may be asked for: each has a bit in a mask.
 pub const MOST_FIELDS: usize = 64;
 const DEEPEST: u32 = 128;
+/// How many of a line's names are remembered for the next line.
+const KNOWN_NAMES: usize = 64;
 
 crate::counters!(pub enum Fault in "Bad records" { NotAnObject = "not a JSON object" });
 
@@ -38,10 +40,17 @@ pub fn read(
     mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
 ) -> Result {
     let (wanted, mut values) = (Wanted::new(paths), FieldValues::new(paths.len()));
+    let mut names = [Name::default(); KNOWN_NAMES];
     window::slide(input, split, |window| {
         window.each_line(|line| {
             let (text, source) = (window.text, window.excerpt(line.clone()));
-            let mut walk = Walk { text, wanted: &wanted, ranges: &mut values.ranges };
+            let mut walk = Walk {
+                text,
+                wanted: &wanted,
+                ranges: &mut values.ranges,
+                names: &mut names,
+                members: 0,
+            };
             if walk.line(line).is_none() || values.decode(text, is_plain, decode).is_err() {
                 return bad.reject(Fault::NotAnObject, source).map(Continue);
             }
@@ -99,10 +108,35 @@ impl<'a> Wanted<'a> {
 
 /// The mask of the requested paths that lead into an object, and the length of their prefix that
 /// has been matched.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Trail {
     paths: u64,
     taken: usize,
+}
+
+/// A member's name, and which of the requested paths it belongs to. The lines of a file nearly
+/// always have the same names in the same order, so one comparison usually replaces reading it.
+#[derive(Clone, Copy, Default)]
+struct Name {
+    /// The bytes from the brace or comma through the colon, and zeros after them.
+    bytes: [u128; 2],
+    mask: [u128; 2],
+    length: usize,
+    /// The trail of the object that holds the member. A name that has none matches no text.
+    outer: Option<Trail>,
+    /// The mask of the paths that end at this member.
+    ends_here: u64,
+    inner: Trail,
+}
+
+impl Name {
+    #[inline(always)]
+    fn starts(&self, text: &[u8], outer: Trail) -> bool {
+        let Some(text) = text.first_chunk::<32>() else { return false };
+        let (halves, _) = text.as_chunks();
+        let differs = |at: usize| u128::from_le_bytes(halves[at]) & self.mask[at] ^ self.bytes[at];
+        differs(0) | differs(1) == 0 && self.outer == Some(outer)
+    }
 }
 
 /// A recursive-descent parser for one line. Each method takes the offset at which its value starts,
@@ -112,6 +146,10 @@ struct Walk<'a> {
     text: &'a [u8],
     wanted: &'a Wanted<'a>,
     ranges: &'a mut [Option<Range<usize>>],
+    /// The names of earlier lines, by their places among a line's members.
+    names: &'a mut [Name; KNOWN_NAMES],
+    /// How many members of this line have been read, at any depth.
+    members: usize,
 }
 
 impl Walk<'_> {
@@ -152,14 +190,13 @@ impl Walk<'_> {
             return Some(end);
         }
         loop {
-            let name = self.expect(at, b'"')?;
-            let (after_name, has_escapes) = self.string(name)?;
-            let start = self.skip_space(self.expect(after_name, b':')?);
-            let paths = trail.paths & self.wanted.by_initial[usize::from(self.byte(name))];
-            let (ends_here, inner) = match paths {
-                0 => (0, Trail::default()),
-                _ => self.follow(Trail { paths, ..trail }, name..after_name - 1, has_escapes)?,
-            };
+            let place = self.members % KNOWN_NAMES;
+            self.members += 1;
+            if !self.names[place].starts(&self.text[at..], trail) {
+                self.names[place] = self.name(at, trail)?;
+            }
+            let Name { length, ends_here, inner, .. } = self.names[place];
+            let start = self.skip_space(at + length);
             let end = self.value(start, inner, room)?;
             for place in bits(ends_here) {
                 self.ranges[place] = Some(match self.byte(start) {
@@ -173,6 +210,24 @@ impl Walk<'_> {
                 None => return self.expect(end, b'}'),
             }
         }
+    }
+
+    /// Parses a member's name and its colon. `at` is just after the brace or comma before them.
+    #[inline(never)]
+    fn name(&mut self, at: usize, trail: Trail) -> Option<Name> {
+        let start = self.expect(at, b'"')?;
+        let (end, has_escapes) = self.string(start)?;
+        let length = self.expect(end, b':')? - at;
+        let paths = trail.paths & self.wanted.by_initial[usize::from(self.byte(start))];
+        let (ends_here, inner) = match paths {
+            0 => (0, Trail::default()),
+            _ => self.follow(Trail { paths, ..trail }, start..end - 1, has_escapes)?,
+        };
+        let kept = [length.min(16), length.clamp(16, 32) - 16];
+        let mask = kept.map(|bytes| !u128::MAX.unbounded_shl(8 * bytes as u32));
+        let bytes = [0, 1]
+            .map(|half| u128::from_le_bytes(sixteen(self.text, at + half * kept[0])) & mask[half]);
+        Some(Name { bytes, mask, length, outer: (length <= 32).then_some(trail), ends_here, inner })
     }
 
     /// Returns the mask of the paths that end at the member `name`, and the trail that leads into
