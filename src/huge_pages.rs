@@ -8,11 +8,11 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
-pub struct HugePages<T>(MmapMut, PhantomData<T>);
+pub(crate) struct HugePages<T>(MmapMut, PhantomData<T>);
 
 impl<T: Pod> HugePages<T> {
     /// Maps `length` zeroed items. A page takes memory only once it is touched.
-    pub fn zeroed(length: usize) -> io::Result<Self> {
+    pub(crate) fn zeroed(length: usize) -> io::Result<Self> {
         let map = MmapMut::map_anon(length * size_of::<T>())?;
         // The first 2 MiB keep small pages, so that a table with few keys takes little memory. The
         // kernel may ignore the advice.

@@ -35,6 +35,8 @@ pub struct Replay {
     pub command: shell::Line,
     pub task: TaskName,
     pub reads_stdin: bool,
+    /// A failure whose cure is already known, such as a missing program, needs no search.
+    pub offers_search: bool,
 }
 
 /// A line of a task's log, cut to at most `limit` bytes and marked if it was cut.
@@ -97,7 +99,7 @@ impl fmt::Display for TaskFailure {
 
 impl fmt::Display for Replay {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { command, task, reads_stdin } = self;
+        let Self { command, task, reads_stdin, offers_search } = self;
         let what = match task.phase {
             Phase::Map => "this task alone",
             Phase::Reduce => "the maps and this task",
@@ -105,10 +107,12 @@ impl fmt::Display for Replay {
         let secrets = command.what_to_fill_in();
         let input = if *reads_stdin { ", given the same standard input" } else { "" };
         let replay = format!("{command} --only-task {task}");
-        writeln!(
-            formatter,
-            "To find the record on which it fails{input}:\n  {replay} --find-record"
-        )?;
+        if *offers_search {
+            writeln!(
+                formatter,
+                "To find the record on which it fails{input}:\n  {replay} --find-record"
+            )?;
+        }
         write!(formatter, "To run {what}{input}:\n  {replay}{secrets}")
     }
 }

@@ -174,6 +174,7 @@ impl TaskStats {
                 command: run_options.command.clone(),
                 task: id.name,
                 reads_stdin: run_options.stdin_copy.is_some(),
+                offers_search: error.is_none_or(|error| error.hint.is_none()),
             }),
         }
     }

@@ -356,7 +356,14 @@ mod tests {
     fn random_value(random: &mut fastrand::Rng, depth: u32) -> String {
         let scalars =
             r#"0|-12.5|1e+3|true|null|""|"x"|"a \"b\" \u00e9\n\\"|"more than sixteen bytes""#;
-        let names = [r#""a""#, r#""bc""#, r#""é""#, r#""\u00e9""#, r#""b\u0063""#, r#""b""#];
+        let names = [
+            r#""a""#,
+            r#""bc""#,
+            r#""é""#,
+            r#""\u00e9""#,
+            r#""b\u0063""#,
+            r#""a name that is too long to remember""#,
+        ];
         let (count, first) = (random.usize(..4), random.usize(..names.len()));
         let mut inner = || random_value(&mut random.fork(), depth + 1);
         let values = Vec::from_iter((0..count * usize::from(depth < 3)).map(|_| inner()));
@@ -375,14 +382,24 @@ mod tests {
     fn the_walk_agrees_with_serde_json() {
         let (wanted, mut values) = (Wanted::new(&PATHS), FieldValues::new(PATHS.len()));
         let (mut random, mut found) = (fastrand::Rng::with_seed(32), 0);
+        // Each line meets the names that earlier lines left.
+        let names = &mut [Name::default(); KNOWN_NAMES];
         for _ in 0..30_000 {
             let mut text = random_value(&mut random, 0).into_bytes();
             let at = random.usize(..2 * text.len());
             if let Some(byte) = text.get_mut(at).filter(|byte| byte.is_ascii()) {
                 *byte = *random.choice(b"{}[]\",:\\0-.\t").unwrap();
             }
-            let mut walk = Walk { text: &text, wanted: &wanted, ranges: &mut values.ranges };
-            let is_object = walk.line(0..text.trim_ascii_end().len()).is_some();
+            let line = 0..text.trim_ascii_end().len();
+            text.resize(text.len() + random.usize(..40), b'\n');
+            let mut walk = Walk {
+                text: &text,
+                wanted: &wanted,
+                ranges: &mut values.ranges,
+                names,
+                members: 0,
+            };
+            let is_object = walk.line(line).is_some();
             let object = serde_json::from_slice(&text).ok().filter(Value::is_object);
             assert_eq!(is_object, object.is_some(), "{}", text.as_bstr());
             let Some(object) = object else { continue };
