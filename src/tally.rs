@@ -1,63 +1,72 @@
 //! In-process combining: a sum for each key, within bounded memory.
+//!
+//! The entries lie end to end in order of arrival, and a small hash table holds their offsets. The
+//! frequent keys arrive early, so they share a few pages that stay in the cache.
+//!
+//! ```text
+//! entry, in words:  | head (2) | sum | a long key's bytes |
+//! short head:       | up to 15 bytes of key, then zeros | length + 1 |
+//! long head:        | length (8 bytes) | hash (7 bytes) | LONG |
+//! slot, a u32:      | some bits of the hash | the entry's offset, or 0 if the slot is free |
+//! ```
 
 use std::alloc::{Layout, handle_alloc_error};
 use std::hash::BuildHasher;
 use std::io;
 
-use hashbrown::HashMap;
+use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
+use foldhash::fast::RandomState;
+use wide::u8x16;
 
 use crate::huge_pages::HugePages;
 use crate::output::Output;
 use crate::scan::{prefetch, sixteen};
 
-/// Keys up to this long live in the table itself, so that a look-up touches one place.
-const INLINE: usize = 15;
+type Head = [u64; 2];
+
+/// A key up to this long fits in its head.
+const SHORT: usize = 15;
+const LONG: u64 = 0xFF << 56;
+const SUM: usize = 2;
+/// The words of an entry before a long key's bytes. The first entry is blank, and matches no key.
+const FIXED: usize = 3;
 const FIRST_SLOTS: usize = 1 << 10;
-/// What a long key costs beside its bytes: its entry, spare capacity and allocator header.
-const LONG_KEY_OVERHEAD: usize = 80;
+/// Up to this size the slots grow fourfold, so that keys are rehashed less often.
+const MANY_SLOTS: usize = 1 << 20;
+/// A tally is full at this many bytes at the latest, which is half of what an offset can reach.
+const MOST_MEMORY: usize = (u32::MAX as usize).saturating_mul(4);
+/// The cache misses of this many keys overlap.
+const BATCH: usize = 256;
 
-/// A short key in two little-endian words. Never all zeros, which marks a free slot.
-///
-/// ```text
-/// | key bytes, then zeros (15) | length + 1 (1) |
-/// ```
-type Packed = [u64; 2];
-
-/// For each key length, the mask of the key's bytes and the value of the length byte.
-const SHAPES: [(u128, u128); INLINE + 1] = {
-    let mut shapes = [(0, 0); INLINE + 1];
+/// For each length of a short key, the mask of its bytes and the last byte of its head.
+const SHAPES: [[u128; 2]; SHORT + 1] = {
+    let mut shapes = [[0; 2]; SHORT + 1];
     let mut length = 0;
-    while length <= INLINE {
-        shapes[length] = ((1 << (8 * length)) - 1, (length as u128 + 1) << 120);
+    while length <= SHORT {
+        shapes[length] = [(1 << (8 * length)) - 1, (length as u128 + 1) << 120];
         length += 1;
     }
     shapes
 };
 
-#[inline(always)]
-fn pack(bytes: [u8; 16], length: usize) -> Packed {
-    let (mask, last) = SHAPES[length];
-    let packed = u128::from_le_bytes(bytes) & mask | last;
-    [packed as u64, (packed >> 64) as u64]
-}
-
-/// The two words of a key, and then the bits of its signed sum.
-type Slot = [u64; 3];
-const SUM: usize = 2;
-
-#[inline(always)]
-fn has(slot: &Slot, key: Packed) -> bool {
-    (slot[0] ^ key[0]) | (slot[1] ^ key[1]) == 0
-}
-
-#[inline(always)]
-fn is_free(slot: &Slot) -> bool {
-    slot[1] == 0
-}
-
-fn free_slots(count: usize) -> HugePages<Slot> {
-    let layout = || Layout::array::<Slot>(count).unwrap_or(Layout::new::<Slot>());
+fn zeroed<T: Pod>(count: usize) -> HugePages<T> {
+    let layout = || Layout::array::<T>(count).unwrap_or(Layout::new::<T>());
     HugePages::zeroed(count).unwrap_or_else(|_| handle_alloc_error(layout()))
+}
+
+#[inline(always)]
+fn is_long(head: Head) -> bool {
+    head[1] >= LONG
+}
+
+/// The key of the entry that `words` starts with, and the number of words in that entry.
+#[inline(always)]
+fn key_of(words: &[u64]) -> (&[u8], usize) {
+    if is_long([words[0], words[1]]) {
+        let length = words[0] as usize;
+        return (&cast_slice(&words[FIXED..])[..length], FIXED + length.div_ceil(8));
+    }
+    (&cast_slice(words)[..(words[1] >> 56) as usize - 1], FIXED)
 }
 
 /// A table of sums by key. A mapper that emits these sums, instead of a line for each record, saves
@@ -80,15 +89,17 @@ fn free_slots(count: usize) -> HugePages<Slot> {
 pub struct Tally {
     /// A hash table with linear probing. Its length is a power of two, and at most half of the
     /// slots are in use.
-    slots: HugePages<Slot>,
+    slots: HugePages<u32>,
+    keys: usize,
+    /// The entries are in `FIXED..used`. The length is a power of two, and so tells how many bits
+    /// of a slot hold the offset.
+    entries: HugePages<u64>,
     used: usize,
+    /// The seeds are random, so that no input can force long probe sequences.
+    random: RandomState,
     seeds: [u64; 2],
-    long: HashMap<Vec<u8>, i64>,
-    long_bytes: usize,
     memory: usize,
     overflowed: bool,
-    /// The keys whose slots are being prefetched, with their hashes.
-    queue: Vec<(Packed, usize)>,
 }
 
 impl Default for Tally {
@@ -105,30 +116,23 @@ impl Tally {
 
     /// A tally that is full at about `bytes`.
     pub fn with_memory(bytes: usize) -> Self {
-        // With fixed seeds, one tally's output would arrive in hash order and cause long probe
-        // sequences in the next tally.
-        let random = foldhash::fast::RandomState::default();
+        let random = RandomState::default();
         Self {
-            slots: free_slots(FIRST_SLOTS),
-            used: 0,
+            slots: zeroed(FIRST_SLOTS),
+            keys: 0,
+            entries: zeroed(bytes.clamp(4 << 10, 64 << 20).next_power_of_two() / 8),
+            used: FIXED,
             seeds: [0u8, 1].map(|n| random.hash_one(n)),
-            long: HashMap::new(),
-            long_bytes: 0,
-            memory: bytes,
+            random,
+            memory: bytes.min(MOST_MEMORY),
             overflowed: false,
-            queue: Vec::new(),
         }
     }
 
     /// Adds `amount` to the sum of `key`.
     #[inline]
     pub fn add(&mut self, key: &[u8], amount: i64) {
-        if key.len() > INLINE {
-            return self.add_long(key, amount);
-        }
-        self.reserve(1);
-        let packed = pack(sixteen(key, 0), key.len());
-        self.add_packed(packed, self.hash(packed), amount);
+        self.add_by_head(self.head(key, key.len()), key, amount);
     }
 
     /// Adds 1 for each `text[start..end]`. For hundreds of keys at a time this is several
@@ -143,40 +147,49 @@ impl Tally {
     #[doc(hidden)]
     #[inline(always)]
     pub fn count_all(&mut self, text: &[u8], keys: &[[u32; 2]]) {
-        self.reserve(keys.len());
-        let mut queue = std::mem::take(&mut self.queue);
-        queue.resize(keys.len().max(queue.len()), Default::default());
-        let mut queued = 0;
-        for &[start, end] in keys {
-            let (start, length) = (start as usize, (end - start) as usize);
-            if length > INLINE {
-                self.add_long(&text[start..][..length], 1);
-                continue;
+        let (mut heads, mut places, mut missed) = ([[0; 2]; BATCH], [0; BATCH], [0; BATCH]);
+        for keys in keys.chunks(BATCH) {
+            let (slots, offset_mask) = (&self.slots[..], self.offset_mask());
+            let places = &mut places[..keys.len()];
+            for ((&[start, end], head), place) in keys.iter().zip(&mut heads).zip(&mut *places) {
+                *head = self.head(&text[start as usize..], (end - start) as usize);
+                *place = self.hash(*head) as usize & (slots.len() - 1);
+                prefetch(&slots[*place]);
             }
-            let packed = pack(sixteen(text, start), length);
-            let hash = self.hash(packed);
-            // A slot may lie across two cache lines.
-            let slot = &self.slots[hash & (self.slots.len() - 1)];
-            prefetch(&slot[0]);
-            prefetch(&slot[SUM]);
-            queue[queued] = (packed, hash);
-            queued += 1;
+            let entries = &mut self.entries[..];
+            for place in &mut *places {
+                *place = (slots[*place] & offset_mask) as usize;
+                // An entry may lie across two cache lines.
+                prefetch(&entries[*place + SUM]);
+                prefetch(&entries[*place]);
+            }
+            // Nearly every key is short and in its first slot. The others are only noted here,
+            // because a branch for them would be mispredicted.
+            let (mut misses, mut overflowed) = (0, false);
+            for (index, (&head, &place)) in heads.iter().zip(&*places).enumerate() {
+                let entry = &mut entries[place..place + FIXED];
+                let is_hit = ((entry[0] ^ head[0]) | (entry[1] ^ head[1]) == 0) & !is_long(head);
+                let (sum, wrapped) = (entry[SUM] as i64).overflowing_add(is_hit.into());
+                (entry[SUM], overflowed) = (sum as u64, overflowed | wrapped);
+                missed[misses % BATCH] = index;
+                misses += usize::from(!is_hit);
+            }
+            self.overflowed |= overflowed;
+            for &index in &missed[..misses] {
+                let [start, end] = keys[index];
+                self.add_by_head(heads[index], &text[start as usize..end as usize], 1);
+            }
         }
-        for &(packed, hash) in &queue[..queued] {
-            self.add_packed(packed, hash, 1);
-        }
-        self.queue = queue;
     }
 
     /// Whether it is time to drain. Adding to a full tally works, and takes more memory.
     #[inline]
     pub fn is_full(&self) -> bool {
-        // A table that is nearly half full is about to grow. While it grows, the old table and the
-        // new one, twice as large, are both in memory.
-        let tables = if self.used * 16 >= self.slots.len() * 7 { 3 } else { 1 };
-        let bytes = tables * size_of_val(&self.slots[..]) + self.long_bytes;
-        bytes > self.memory && self.used + self.long.len() >= FIRST_SLOTS / 4
-            || self.long_bytes > self.memory
+        // Slots that are nearly half in use are about to grow.
+        let growth = if self.keys * 16 >= self.slots.len() * 7 { 2 } else { 1 };
+        let bytes = self.used * 8;
+        bytes + growth * size_of_val(&self.slots[..]) > self.memory && self.keys >= FIRST_SLOTS / 4
+            || bytes > self.memory.max(FIRST_SLOTS * 8)
     }
 
     /// Emits each key with its sum, in no particular order, and starts afresh.
@@ -189,73 +202,110 @@ impl Tally {
         if self.overflowed {
             return Err(io::Error::other("a sum does not fit in 64 bits"));
         }
-        for slot in self.slots.iter_mut().filter(|slot| !is_free(slot)) {
-            let [key @ .., sum] = std::mem::take(slot);
-            self.used -= 1;
-            let bytes = key.map(u64::to_le_bytes);
-            let bytes = bytes.as_flattened();
-            visit(&bytes[..usize::from(bytes[INLINE]) - 1], sum as i64)?;
+        let mut rest = &self.entries[FIXED..std::mem::replace(&mut self.used, FIXED)];
+        (self.slots, self.keys) = (zeroed(FIRST_SLOTS), 0);
+        while !rest.is_empty() {
+            let (key, words) = key_of(rest);
+            visit(key, rest[SUM] as i64)?;
+            rest = &rest[words..];
         }
-        self.long_bytes = 0;
-        self.long.drain().try_for_each(|(key, sum)| visit(&key, sum))
+        Ok(())
+    }
+
+    /// The head of the key that is the first `length` bytes of `onward`.
+    #[inline(always)]
+    fn head(&self, onward: &[u8], length: usize) -> Head {
+        match SHAPES.get(length) {
+            Some(&[mask, last]) => cast(
+                u8x16::from_array(sixteen(onward, 0)) & cast::<_, u8x16>(mask)
+                    | cast::<_, u8x16>(last),
+            ),
+            None => [length as u64, self.random.hash_one(&onward[..length]) | LONG],
+        }
+    }
+
+    /// The low bits choose the first slot, and the high bits are kept in the slot.
+    #[inline(always)]
+    fn hash(&self, head: Head) -> u64 {
+        let product = u128::from(head[0] ^ self.seeds[0]) * u128::from(head[1] ^ self.seeds[1]);
+        (product as u64 ^ (product >> 64) as u64)
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            .rotate_left(32)
     }
 
     #[inline(always)]
-    fn hash(&self, key: Packed) -> usize {
-        let product = u128::from(key[0] ^ self.seeds[0]) * u128::from(key[1] ^ self.seeds[1]);
-        let folded = product as u64 ^ (product >> 64) as u64;
-        (folded.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize
+    fn offset_mask(&self) -> u32 {
+        (self.entries.len() - 1) as u32
+    }
+
+    /// Returns the offset of the first entry that has `head` and passes `is_wanted`. If there is
+    /// none, it returns a free slot, and the bits of the hash that belong in it.
+    #[inline(always)]
+    fn find(&self, head: Head, is_wanted: impl Fn(&[u64]) -> bool) -> Result<usize, (usize, u32)> {
+        let (slots, hash, offset_mask) = (&self.slots[..], self.hash(head), self.offset_mask());
+        let (mut at, tag) = (hash as usize & (slots.len() - 1), (hash >> 32) as u32 & !offset_mask);
+        while slots[at] != 0 {
+            if let offset = (slots[at] ^ tag) as usize
+                && let Some(entry) = self.entries.get(offset..)
+                && entry.starts_with(&head)
+                && is_wanted(entry)
+            {
+                return Ok(offset);
+            }
+            at = (at + 1) & (slots.len() - 1);
+        }
+        Err((at, tag))
     }
 
     #[inline(always)]
-    fn add_packed(&mut self, key: Packed, hash: usize, amount: i64) {
-        let slots = &mut self.slots[..];
-        let (home, mut at) = (hash & (slots.len() - 1), hash & (slots.len() - 1));
-        if !has(&slots[home], key) {
-            while !has(&slots[at], key) {
-                if is_free(&slots[at]) {
-                    slots[at] = [key[0], key[1], 0];
-                    self.used += 1;
-                    break;
-                }
-                at = (at + 1) & (slots.len() - 1);
+    fn add_by_head(&mut self, head: Head, key: &[u8], amount: i64) {
+        match self.find(head, |entry| !is_long(head) || key_of(entry).0 == key) {
+            Ok(offset) => {
+                let sum = &mut self.entries[offset + SUM];
+                let (total, wrapped) = (*sum as i64).overflowing_add(amount);
+                *sum = total as u64;
+                self.overflowed |= wrapped;
             }
-            // A frequent key outside its first slot costs a mispredicted branch on each look-up, so
-            // the key with the larger sum takes that slot.
-            if slots[at][SUM] as i64 > slots[home][SUM] as i64 {
-                slots.swap(home, std::mem::replace(&mut at, home));
-            }
-        }
-        match (slots[at][SUM] as i64).checked_add(amount) {
-            Some(sum) => slots[at][SUM] = sum as u64,
-            None => self.overflowed = true,
+            Err(free) => self.insert(free, head, key, amount),
         }
     }
 
-    #[inline(never)]
-    fn add_long(&mut self, key: &[u8], amount: i64) {
-        let sum = self.long.entry_ref(key).or_insert_with(|| {
-            self.long_bytes += key.len() + LONG_KEY_OVERHEAD;
-            0
-        });
-        let overflowed;
-        (*sum, overflowed) = sum.overflowing_add(amount);
-        self.overflowed |= overflowed;
-    }
-
-    #[inline]
-    fn reserve(&mut self, more: usize) {
-        if (self.used + more) * 2 > self.slots.len() {
-            self.grow(((self.used + more) * 2).next_power_of_two());
+    fn insert(&mut self, (at, tag): (usize, u32), head: Head, key: &[u8], amount: i64) {
+        let rest = if is_long(head) { key } else { &[] };
+        let end = self.used + FIXED + rest.len().div_ceil(8);
+        if end > self.entries.len() || 2 * self.keys >= self.slots.len() {
+            self.grow(end);
+            return self.add(key, amount);
         }
+        let (fixed, after) = self.entries[self.used..end].split_at_mut(FIXED);
+        fixed.copy_from_slice(&[head[0], head[1], amount as u64]);
+        if !rest.is_empty() {
+            cast_slice_mut(after)[..rest.len()].copy_from_slice(rest);
+        }
+        self.slots[at] = tag | self.used as u32;
+        (self.used, self.keys) = (end, self.keys + 1);
     }
 
+    /// Makes room for one more key, and for `words` words of entries.
     #[cold]
-    fn grow(&mut self, slots: usize) {
-        let old = std::mem::replace(&mut self.slots, free_slots(slots));
-        self.used = 0;
-        for &[key @ .., sum] in old.iter().filter(|slot| !is_free(slot)) {
-            self.add_packed(key, self.hash(key), sum as i64);
+    fn grow(&mut self, words: usize) {
+        if words > self.entries.len() {
+            assert!(
+                u32::try_from(words).is_ok(),
+                "a tally holds at most 32 GiB: drain it when full"
+            );
+            let mut larger = zeroed(words.next_power_of_two());
+            larger[..self.used].copy_from_slice(&self.entries[..self.used]);
+            self.entries = larger;
+        }
+        let factor = if self.slots.len() < MANY_SLOTS { 8 } else { 4 };
+        self.slots = zeroed((factor * self.keys).next_power_of_two().max(FIRST_SLOTS));
+        let mut offset = FIXED;
+        while let entry @ [first, second, ..] = &self.entries[offset..self.used] {
+            if let Err((at, tag)) = self.find([*first, *second], |_| false) {
+                self.slots[at] = tag | offset as u32;
+            }
+            offset += key_of(entry).1;
         }
     }
 }
@@ -304,11 +354,27 @@ mod tests {
     }
 
     #[test]
+    fn a_full_tally_goes_on_growing() {
+        let mut tally = Tally::with_memory(0);
+        let key = |number: usize| format!("{number:0width$}", width = number % 70).into_bytes();
+        for number in (0..5000).chain(0..5000) {
+            tally.add(&key(number), number as i64);
+        }
+        let mut got = BTreeMap::new();
+        tally.drain(|key, sum| Ok(assert_eq!(got.insert(key.to_vec(), sum), None))).unwrap();
+        assert_eq!(got, (0..5000).map(|number| (key(number), 2 * number as i64)).collect());
+    }
+
+    #[test]
     fn an_overflow_is_an_error_for_short_and_long_keys() {
         for key in ["short", "a key longer than fifteen bytes"] {
             let mut tally = Tally::new();
             tally.add(key.as_bytes(), i64::MAX);
             tally.add(key.as_bytes(), 1);
+            assert!(tally.drain(|_, _| Ok(())).is_err());
+            let mut tally = Tally::new();
+            tally.add(key.as_bytes(), i64::MAX);
+            tally.count_all(key.as_bytes(), &[[0, key.len() as u32]]);
             assert!(tally.drain(|_, _| Ok(())).is_err());
         }
     }

@@ -133,6 +133,7 @@ fn forward(
     sink: &mut impl RecordSink,
     output: &mut Output,
 ) -> impl FnMut(&Record) -> Result<ControlFlow<()>> {
+    #[inline(always)]
     |record| {
         sink.take(
             #[inline(always)]

@@ -76,10 +76,16 @@ pub fn read(
     split: &Split,
     mut each: impl FnMut(Option<Entry>, Excerpt) -> Result<ControlFlow<()>>,
 ) -> Result {
-    window::slide(input, split, |window| {
-        window
-            .each_line(|line| each(Entry::parse(&window.text[line.clone()]), window.excerpt(line)))
-    })
+    window::slide(
+        input,
+        split,
+        #[inline(always)]
+        |window| {
+            window.each_line(|line| {
+                each(Entry::parse(&window.text[line.clone()]), window.excerpt(line))
+            })
+        },
+    )
 }
 
 /// Searches backwards from the request, because a host may be in brackets and a user name may hold

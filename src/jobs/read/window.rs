@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::{memchr_iter, memrchr};
 
 use super::{Field, Split};
-use crate::{Input, Result, quote};
+use crate::{Input, Result, quote, scan};
 
 /// The longest line, row, tag or comment. It bounds the memory when one never closes.
 pub const LONGEST_RECORD: usize = 1 << 20;
@@ -110,7 +110,7 @@ pub struct Unfinished {
 }
 
 /// Calls `reader` until the input ends or it returns `Break`. The text that it leaves unread starts
-/// the next window.
+/// the next window. Mark `reader` `#[inline(always)]`, so that it gets the wide instructions.
 pub fn slide(
     input: &mut Input,
     split: &Split,
@@ -122,7 +122,11 @@ pub fn slide(
         let text = &buffered[..buffered.len().min(LONGEST_RECORD)];
         let is_last = buffered.len() < wanted;
         let window = Window { text, is_last, first_line, counted: Cell::default() };
-        let Continue(stop) = reader(&window)? else { return Ok(()) };
+        let read = scan::with_wide_instructions(
+            #[inline(always)]
+            || reader(&window),
+        );
+        let Continue(stop) = read? else { return Ok(()) };
         first_line = window.line_at(stop.at);
         match &text[stop.at..] {
             [] if is_last => return Ok(()),

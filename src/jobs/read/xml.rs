@@ -70,35 +70,42 @@ pub fn read(
     mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
 ) -> Result<Option<Root>> {
     let mut parser = Parser::new(element, attributes);
-    window::slide(input, split, |window| {
-        let (text, mut at) = (window.text, 0);
-        loop {
-            at = text.len() - text[at..].trim_ascii_start().len();
-            let (piece, end) = match parser.by_template(text, at) {
-                Some(end) => (Piece::Row, end),
-                None => parser.next_piece(window, at),
-            };
-            let source = window.excerpt(at..end);
-            match piece {
-                Piece::Open(inside) => return Ok(Continue(Unfinished { at, inside })),
-                Piece::Ignored => {}
-                Piece::Structure => bad.skip_line(source)?,
-                Piece::Bad(fault) => bad.reject(fault, source)?,
-                Piece::Row => {
-                    bad.accept();
-                    match parser.values.decode(text, is_plain, decode) {
-                        Ok(()) => {
-                            if each(&Record { text, values: &parser.values, source })?.is_break() {
-                                return Ok(Break(()));
+    window::slide(
+        input,
+        split,
+        #[inline(always)]
+        |window| {
+            let (text, mut at) = (window.text, 0);
+            loop {
+                at = text.len() - text[at..].trim_ascii_start().len();
+                let (piece, end) = match parser.by_template(text, at) {
+                    Some(end) => (Piece::Row, end),
+                    None => parser.next_piece(window, at),
+                };
+                let source = window.excerpt(at..end);
+                match piece {
+                    Piece::Open(inside) => return Ok(Continue(Unfinished { at, inside })),
+                    Piece::Ignored => {}
+                    Piece::Structure => bad.skip_line(source)?,
+                    Piece::Bad(fault) => bad.reject(fault, source)?,
+                    Piece::Row => {
+                        bad.accept();
+                        match parser.values.decode(text, is_plain, decode) {
+                            Ok(()) => {
+                                if each(&Record { text, values: &parser.values, source })?
+                                    .is_break()
+                                {
+                                    return Ok(Break(()));
+                                }
                             }
+                            Err(fault) => bad.reject(fault, source)?,
                         }
-                        Err(fault) => bad.reject(fault, source)?,
                     }
                 }
+                at = end;
             }
-            at = end;
-        }
-    })?;
+        },
+    )?;
     Ok(parser.root.filter(|_| split.start == 0))
 }
 

@@ -61,41 +61,46 @@ pub fn read(
     let quote_mask = if dialect.quotes.are_text { 0 } else { u64::MAX };
     // The delimiter of the last row that was not short, and room for as many fields as it had.
     let (mut usual, mut room) = (b',', Vec::new());
-    window::slide(input, split, |window| {
-        let (lines, mut at) = (window.whole_lines(), 0);
-        while at < lines.len() {
-            let rest = &lines[at..];
-            let (text, spans, delimiter, length) =
-                match cut_by_masks(rest, usual, quote_mask, &mut room) {
-                    Some((length, false)) => (rest, &room[..], usual, length),
-                    Some((length, true)) => (
-                        tokenizer.unescape_quotes(&rest[..length], &mut room),
-                        &room[..],
-                        usual,
-                        length,
-                    ),
-                    None => {
-                        let cut = tokenizer.cut_by_best(rest, dialect, width, window.is_last);
-                        let Some(length) = cut.length else {
-                            return Ok(Continue(Unfinished { at, inside: "quote" }));
-                        };
-                        tokenizer.check_quotes(cut, window.excerpt(at..at + length), split)?;
-                        // The masks know nothing of backslashes.
-                        if tokenizer.spans.len() >= width && !dialect.quotes.have_backslashes {
-                            usual = cut.delimiter;
-                            room.resize(tokenizer.spans.len(), [0; 2]);
+    window::slide(
+        input,
+        split,
+        #[inline(always)]
+        |window| {
+            let (lines, mut at) = (window.whole_lines(), 0);
+            while at < lines.len() {
+                let rest = &lines[at..];
+                let (text, spans, delimiter, length) =
+                    match cut_by_masks(rest, usual, quote_mask, &mut room) {
+                        Some((length, false)) => (rest, &room[..], usual, length),
+                        Some((length, true)) => (
+                            tokenizer.unescape_quotes(&rest[..length], &mut room),
+                            &room[..],
+                            usual,
+                            length,
+                        ),
+                        None => {
+                            let cut = tokenizer.cut_by_best(rest, dialect, width, window.is_last);
+                            let Some(length) = cut.length else {
+                                return Ok(Continue(Unfinished { at, inside: "quote" }));
+                            };
+                            tokenizer.check_quotes(cut, window.excerpt(at..at + length), split)?;
+                            // The masks know nothing of backslashes.
+                            if tokenizer.spans.len() >= width && !dialect.quotes.have_backslashes {
+                                usual = cut.delimiter;
+                                room.resize(tokenizer.spans.len(), [0; 2]);
+                            }
+                            (&tokenizer.decoded[..], &tokenizer.spans[..], cut.delimiter, length)
                         }
-                        (&tokenizer.decoded[..], &tokenizer.spans[..], cut.delimiter, length)
-                    }
-                };
-            let row = Row { text, spans, delimiter, source: window.excerpt(at..at + length) };
-            if each(&row)?.is_break() {
-                return Ok(Break(()));
+                    };
+                let row = Row { text, spans, delimiter, source: window.excerpt(at..at + length) };
+                if each(&row)?.is_break() {
+                    return Ok(Break(()));
+                }
+                at += length;
             }
-            at += length;
-        }
-        Ok(Continue(Unfinished { at, inside: "line" }))
-    })
+            Ok(Continue(Unfinished { at, inside: "line" }))
+        },
+    )
 }
 
 /// The fast path. It cuts a row that has exactly `spans.len()` fields, and whose quotes all enclose

@@ -4,6 +4,8 @@
 //! those that have escapes. Bytes that are not UTF-8 are let through, and so are the `NaN` and
 //! `Infinity` that Python writes.
 
+mod names;
+
 use std::ops::ControlFlow::{self, Continue};
 use std::ops::Range;
 
@@ -11,6 +13,7 @@ use bstr::{BString, ByteSlice};
 use serde_json::Value;
 use wide::u8x16;
 
+use self::names::{Member, Names, Trail};
 use super::record::FieldValues;
 use super::{BadRecords, Cause, Field, Record, Split, window};
 use crate::scan::{bits, sixteen};
@@ -19,8 +22,6 @@ use crate::{Input, Result};
 /// How many fields may be asked for: each has a bit in a mask.
 pub const MOST_FIELDS: usize = 64;
 const DEEPEST: u32 = 128;
-/// How many of a line's names are remembered for the next line.
-const KNOWN_NAMES: usize = 64;
 
 crate::counters!(pub enum Fault in "Bad records" { NotAnObject = "not a JSON object" });
 
@@ -39,25 +40,36 @@ pub fn read(
     paths: &[&str],
     mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
 ) -> Result {
-    let (wanted, mut values) = (Wanted::new(paths), FieldValues::new(paths.len()));
-    let mut names = [Name::default(); KNOWN_NAMES];
-    window::slide(input, split, |window| {
-        window.each_line(|line| {
-            let (text, source) = (window.text, window.excerpt(line.clone()));
-            let mut walk = Walk {
-                text,
-                wanted: &wanted,
-                ranges: &mut values.ranges,
-                names: &mut names,
-                members: 0,
-            };
-            if walk.line(line).is_none() || values.decode(text, is_plain, decode).is_err() {
-                return bad.reject(Fault::NotAnObject, source).map(Continue);
-            }
-            bad.accept();
-            each(&Record { text, values: &values, source })
-        })
-    })
+    let (mut names, mut values) = (Names::new(paths), FieldValues::new(paths.len()));
+    window::slide(
+        input,
+        split,
+        #[inline(always)]
+        |window| {
+            window.each_line(
+                #[inline(always)]
+                |line| {
+                    let (text, source) = (window.text, window.excerpt(line.clone()));
+                    let mut walk = Walk {
+                        text,
+                        names: &mut names,
+                        ranges: &mut values.ranges,
+                        has_escapes: false,
+                    };
+                    let (is_object, has_escapes) = (walk.line(line).is_some(), walk.has_escapes);
+                    if !is_object
+                        || values
+                            .decode(text, |value| !has_escapes || is_plain(value), decode)
+                            .is_err()
+                    {
+                        return bad.reject(Fault::NotAnObject, source).map(Continue);
+                    }
+                    bad.accept();
+                    each(&Record { text, values: &values, source })
+                },
+            )
+        },
+    )
 }
 
 #[inline(always)]
@@ -86,80 +98,25 @@ pub fn names(line: &[u8]) -> Vec<String> {
     names
 }
 
-struct Wanted<'a> {
-    paths: &'a [&'a str],
-    /// For each byte, the mask of the paths that have a component starting with it.
-    by_initial: [u64; 256],
-}
-
-impl<'a> Wanted<'a> {
-    fn new(paths: &'a [&'a str]) -> Self {
-        let mut by_initial = [0; 256];
-        for (place, path) in paths.iter().enumerate() {
-            // An empty name starts with its closing quote, and any name may start with an escape.
-            let initials = path.split('.').map(|step| step.bytes().next().unwrap_or(b'"'));
-            for initial in initials.chain(*b"\\.") {
-                by_initial[usize::from(initial)] |= 1 << place;
-            }
-        }
-        Self { paths, by_initial }
-    }
-}
-
-/// The mask of the requested paths that lead into an object, and the length of their prefix that
-/// has been matched.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Trail {
-    paths: u64,
-    taken: usize,
-}
-
-/// A member's name, and which of the requested paths it belongs to. The lines of a file nearly
-/// always have the same names in the same order, so one comparison usually replaces reading it.
-#[derive(Clone, Copy, Default)]
-struct Name {
-    /// The bytes from the brace or comma through the colon, and zeros after them.
-    bytes: [u128; 2],
-    mask: [u128; 2],
-    length: usize,
-    /// The trail of the object that holds the member. A name that has none matches no text.
-    outer: Option<Trail>,
-    /// The mask of the paths that end at this member.
-    ends_here: u64,
-    inner: Trail,
-}
-
-impl Name {
-    #[inline(always)]
-    fn starts(&self, text: &[u8], outer: Trail) -> bool {
-        let Some(text) = text.first_chunk::<32>() else { return false };
-        let (halves, _) = text.as_chunks();
-        let differs = |at: usize| u128::from_le_bytes(halves[at]) & self.mask[at] ^ self.bytes[at];
-        differs(0) | differs(1) == 0 && self.outer == Some(outer)
-    }
-}
-
 /// A recursive-descent parser for one line. Each method takes the offset at which its value starts,
 /// and returns the offset at which it ends. No method reads past a line feed, so `text` may extend
 /// past the line, which leaves room to load vectors.
-struct Walk<'a> {
+struct Walk<'a, 'p> {
     text: &'a [u8],
-    wanted: &'a Wanted<'a>,
+    names: &'a mut Names<'p>,
     ranges: &'a mut [Option<Range<usize>>],
-    /// The names of earlier lines, by their places among a line's members.
-    names: &'a mut [Name; KNOWN_NAMES],
-    /// How many members of this line have been read, at any depth.
-    members: usize,
+    /// Whether any string so far has had an escape.
+    has_escapes: bool,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     #[inline(always)]
     fn line(&mut self, line: Range<usize>) -> Option<()> {
         self.ranges.fill(None);
         // Files that were joined end to end keep their byte-order marks.
         let marked = self.text[line.start..].starts_with("\u{FEFF}".as_bytes());
         let at = self.expect(line.start + 3 * usize::from(marked), b'{')?;
-        (self.object(at, Trail { paths: u64::MAX, taken: 0 }, DEEPEST)? == line.end).then_some(())
+        (self.members(at, Trail::ROOT, 0, DEEPEST)? == line.end).then_some(())
     }
 
     #[inline(always)]
@@ -183,91 +140,82 @@ impl Walk<'_> {
         (self.byte(at) == byte).then_some(at + 1)
     }
 
-    /// Parses an object. `at` is just after its opening brace.
-    fn object(&mut self, mut at: usize, trail: Trail, room: u32) -> Option<usize> {
+    /// Parses an object. `at` is just after its opening brace, and `before` is the context of its
+    /// first name.
+    #[inline(always)]
+    fn members(&mut self, mut at: usize, trail: Trail, mut before: u8, room: u32) -> Option<usize> {
         let room = room.checked_sub(1)?;
-        if let Some(end) = self.expect(at, b'}') {
-            return Some(end);
-        }
+        let mut is_first = true;
         loop {
-            let place = self.members % KNOWN_NAMES;
-            self.members += 1;
-            if !self.names[place].starts(&self.text[at..], trail) {
-                self.names[place] = self.name(at, trail)?;
-            }
-            let Name { length, ends_here, inner, .. } = self.names[place];
-            let start = self.skip_space(at + length);
-            let end = self.value(start, inner, room)?;
-            for place in bits(ends_here) {
-                self.ranges[place] = Some(match self.byte(start) {
-                    b'"' => start + 1..end - 1,
-                    b'n' => start..start,
-                    _ => start..end,
-                });
+            let member = match self.names.recall(before, trail, &self.text[at..]) {
+                Some(member) => member,
+                None if is_first && let Some(end) = self.expect(at, b'}') => return Some(end),
+                None => self.name(at, trail, before)?,
+            };
+            let (value, end) = self.value(at + member.length, &member, room)?;
+            for place in bits(member.ends_here) {
+                self.ranges[place] = Some(value.clone());
             }
             match self.expect(end, b',') {
-                Some(next) => at = next,
+                Some(next) => (at, before, is_first) = (next, member.context, false),
                 None => return self.expect(end, b'}'),
             }
         }
     }
 
-    /// Parses a member's name and its colon. `at` is just after the brace or comma before them.
+    /// Parses an inner object. The line's own is inlined into the loop over the lines.
     #[inline(never)]
-    fn name(&mut self, at: usize, trail: Trail) -> Option<Name> {
-        let start = self.expect(at, b'"')?;
-        let (end, has_escapes) = self.string(start)?;
-        let length = self.expect(end, b':')? - at;
-        let paths = trail.paths & self.wanted.by_initial[usize::from(self.byte(start))];
-        let (ends_here, inner) = match paths {
-            0 => (0, Trail::default()),
-            _ => self.follow(Trail { paths, ..trail }, start..end - 1, has_escapes)?,
-        };
-        let kept = [length.min(16), length.clamp(16, 32) - 16];
-        let mask = kept.map(|bytes| !u128::MAX.unbounded_shl(8 * bytes as u32));
-        let bytes = [0, 1]
-            .map(|half| u128::from_le_bytes(sixteen(self.text, at + half * kept[0])) & mask[half]);
-        Some(Name { bytes, mask, length, outer: (length <= 32).then_some(trail), ends_here, inner })
+    fn object(&mut self, at: usize, trail: Trail, before: u8, room: u32) -> Option<usize> {
+        self.members(at, trail, before, room)
     }
 
-    /// Returns the mask of the paths that end at the member `name`, and the trail that leads into
-    /// it.
-    #[inline(always)]
-    fn follow(&mut self, trail: Trail, name: Range<usize>, escaped: bool) -> Option<(u64, Trail)> {
-        let (mut name, mut decoded) = (&self.text[name], Vec::new());
-        if escaped {
+    /// Parses a member's name, its colon and the space after that. `at` is just after the brace or
+    /// comma before them.
+    #[inline(never)]
+    fn name(&mut self, at: usize, trail: Trail, before: u8) -> Option<Member> {
+        let start = self.expect(at, b'"')?;
+        let end = self.string(start)?;
+        let written = &self.text[at..self.skip_space(self.expect(end, b':')?)];
+        let (mut name, mut decoded) = (&self.text[start..end - 1], Vec::new());
+        if self.has_escapes && name.contains(&b'\\') && trail.is_wanted() {
             decode(name, &mut decoded).ok()?;
             name = &decoded;
         }
-        let (mut ends_here, mut inner) = (0, 0);
-        for place in bits(trail.paths) {
-            let path = &self.wanted.paths[place].as_bytes()[trail.taken..];
-            let is_step = path.get(name.len()).map_or(path.len() == name.len(), |&c| c == b'.');
-            if is_step && name.iter().zip(path).all(|(ours, theirs)| ours == theirs) {
-                *if path.len() == name.len() { &mut ends_here } else { &mut inner } |= 1 << place;
-            }
-        }
-        Some((ends_here, Trail { paths: inner, taken: trail.taken + name.len() + 1 }))
+        Some(self.names.learn(before, trail, written, name))
     }
 
+    /// Parses the value of `member`, and also returns the range of its field.
     #[inline(always)]
-    fn value(&mut self, at: usize, trail: Trail, room: u32) -> Option<usize> {
-        match self.byte(at) {
-            b'"' => Some(self.string(at + 1)?.0),
-            b'{' => self.object(at + 1, trail, room),
-            b'[' => self.array(at + 1, room),
-            _ => self.number(at).or_else(|| self.word(at)),
-        }
+    fn value(
+        &mut self,
+        mut at: usize,
+        member: &Member,
+        room: u32,
+    ) -> Option<(Range<usize>, usize)> {
+        let end = loop {
+            match self.byte(at) {
+                b'"' => return self.string(at + 1).map(|end| (at + 1..end - 1, end)),
+                b'0'..=b'9' => break self.number(at)?,
+                b'{' => break self.object(at + 1, member.inner, !member.context, room)?,
+                b'[' => break self.array(at + 1, member.context, room)?,
+                b'n' => return self.word(at).map(|end| (at..at, end)),
+                b' ' | b'\t' => at += 1,
+                b'-' if let Some(end) = self.number(at + 1) => break end,
+                _ => break self.word(at)?,
+            }
+        };
+        Some((at..end, end))
     }
 
     /// Parses an array. `at` is just after its opening bracket.
-    fn array(&mut self, mut at: usize, room: u32) -> Option<usize> {
-        let room = room.checked_sub(1)?;
+    #[inline(never)]
+    fn array(&mut self, mut at: usize, context: u8, room: u32) -> Option<usize> {
+        let (room, element) = (room.checked_sub(1)?, Member { context, ..Member::default() });
         if let Some(end) = self.expect(at, b']') {
             return Some(end);
         }
         loop {
-            let end = self.value(self.skip_space(at), Trail::default(), room)?;
+            let (_, end) = self.value(at, &element, room)?;
             match self.expect(end, b',') {
                 Some(next) => at = next,
                 None => return self.expect(end, b']'),
@@ -275,25 +223,24 @@ impl Walk<'_> {
         }
     }
 
-    /// Parses a string, starting just after its opening quote. Also returns whether it has escapes.
+    /// Parses a string, starting just after its opening quote.
     #[inline(always)]
-    fn string(&self, mut at: usize) -> Option<(usize, bool)> {
-        let mut has_escapes = false;
+    fn string(&mut self, mut at: usize) -> Option<usize> {
         loop {
             at = next_special(self.text, at);
             at += match &self.text[at..] {
-                [b'"', ..] => return Some((at + 1, has_escapes)),
+                [b'"', ..] => return Some(at + 1),
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
                 [b'\\', b'u', rest @ ..] if rest.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
                 _ => return None,
             };
-            has_escapes = true;
+            self.has_escapes = true;
         }
     }
 
+    /// Parses a number, starting after its sign.
     #[inline(always)]
-    fn number(&self, at: usize) -> Option<usize> {
-        let start = at + usize::from(self.byte(at) == b'-');
+    fn number(&self, start: usize) -> Option<usize> {
         let mut end = self.digits(start)?;
         if (self.byte(start) == b'0') & (end > start + 1) {
             return None;
@@ -380,10 +327,10 @@ mod tests {
 
     #[test]
     fn the_walk_agrees_with_serde_json() {
-        let (wanted, mut values) = (Wanted::new(&PATHS), FieldValues::new(PATHS.len()));
+        let mut values = FieldValues::new(PATHS.len());
         let (mut random, mut found) = (fastrand::Rng::with_seed(32), 0);
         // Each line meets the names that earlier lines left.
-        let names = &mut [Name::default(); KNOWN_NAMES];
+        let names = &mut Names::new(&PATHS);
         for _ in 0..30_000 {
             let mut text = random_value(&mut random, 0).into_bytes();
             let at = random.usize(..2 * text.len());
@@ -392,18 +339,13 @@ mod tests {
             }
             let line = 0..text.trim_ascii_end().len();
             text.resize(text.len() + random.usize(..40), b'\n');
-            let mut walk = Walk {
-                text: &text,
-                wanted: &wanted,
-                ranges: &mut values.ranges,
-                names,
-                members: 0,
-            };
-            let is_object = walk.line(line).is_some();
+            let mut walk =
+                Walk { text: &text, names, ranges: &mut values.ranges, has_escapes: false };
+            let (is_object, has_escapes) = (walk.line(line).is_some(), walk.has_escapes);
             let object = serde_json::from_slice(&text).ok().filter(Value::is_object);
             assert_eq!(is_object, object.is_some(), "{}", text.as_bstr());
             let Some(object) = object else { continue };
-            values.decode(&text, is_plain, decode).unwrap();
+            values.decode(&text, |value| !has_escapes || is_plain(value), decode).unwrap();
             for (place, path) in PATHS.iter().enumerate() {
                 let field = values.get(&text, place);
                 let value = match field.bytes() {
