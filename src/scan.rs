@@ -63,7 +63,7 @@ pub(crate) fn short_mask(bytes: &[u8], byte: u8) -> u64 {
         return bytes.iter().rev().fold(0, |mask, &each| mask << 1 | u64::from(each == byte));
     };
     let part = |at: usize| {
-        let lane = u8x16::from_array(sixteen(bytes, at));
+        let lane = u8x16::from_array(bytes[at..].first_chunk().copied().unwrap_or_default());
         u64::from(lane.simd_eq(u8x16::splat(byte)).to_bitmask()) << at
     };
     part(0) | part(last.min(16)) | part(last.min(32)) | part(last.min(48))
@@ -126,8 +126,8 @@ pub fn positions(
 
 /// Runs `work` in a copy of its code that uses AVX2 and the bit instructions, if this processor
 /// has them. Only code that is inlined into `work` is copied, so mark it `#[inline(always)]`.
-#[cfg(feature = "jobs")]
-#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+#[cfg(any(feature = "jobs", feature = "driver"))]
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+movbe+popcnt"))]
 pub(crate) fn with_wide_instructions<T, F: FnOnce() -> T>(work: F) -> T {
     work()
 }

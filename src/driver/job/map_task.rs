@@ -171,7 +171,7 @@ impl Attempt<'_> {
         shuffle: &Shuffle,
         output: &mut MapOutput,
     ) -> Result<u64> {
-        shuffle.limit_fan_in(output)?;
+        shuffle.prepare(output)?;
         let (mut collector, mut written, supervisor) =
             (shuffle.collector(), 0, self.job.supervisor);
         for &partition in output.partitions().keys() {

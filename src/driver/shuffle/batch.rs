@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::item::Item;
+use super::item::{self, Item};
 use super::sort::{Entry, Sorter, fetch_ahead, start_of};
 
 #[derive(Default)]
@@ -30,6 +30,13 @@ impl Batch {
         }
         self.entries.clear();
         self.gathered.clear();
+    }
+
+    /// Adds whole items.
+    pub fn append(&mut self, items: &[u8]) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(items);
+        self.entries.extend(item::starts(&self.bytes, start).map(|start| start as Entry));
     }
 
     pub fn sort(&mut self) {

@@ -16,6 +16,7 @@ use super::scramble::ValueOrder;
 use super::{MapOutput, Shuffle, fold, item};
 use crate::driver::base::threads;
 use crate::driver::format::record::{LineSplit, Sink};
+use crate::scan::with_wide_instructions;
 
 /// A key, a value and the key's hash.
 type Hashed<'l> = (&'l [u8], &'l [u8], u64);
@@ -211,9 +212,19 @@ impl Sink for Collector<'_> {
         }
     }
 
+    fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
+        with_wide_instructions(
+            #[inline(always)]
+            || self.collect_lines(lines, split),
+        )
+    }
+}
+
+impl Collector<'_> {
     /// Folding a record misses the cache twice, so records wait in a ring while their slots and
     /// items are prefetched.
-    fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
+    #[inline(always)]
+    fn collect_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
         const LAG: usize = 16;
         if !self.repeats.is_on {
             return split.for_each(

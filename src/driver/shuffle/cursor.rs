@@ -12,7 +12,7 @@ use super::sort::Entry;
 use crate::scan::prefetch;
 
 /// How far ahead to prefetch. Without it, reading each header would wait for the one before.
-const FETCH_DISTANCE: usize = 1024;
+const FETCH_DISTANCE: usize = 4096;
 const CACHE_RELEASE_STEP: u64 = 1 << 20;
 
 enum Source<'a> {

@@ -3,12 +3,14 @@
 use anyhow::Result;
 
 use super::batch::Batch;
+use super::bytes::append;
 use super::item::Item;
 use super::merge::Merge;
 use super::range::KeyRange;
 use super::sort::{Entry, start_of};
 use super::{MapOutput, Shuffle};
 use crate::driver::format::record::{FLUSH_SIZE, Sink};
+use crate::scan::with_wide_instructions;
 
 /// The lines made from a batch of folded records may take this many times its size. Any further
 /// records go to the sink with their counts, and the sink repeats them in bounded memory.
@@ -48,7 +50,12 @@ impl Shuffle<'_> {
             (merge.total as f64, sink.joined_lines().map(|(separator, _)| separator));
         let (mut all, mut last_key, mut scratch, mut done) =
             (Delivered::default(), Vec::new(), Vec::new(), 0);
-        let prepare = |batch: &mut Batch| join_lines(batch, separator.as_deref());
+        let prepare = |batch: &mut Batch| {
+            with_wide_instructions(
+                #[inline(always)]
+                || join_lines(batch, separator.as_deref()),
+            )
+        };
         let workers = (self.spare_threads() + 1).div_ceil(ranges);
         merge.run(workers, &self.batches, prepare, |batch, (held, joined)| {
             let item = |at: usize| Item::at(&batch.bytes, start_of(batch.entries[at]));
@@ -100,37 +107,41 @@ fn put_each(
 
 /// Counts the batch's records and groups. With a `separator`, it also gathers the first items as
 /// lines, and returns how many it gathered.
+#[inline(always)]
 fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delivered, usize)> {
     let mut out = std::mem::take(&mut batch.gathered);
     let (mut held, mut joined, mut previous) = (Delivered::default(), 0, None::<Item>);
     let bytes = &batch.bytes[..];
     separator = separator.filter(|_| !batch.has_long_item);
-    batch.for_each(&batch.entries, |_, item| {
-        let ([head, tail], value) = (item.key(bytes), &bytes[item.value()]);
-        let is_same =
-            previous.replace(item).is_some_and(|previous| previous.shares_key(&item, bytes));
-        held.groups += u64::from(!is_same);
-        held.records += u64::from(item.times);
-        let Some(between) = separator else { return Ok(()) };
-        let (start, size) = (out.len(), item.key_length() + between.len() + value.len() + 1);
-        if start + size * item.times as usize > bytes.len() * MOST_GROWTH {
-            separator = None;
-            return Ok(());
-        }
-        if !head.is_empty() {
-            out.extend_from_slice(head);
-        }
-        out.extend_from_slice(tail);
-        match between {
-            &[byte] => out.push(byte),
-            _ => out.extend_from_slice(between),
-        }
-        out.extend_from_slice(value);
-        out.push(b'\n');
-        (1..item.times).for_each(|_| out.extend_from_within(start..start + size));
-        joined += 1;
-        Ok(())
-    })?;
+    batch.for_each(
+        &batch.entries,
+        #[inline(always)]
+        |_, item| {
+            let value = item.value();
+            let is_same =
+                matches!(previous.replace(item), Some(last) if last.shares_key(&item, bytes));
+            held.groups += u64::from(!is_same);
+            held.records += u64::from(item.times);
+            let Some(between) = separator else { return Ok(()) };
+            let (start, size) = (out.len(), item.key_length() + between.len() + value.len() + 1);
+            if start + size * item.times as usize > bytes.len() * MOST_GROWTH {
+                separator = None;
+                return Ok(());
+            }
+            for piece in item.key_ranges() {
+                append(&mut out, bytes, piece);
+            }
+            match between {
+                &[byte] => out.push(byte),
+                _ => out.extend_from_slice(between),
+            }
+            append(&mut out, bytes, value);
+            out.push(b'\n');
+            (1..item.times).for_each(|_| out.extend_from_within(start..start + size));
+            joined += 1;
+            Ok(())
+        },
+    )?;
     batch.gathered = out;
     Ok((held, joined))
 }

@@ -12,6 +12,8 @@
 
 use std::ops::Range;
 
+use super::bytes::agreement;
+
 const SHORT_HEADER: usize = 8;
 pub const LONG_HEADER: usize = 28;
 const LONG: u8 = 255;
@@ -67,7 +69,13 @@ impl Item {
     /// The two pieces of the key. The first is nearly always empty.
     #[inline(always)]
     pub fn key<'a>(&self, bytes: &'a [u8]) -> [&'a [u8]; 2] {
-        [&bytes[self.body..self.shared_end], &bytes[self.key_start..self.key_end]]
+        let [head, tail] = self.key_ranges();
+        [&bytes[head], &bytes[tail]]
+    }
+
+    #[inline(always)]
+    pub fn key_ranges(&self) -> [Range<usize>; 2] {
+        [self.body..self.shared_end, self.key_start..self.key_end]
     }
 
     /// The key, put together in `scratch` if it is in two pieces.
@@ -100,7 +108,11 @@ impl Item {
     pub fn shares_key(&self, other: &Self, bytes: &[u8]) -> bool {
         let ([head, tail], [other_head, other_tail]) = (self.key(bytes), other.key(bytes));
         if head.len() == other_head.len() {
-            return tail == other_tail && (head.is_empty() || head == other_head);
+            return tail.len() == other_tail.len()
+                && agreement([&bytes[self.key_start..], &bytes[other.key_start..]], 0..tail.len())
+                    == tail.len()
+                && agreement([&bytes[self.body..], &bytes[other.body..]], 0..head.len())
+                    == head.len();
         }
         self.key_length() == other.key_length()
             && head.iter().chain(tail).eq(other_head.iter().chain(other_tail))
@@ -129,6 +141,15 @@ fn long_marks(bytes: &[u8]) -> [usize; 5] {
 #[inline(always)]
 pub fn order_at(bytes: &[u8], start: usize) -> &[u8] {
     &bytes[Item::at(bytes, start).order()]
+}
+
+/// The offsets of the items from `start` to the end of `bytes`.
+#[inline(always)]
+pub fn starts(bytes: &[u8], mut start: usize) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let end = (start < bytes.len()).then(|| Item::at(bytes, start).end)?;
+        Some(std::mem::replace(&mut start, end))
+    })
 }
 
 /// Starts an item. The caller appends its prefix, if it has one, and then calls [`close`].

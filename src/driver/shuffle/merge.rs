@@ -2,7 +2,8 @@
 //!
 //! The total order is by item order, then run, then place in the run, so a range can end in
 //! the middle of one key's items. Ranges come from the runs themselves, not from a sample, so
-//! sorted input or one huge key cannot unbalance them.
+//! sorted input or one huge key cannot unbalance them. Runs that are in buckets are taken a
+//! stretch at a time, and a small stretch is a batch as it stands.
 //!
 //! Worker threads take turns to cut the next batch, and then sort and format their batches in
 //! parallel. The caller receives the batches in the order in which they were cut, and hands them
@@ -21,7 +22,9 @@ use anyhow::Result;
 use super::batch::{Batch, Pool};
 use super::cursor::Cursor;
 use super::run::{Run, RunStorage};
+use super::stretch::{Stretch, Stretches};
 use crate::driver::base::threads;
+use crate::scan::prefetch;
 
 const LEAST_ITEMS: usize = 64;
 /// This many extra batches may be queued, to keep the workers busy while the reducer waits for a
@@ -41,6 +44,10 @@ pub fn narrowest_window(run: &Run, chunk: usize) -> usize {
         RunStorage::Memory(_) => (chunk / 512).min(LEAST_ITEMS * run.length() as usize / run.items),
         RunStorage::Disk(_) => chunk / 64,
     }
+}
+
+fn length(bytes: &[Range<u64>]) -> u64 {
+    bytes.iter().map(|bytes| bytes.end - bytes.start).sum()
 }
 
 /// A run that has items left. Heads compare by their first item's order, and then by their run.
@@ -86,6 +93,9 @@ impl PartialEq for Head<'_> {
 impl Eq for Head<'_> {}
 
 pub struct Merge<'a> {
+    runs: &'a [Run],
+    /// What follows once the heads have ended.
+    stretches: Stretches<'a>,
     heads: BinaryHeap<Reverse<Head<'a>>>,
     /// The runs in the present round. `counts` has the number of items that each of them gives.
     active: Vec<Head<'a>>,
@@ -97,20 +107,39 @@ pub struct Merge<'a> {
 impl<'a> Merge<'a> {
     /// Merges the given bytes of each run, which all belong to one partition.
     pub fn over(runs: &'a [Run], bytes: &[Range<u64>], chunk: usize) -> Result<Self> {
-        let segments =
-            || runs.iter().zip(bytes.iter().cloned()).filter(|(_, bytes)| !bytes.is_empty());
-        let total: u64 = segments().map(|(_, bytes)| bytes.end - bytes.start).sum();
-        let mut merge =
-            Self { heads: BinaryHeap::new(), active: Vec::new(), counts: Vec::new(), chunk, total };
-        for (index, (run, bytes)) in segments().enumerate() {
+        let mut merge = Self {
+            runs,
+            stretches: Stretches::default(),
+            heads: BinaryHeap::new(),
+            active: Vec::new(),
+            counts: Vec::new(),
+            chunk,
+            total: length(bytes),
+        };
+        match Stretches::new(runs, bytes, chunk) {
+            Some(stretches) => merge.stretches = stretches,
+            None => merge.open(bytes)?,
+        }
+        Ok(merge)
+    }
+
+    /// Starts on the given bytes of each run, which are sorted.
+    fn open(&mut self, bytes: &[Range<u64>]) -> Result<()> {
+        let (total, chunk) = (length(bytes), self.chunk);
+        let segments = self.runs.iter().zip(bytes).filter(|(_, bytes)| !bytes.is_empty());
+        for (index, (run, bytes)) in segments.enumerate() {
             // A window in proportion to its run's length covers about the same keys as the other
             // windows.
             let part = (bytes.end - bytes.start) as f64 / total as f64;
             let window = ((chunk as f64 * part) as usize).max(narrowest_window(run, chunk));
-            let cursor = Box::new(Cursor::new(run, bytes, window));
-            merge.queue(Head { order: Vec::new(), index, cursor })?;
+            let cursor = Box::new(Cursor::new(run, bytes.clone(), window));
+            self.queue(Head { order: Vec::new(), index, cursor })?;
         }
-        Ok(merge)
+        Ok(())
+    }
+
+    fn has_ended(&self) -> bool {
+        self.heads.is_empty() && self.stretches.is_empty()
     }
 
     /// Hands the sorted batches to `consume`, in order. The workers call `prepare` on them in
@@ -165,7 +194,7 @@ impl<'a> Merge<'a> {
         pool: &Pool<Batch>,
         prepare: impl Fn(&mut Batch) -> Result<T>,
     ) -> Result<bool> {
-        let Some(mut merge) = merge.lock().ok().filter(|merge| !merge.heads.is_empty()) else {
+        let Some(mut merge) = merge.lock().ok().filter(|merge| !merge.has_ended()) else {
             return Ok(false);
         };
         let (done, turn) = sync_channel(1);
@@ -187,12 +216,31 @@ impl<'a> Merge<'a> {
     /// Fills `batch` with the next items, unsorted, and says whether there were any.
     pub fn cut(&mut self, batch: &mut Batch) -> Result<bool> {
         batch.clear();
+        if self.heads.is_empty() {
+            match self.stretches.next() {
+                Some((Stretch::Small, bytes)) => self.take_all(&bytes, batch),
+                Some((Stretch::Large, bytes)) => self.open(&bytes)?,
+                None => {}
+            }
+        }
         while batch.bytes.len() + size_of_val(&batch.entries[..]) < self.chunk / 2
             && !self.heads.is_empty()
         {
             self.round(batch)?;
         }
         Ok(!batch.entries.is_empty())
+    }
+
+    fn take_all(&self, bytes: &[Range<u64>], batch: &mut Batch) {
+        let pieces = self.runs.iter().zip(bytes).filter(|(_, bytes)| !bytes.is_empty());
+        let pieces =
+            pieces.map(|(run, bytes)| &run.memory()[bytes.start as usize..bytes.end as usize]);
+        let mut ahead = pieces.clone().skip(1);
+        for piece in pieces {
+            // The processor's own prefetching would start only after most of a short piece.
+            ahead.next().unwrap_or_default().iter().step_by(64).take(64).for_each(prefetch);
+            batch.append(piece);
+        }
     }
 
     /// Takes every item up to a bound, which is the smallest of the windows' last items. A run

@@ -1,11 +1,16 @@
 //! The shuffle partitions and sorts the maps' records. It knows nothing of processes or properties.
 //!
-//! A map sorts its output a cache-sized chunk at a time, into runs that belong to its attempt.
-//! A reducer merges its partition out of all runs. Runs are kept in input order and every step
-//! is stable, so the result depends on neither the threads nor the budget.
+//! A map turns its output, a cache-sized chunk at a time, into runs that belong to its attempt.
+//! The job's first full chunk is sorted, and its keys divide all later chunks into buckets. A
+//! reducer takes each bucket out of all runs and sorts it, so most records are sorted only once.
+//! Runs on disk, and buckets that turn out large, are sorted first and then merged.
+//!
+//! Runs are kept in input order and every step is stable, so the result depends on neither the
+//! threads, the budget nor the buckets.
 
 mod batch;
 mod budget;
+mod bytes;
 mod chunk;
 mod collect;
 mod cursor;
@@ -19,7 +24,10 @@ mod radix;
 mod range;
 mod run;
 mod scramble;
+mod settle;
 mod sort;
+mod splitters;
+mod stretch;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -52,6 +60,9 @@ pub struct Keys {
     pub types: Types,
     pub order: Order,
     pub partitioner: Partitioner,
+    /// Whether partitions are divided into ranges of keys. That searches the runs, so it needs them
+    /// sorted.
+    pub is_divided: bool,
 }
 
 /// A callback that returns an error once the job is being stopped.
@@ -106,7 +117,7 @@ impl<'a> Shuffle<'a> {
     ) -> Self {
         let budget = Budget::new(memory, threads);
         Self {
-            sorter: Arc::new(ChunkSorter::new(keys.types, budget.chunk)),
+            sorter: Arc::new(ChunkSorter::new(&keys, budget.chunk)),
             keys,
             budget,
             threads,
@@ -139,13 +150,19 @@ impl<'a> Shuffle<'a> {
             all.runs.append(&mut output.runs);
             all.reservations.append(&mut output.reservations);
         }
-        self.limit_fan_in(&mut all)?;
+        self.prepare(&mut all)?;
         self.sorter.pages.free_used();
         Ok(all)
     }
 
+    /// Must come before an output is delivered.
+    pub fn prepare(&self, output: &mut MapOutput) -> Result<()> {
+        self.limit_fan_in(output)?;
+        self.settle(&mut output.runs, self.spare_threads())
+    }
+
     /// Merges neighbouring runs until one merge can take them all within the budget.
-    pub fn limit_fan_in(&self, output: &mut MapOutput) -> Result<()> {
+    fn limit_fan_in(&self, output: &mut MapOutput) -> Result<()> {
         let width = |run: &Run| {
             // A merge reads a run in memory in place, but must load a whole item of a run on disk.
             let loaded =
@@ -179,7 +196,8 @@ impl<'a> Shuffle<'a> {
         }
     }
 
-    fn merge_to_disk(&self, runs: Vec<Run>, workers: usize) -> Result<Run> {
+    fn merge_to_disk(&self, mut runs: Vec<Run>, workers: usize) -> Result<Run> {
+        self.settle(&mut runs, workers)?;
         let extent = self.spill_files.allocate(runs.iter().map(Run::length).sum())?;
         let mut out =
             BufWriter::with_capacity(SPILL_WRITE.min(self.budget.chunk / 4), extent.writer());
@@ -206,7 +224,8 @@ impl<'a> Shuffle<'a> {
         let items = runs.iter().map(|run| run.items).sum();
         let largest_item = runs.iter().map(|run| run.largest_item).max().unwrap_or(0);
         self.recycle(runs);
-        Ok(Run { storage: RunStorage::Disk(extent), segments, items, largest_item, landmarks })
+        let (storage, pieces) = (RunStorage::Disk(extent), Vec::new());
+        Ok(Run { storage, segments, items, largest_item, landmarks, pieces })
     }
 
     /// Frees the disk of runs that will not be read again, and keeps their memory for new runs.

@@ -3,6 +3,8 @@
 //! Text uses few of a byte's bits: a digit four, a letter five. Skipping the bits that all
 //! entries share lets one pass tell apart about as many entries as there are.
 
+use crate::scan::with_wide_instructions;
+
 /// With fewer entries than this, setting up a pass costs more than comparing them.
 const LEAST: usize = 256;
 const MOST_BITS: u32 = 14;
@@ -10,6 +12,7 @@ const MOST_BITS: u32 = 14;
 const MOST_BYTES: usize = 4;
 /// With buckets larger than this, a second pass costs less than comparing.
 const CROWDED: u64 = 5;
+const LARGE: u32 = 2 * LEAST as u32;
 /// A bucket up to about this size is left to insertion.
 const STRIDE: usize = 16;
 
@@ -27,6 +30,14 @@ impl Radix {
         if entries.len() < LEAST {
             return entries.sort_unstable();
         }
+        with_wide_instructions(
+            #[inline(always)]
+            || self.sort_many(entries),
+        );
+    }
+
+    #[inline(always)]
+    fn sort_many(&mut self, entries: &mut [u128]) {
         let varying =
             entries.iter().fold(0, |varying, entry| varying | entry ^ entries[0]) >> 32 << 32;
         if varying == 0 {
@@ -82,11 +93,13 @@ struct Pass {
 }
 
 impl Pass {
+    #[inline(always)]
     fn renumber(&mut self, entries: &[u128], digit: &Digit) {
         self.buckets.clear();
         self.buckets.extend(entries.iter().map(|entry| digit.of(entry)));
     }
 
+    #[inline(always)]
     fn count(&mut self, entries: &[u128], digit: &Digit) {
         self.renumber(entries, digit);
         self.sizes.clear();
@@ -96,9 +109,12 @@ impl Pass {
         }
     }
 
-    /// The size of the bucket that the average entry is in.
+    /// The size of the bucket that the average entry is in. A large bucket counts as empty, because
+    /// it gets a pass of its own, and often holds one key alone.
+    #[inline(always)]
     fn crowding(&self) -> u64 {
-        let squares = self.sizes.iter().map(|&size| u64::from(size).pow(2));
+        let small = |size: u32| if size < LARGE { size } else { 0 };
+        let squares = self.sizes.iter().map(|&size| u64::from(small(size).pow(2)));
         squares.sum::<u64>() / self.buckets.len() as u64
     }
 

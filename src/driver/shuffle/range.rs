@@ -63,6 +63,7 @@ impl Shuffle<'_> {
         most: usize,
         mut grouping: Grouping,
     ) -> Result<Vec<KeyRange>> {
+        assert!(self.keys.is_divided, "only sorted runs can be searched");
         let runs = &output.runs[..];
         let (mut rest, mut ranges) = (KeyRange::whole(runs, partition), Vec::new());
         let samples = sample(runs, &rest, ((most - 1) * SAMPLES_PER_RANGE).min(MOST_SAMPLES))?;

@@ -1,4 +1,5 @@
-//! Runs: sorted items, partition after partition, in memory or in a spill file.
+//! Runs: items, partition after partition, in memory or in a spill file. A run is either sorted, or
+//! is in memory and grouped by bucket.
 
 use std::fs::File;
 use std::io::{
@@ -23,8 +24,20 @@ pub struct Run {
     /// A run always has at least one item.
     pub items: usize,
     pub largest_item: usize,
-    /// Some of the places where an item starts, in rising order. Every segment starts at one.
+    /// Some of the places where an item starts, in rising order. Every segment starts at one. A run
+    /// that was made in buckets has none.
     pub landmarks: Vec<Landmark>,
+    /// One piece for each bucket that has items, in rising order. A run without pieces is sorted.
+    pub pieces: Vec<Piece>,
+}
+
+/// One bucket's items in a run.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub bucket: u32,
+    pub end: u32,
+    /// If it is not sorted, its items are in order of arrival.
+    pub is_sorted: bool,
 }
 
 /// The start of a stretch of items. Landmarks let a run be sampled and searched without a scan.
@@ -58,12 +71,21 @@ impl Run {
         self.segments.last().map_or(0, |last| last.bytes.end)
     }
 
+    /// The items of a run in memory. A run on disk has none here.
+    pub fn memory(&self) -> &[u8] {
+        match &self.storage {
+            RunStorage::Memory(memory) => memory.bytes(),
+            RunStorage::Disk(_) => &[],
+        }
+    }
+
     pub fn resident_bytes(&self) -> usize {
         match &self.storage {
             RunStorage::Memory(memory) => {
                 memory.bytes().len()
                     + size_of_val(&self.segments[..])
                     + size_of_val(&self.landmarks[..])
+                    + size_of_val(&self.pieces[..])
                     + size_of::<Self>()
             }
             RunStorage::Disk(_) => 0,

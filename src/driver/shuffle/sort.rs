@@ -9,9 +9,10 @@
 
 use std::ops::Range;
 
+use super::bytes::agreement;
 use super::item::Item;
 use super::radix::Radix;
-use crate::scan::{prefetch, sixteen};
+use crate::scan::{prefetch, sixteen, with_wide_instructions};
 
 pub type Entry = u128;
 
@@ -52,6 +53,14 @@ pub struct Sorter {
 impl Sorter {
     /// Sorts entries that hold only their items' starts, in rising order.
     pub fn sort(&mut self, bytes: &[u8], entries: &mut [Entry]) {
+        with_wide_instructions(
+            #[inline(always)]
+            || self.sort_by_levels(bytes, entries),
+        );
+    }
+
+    #[inline(always)]
+    fn sort_by_levels(&mut self, bytes: &[u8], entries: &mut [Entry]) {
         self.work.push((0..entries.len(), 0));
         while let Some((range, depth)) = self.work.pop() {
             // A short range is sorted before its own prefetches arrive, so fetch the next one now.
@@ -75,32 +84,20 @@ impl Sorter {
 }
 
 /// Loads `run` from the depth to which all its orders agree, unless they are the same throughout.
-#[inline]
+#[inline(always)]
 fn load_from_difference(bytes: &[u8], run: &mut [Entry], depth: usize) -> Option<usize> {
     // A sample usually finds the depth, which saves a pass over all the items.
     let guess = first_difference(bytes, &run[..run.len().min(SAMPLE)], depth);
-    if guess.is_some_and(|guess| load(bytes, run, depth..guess)) {
-        return guess;
+    if let Some(guess) = guess
+        && load(bytes, run, depth..guess)
+    {
+        return Some(guess);
     }
     let exact = first_difference(bytes, Some(&*run).filter(|run| run.len() > SAMPLE)?, depth)?;
     load(bytes, run, exact..exact).then_some(exact)
 }
 
-/// The first place in `within` at which the bytes from two starts differ, or else its end.
 #[inline(always)]
-fn agreement(bytes: &[u8], starts: [usize; 2], within: Range<usize>) -> usize {
-    let mut at = within.start;
-    while at < within.end {
-        let [a, b] = starts.map(|start| u128::from_le_bytes(sixteen(bytes, start + at)));
-        if a != b {
-            return within.end.min(at + (a ^ b).trailing_zeros() as usize / 8);
-        }
-        at += 16;
-    }
-    within.end
-}
-
-#[inline]
 fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> {
     let first = Item::at(bytes, start_of(*run.first()?)).order();
     let (mut common, mut longest) = (first.len(), first.len());
@@ -108,7 +105,10 @@ fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> 
         fetch_ahead(bytes, run, index);
         let order = Item::at(bytes, start_of(entry)).order();
         longest = longest.max(order.len());
-        common = agreement(bytes, [first.start, order.start], depth..common.min(order.len()));
+        common = agreement(
+            [&bytes[first.start..], &bytes[order.start..]],
+            depth..common.min(order.len()),
+        );
         if common == depth && longest > depth {
             break;
         }
@@ -118,14 +118,16 @@ fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> 
 
 /// Loads each entry from the end of `shared`. Returns `false` if an order differs from the first
 /// one within `shared`.
-#[inline]
+#[inline(always)]
 fn load(bytes: &[u8], run: &mut [Entry], shared: Range<usize>) -> bool {
     let (first, depth) = (Item::at(bytes, start_of(run[0])).order().start, shared.end);
     for index in 0..run.len() {
         fetch_ahead(bytes, run, index);
         let start = start_of(run[index]);
         let order = Item::at(bytes, start).order();
-        if order.len() < depth || agreement(bytes, [first, order.start], shared.clone()) < depth {
+        if order.len() < depth
+            || agreement([&bytes[first..], &bytes[order.start..]], shared.clone()) < depth
+        {
             return false;
         }
         let left = (order.len() - depth).min(MORE.into());

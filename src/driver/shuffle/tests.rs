@@ -37,7 +37,7 @@ impl BareLines for Text {
 
 fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle<'static> {
     let partitioner = Partitioner::new(KeyHash::WholeKey, Writable::Text, reducers);
-    let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
+    let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner, is_divided: false };
     Shuffle::new(keys, memory, threads, std::env::temp_dir(), &|| Ok(()))
 }
 
@@ -65,13 +65,23 @@ fn record(random: &mut fastrand::Rng, shape: usize, index: u32) -> (Vec<u8>, Vec
 #[test]
 fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(9);
-    let settings = [(1, 1, 2), (7, 600_000, 1), (1, 3_000_000, 3), (3, 1 << 30, 2)];
+    // Many threads make the chunks small and yet leave room for all runs, which stay in buckets.
+    let settings = [
+        (1, 1, 2),
+        (7, 600_000, 1),
+        (1, 3_000_000, 3),
+        (3, 1 << 30, 2),
+        (1, 64 << 20, 64),
+        (5, 64 << 20, 64),
+    ];
+    let mut unsorted = 0;
     for (shape, (reducers, memory, threads)) in
         (0..6).flat_map(|shape| settings.map(|each| (shape, each)))
     {
         let shuffle = shuffle(reducers, memory, threads);
         let (mut all, mut want) = (Vec::new(), Records::new());
-        for count in [9000, 0, 3, 14_000] {
+        shuffle.set_tasks_left(threads / 2);
+        for count in [20, 9000, 0, 3, 14_000] {
             let mut collector = shuffle.collector();
             for _ in 0..count {
                 let (key, value) = record(&mut random, shape, want.len() as u32);
@@ -81,6 +91,7 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
             all.push(collector.close()?);
         }
         let all = shuffle.join(all.into_iter())?;
+        unsorted += all.runs.iter().flat_map(|run| &run.pieces).filter(|it| !it.is_sorted).count();
         let (mut got, mut groups) = (Records::new(), 0);
         let (mut text, mut wanted_text) = (Text::default(), Text::default());
         for partition in 0..reducers {
@@ -100,6 +111,7 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
             memory != 1 || all.runs.iter().all(|run| matches!(run.storage, RunStorage::Disk(_)))
         );
     }
+    assert!(unsorted > 100, "only {unsorted} pieces were left for the reducer to sort");
     Ok(())
 }
 

@@ -61,7 +61,7 @@ impl<'a> Totals<'a> {
             return tree.into_iter().try_for_each(|(value, total)| visit(&value, total));
         };
         let (shuffle, mut sorted) = (self.shuffle, overflow.close()?);
-        shuffle.limit_fan_in(&mut sorted)?;
+        shuffle.prepare(&mut sorted)?;
         let mut adder = Adder { value: Vec::new(), total: None, visit };
         shuffle.deliver(&sorted, 0, &mut adder, &|_| (shuffle.check)())?;
         shuffle.recycle(sorted.runs);

@@ -96,7 +96,7 @@ impl Comparison<'_> {
         may_differ: impl Fn(&[u8]) -> bool + Sync,
     ) -> Result<Difference> {
         let partitioner = Partitioner::new(KeyHash::WholeKey, Writable::Text, 1);
-        let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner };
+        let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner, is_divided: false };
         let shuffle = self.resources.shuffle(keys, self.check);
         shuffle.set_tasks_left(sides[0].len() + sides[1].len());
         let outputs = Queue::new(sides, self.check).share(self.resources.threads, |queue| {

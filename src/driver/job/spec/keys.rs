@@ -23,7 +23,7 @@ const FIELD_COMPARATOR: &str = "org.apache.hadoop.mapred.lib.KeyFieldBasedCompar
 pub fn read(types: Types, conf: &Conf, reducers: u32) -> Result<Keys> {
     let order = order(conf, types.key)?;
     let partitioner = Partitioner::new(key_hash(conf, types.key, reducers)?, types.key, reducers);
-    Ok(Keys { types, order, partitioner })
+    Ok(Keys { types, order, partitioner, is_divided: false })
 }
 
 /// The partition key counts even with one reducer, since it shows how the reducer groups.

@@ -88,7 +88,7 @@ impl JobSpec {
         let mut stages =
             Stages::new(arguments, &conf, matches!(input.format, Format::Text), reducers > 0)?;
         stages.call_shipped_files_by_name(arguments)?;
-        let keys = (reducers > 0)
+        let mut keys = (reducers > 0)
             .then(|| keys::read(stages.map_output_types(&conf)?, &conf, reducers as u32))
             .transpose()?;
         let output = output::read(
@@ -112,9 +112,10 @@ impl JobSpec {
             keeps_keys: stages.mapper.sees_keys(),
         });
         let mut grouping = None;
-        if let Some((spread, keys)) = spread.zip(keys.as_ref()) {
+        if let Some((spread, keys)) = spread.zip(keys.as_mut()) {
             splits = spread.plan(&input, splits);
             grouping = Some(keys::grouping(keys.types.key, &conf)?);
+            keys.is_divided = true;
             conf.set(SPREAD, "true")?;
         }
         run_options.validate([splits.len(), reducers])?;

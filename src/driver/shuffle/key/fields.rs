@@ -46,7 +46,7 @@ impl KeyFields {
 
     /// Calls `visit` with each spec and the `start` and `end` that it selects, if any. The end
     /// can lie before the start. `marks` is scratch space.
-    #[inline]
+    #[inline(always)]
     pub fn select(
         &self,
         key: &[u8],
@@ -58,7 +58,9 @@ impl KeyFields {
         marks.clear();
         for (index, block) in key.chunks(Lanes::WIDTH).enumerate() {
             for bit in bits(short_mask(block, self.separator[0])) {
-                marks.extend(Some(index * Lanes::WIDTH + bit).filter(is_separator));
+                if is_separator(&(index * Lanes::WIDTH + bit)) {
+                    marks.push(index * Lanes::WIDTH + bit);
+                }
             }
             if marks.len() >= self.last_field {
                 break;
@@ -69,7 +71,7 @@ impl KeyFields {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn range(&self, spec: &KeySpec, marks: &[usize], length: usize) -> Option<(usize, usize)> {
         // With a separator of several bytes, Hadoop's offsets drift further right with each field.
         // These must do the same.

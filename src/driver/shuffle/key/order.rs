@@ -39,7 +39,7 @@ impl Order {
     ///
     /// Returns the number of bytes that the prefix and the key have in common at their start, which
     /// need not be stored twice. Keys with equal prefixes get the same number.
-    #[inline]
+    #[inline(always)]
     pub fn write_prefix(&mut self, key: &[u8], out: &mut Vec<u8>) -> usize {
         match self {
             Self::Bytes => {}
@@ -51,6 +51,7 @@ impl Order {
     }
 }
 
+#[inline(always)]
 fn write_fields(
     fields: &KeyFields,
     marks: &mut Vec<usize>,
@@ -58,32 +59,40 @@ fn write_fields(
     out: &mut Vec<u8>,
 ) -> usize {
     let mut shared = None;
-    fields.select(key, marks, |spec, range| {
-        let (part, mut verbatim) = (out.len(), 0);
-        match range {
-            None => out.extend_from_slice(&MISSING),
-            Some((start, end)) if spec.numeric => {
-                numeric::encode(&key[start..end.max(start)], key[start], spec.reverse, out)
+    fields.select(
+        key,
+        marks,
+        #[inline(always)]
+        |spec, range| {
+            let (part, mut verbatim) = (out.len(), 0);
+            match range {
+                None => out.extend_from_slice(&MISSING),
+                Some((start, end)) if spec.numeric => {
+                    numeric::encode(key, start..end.max(start), spec.reverse, out)
+                }
+                Some((start, end)) if start <= end => verbatim = write_text(&key[start..end], out),
+                // Hadoop compares such ranges by their negative lengths.
+                Some((start, end)) => {
+                    out.extend(BACKWARDS.into_iter().chain((!((start - end) as u32)).to_be_bytes()))
+                }
             }
-            Some((start, end)) if start <= end => verbatim = write_text(&key[start..end], out),
-            // Hadoop compares such ranges by their negative lengths.
-            Some((start, end)) => {
-                out.extend(BACKWARDS.into_iter().chain((!((start - end) as u32)).to_be_bytes()))
+            if spec.reverse && !(spec.numeric && range.is_some()) {
+                out[part..].iter_mut().for_each(|byte| *byte = !*byte);
             }
-        }
-        if spec.reverse && !(spec.numeric && range.is_some()) {
-            out[part..].iter_mut().for_each(|byte| *byte = !*byte);
-        }
-        let is_head = spec.start_field <= 1 && spec.start_byte == 1 && !spec.reverse;
-        shared.get_or_insert(if is_head { verbatim } else { 0 });
-    });
+            let is_head = spec.start_field <= 1 && spec.start_byte == 1 && !spec.reverse;
+            shared.get_or_insert(if is_head { verbatim } else { 0 });
+        },
+    );
     shared.unwrap_or(0)
 }
 
 /// Encodes `text`, and returns how many of its first bytes were written unchanged.
-#[inline]
+#[inline(always)]
 fn write_text(text: &[u8], out: &mut Vec<u8>) -> usize {
-    let has_zero = text.chunks(Lanes::WIDTH).any(|block| short_mask(block, 0) != 0);
+    let has_zero = match text.len() {
+        ..=Lanes::WIDTH => short_mask(text, 0) != 0,
+        _ => text.contains(&0),
+    };
     if has_zero {
         out.extend(text.replace([0], ZERO_IN_TEXT));
     } else {

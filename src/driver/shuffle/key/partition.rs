@@ -12,7 +12,7 @@ use crate::quote;
 pub struct Partitioner {
     hash: KeyHash,
     key: Writable,
-    reducers: u32,
+    pub reducers: u32,
 }
 
 /// What a partitioner hashes.
