@@ -147,7 +147,7 @@ impl Tally {
     #[doc(hidden)]
     #[inline(always)]
     pub fn count_all(&mut self, text: &[u8], keys: &[[u32; 2]]) {
-        let (mut heads, mut places, mut missed) = ([[0; 2]; BATCH], [0; BATCH], [0; BATCH]);
+        let (mut heads, mut places, mut missed) = ([[0; 2]; BATCH], [0; BATCH], [0_u8; BATCH]);
         for keys in keys.chunks(BATCH) {
             let (slots, offset_mask) = (&self.slots[..], self.offset_mask());
             let places = &mut places[..keys.len()];
@@ -171,11 +171,18 @@ impl Tally {
                 let is_hit = ((entry[0] ^ head[0]) | (entry[1] ^ head[1]) == 0) & !is_long(head);
                 let (sum, wrapped) = (entry[SUM] as i64).overflowing_add(is_hit.into());
                 (entry[SUM], overflowed) = (sum as u64, overflowed | wrapped);
-                missed[misses % BATCH] = index;
+                missed[misses % BATCH] = index as u8;
                 misses += usize::from(!is_hit);
             }
             self.overflowed |= overflowed;
-            for &index in &missed[..misses] {
+            let missed = missed[..misses].iter().map(|&index| usize::from(index));
+            for index in missed.clone() {
+                if let Ok(offset) = self.find(heads[index], |_| true) {
+                    prefetch(&self.entries[offset]);
+                    prefetch(&self.entries[offset + SUM]);
+                }
+            }
+            for index in missed {
                 let [start, end] = keys[index];
                 self.add_by_head(heads[index], &text[start as usize..end as usize], 1);
             }
@@ -202,14 +209,31 @@ impl Tally {
         if self.overflowed {
             return Err(io::Error::other("a sum does not fit in 64 bits"));
         }
-        let mut rest = &self.entries[FIXED..std::mem::replace(&mut self.used, FIXED)];
-        (self.slots, self.keys) = (zeroed(FIRST_SLOTS), 0);
+        let used = self.used;
+        self.clear();
+        let mut rest = &self.entries[FIXED..used];
         while !rest.is_empty() {
             let (key, words) = key_of(rest);
             visit(key, rest[SUM] as i64)?;
             rest = &rest[words..];
         }
         Ok(())
+    }
+
+    /// The number of different keys.
+    pub(crate) fn keys(&self) -> usize {
+        self.keys
+    }
+
+    /// Forgets the keys, and leaves the words of their entries as they are.
+    pub(crate) fn clear(&mut self) {
+        // Clearing takes time in proportion to the slots, which a few keys must not pay for.
+        if self.slots.len() <= (16 * self.keys()).min(self.memory / 8).max(FIRST_SLOTS) {
+            self.slots.fill(0);
+        } else {
+            self.slots = zeroed(FIRST_SLOTS);
+        }
+        (self.keys, self.used) = (0, FIXED);
     }
 
     /// The head of the key that is the first `length` bytes of `onward`.
@@ -238,8 +262,8 @@ impl Tally {
         (self.entries.len() - 1) as u32
     }
 
-    /// Returns the offset of the first entry that has `head` and passes `is_wanted`. If there is
-    /// none, it returns a free slot, and the bits of the hash that belong in it.
+    /// Returns the offset of the first entry whose slot suits `head`, and that passes `is_wanted`.
+    /// If there is none, it returns a free slot, and the bits of the hash that belong in it.
     #[inline(always)]
     fn find(&self, head: Head, is_wanted: impl Fn(&[u64]) -> bool) -> Result<usize, (usize, u32)> {
         let (slots, hash, offset_mask) = (&self.slots[..], self.hash(head), self.offset_mask());
@@ -247,7 +271,6 @@ impl Tally {
         while slots[at] != 0 {
             if let offset = (slots[at] ^ tag) as usize
                 && let Some(entry) = self.entries.get(offset..)
-                && entry.starts_with(&head)
                 && is_wanted(entry)
             {
                 return Ok(offset);
@@ -259,7 +282,9 @@ impl Tally {
 
     #[inline(always)]
     fn add_by_head(&mut self, head: Head, key: &[u8], amount: i64) {
-        match self.find(head, |entry| !is_long(head) || key_of(entry).0 == key) {
+        match self.find(head, |entry| {
+            entry.starts_with(&head) && (!is_long(head) || key_of(entry).0 == key)
+        }) {
             Ok(offset) => {
                 let sum = &mut self.entries[offset + SUM];
                 let (total, wrapped) = (*sum as i64).overflowing_add(amount);

@@ -61,23 +61,28 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
     let split = Split::new(&task.config, "an access log");
     let mut bad = BadRecords::new(task, &split);
     let mut by_status = [0_u64; 1000];
-    log::read(&mut task.input, &split, |entry, line| {
-        let Some(entry) = entry else {
-            requests.add(Requests::MissingFields, 1);
-            return bad.reject(log::Fault::NotARequest, line).map(Continue);
-        };
-        bad.accept();
-        by_status[usize::from(entry.status)] += 1;
-        requests.add(Requests::Errors, i64::from(entry.status >= 400));
-        match entry.status / 100 {
-            class @ 1..=5 => classes.add(Class(class), 1),
-            class => odd_classes.add(format!("{class}xx"), 1)?,
-        }
-        for finder in finders.iter().filter(|finder| finder.find(entry.request).is_some()) {
-            keywords.add(finder.needle(), 1)?;
-        }
-        Ok(Continue(()))
-    })?;
+    log::read(
+        &mut task.input,
+        &split,
+        #[inline(always)]
+        |entry, line| {
+            let Some(entry) = entry else {
+                requests.add(Requests::MissingFields, 1);
+                return bad.reject(log::Fault::NotARequest, line).map(Continue);
+            };
+            bad.accept();
+            by_status[usize::from(entry.status)] += 1;
+            requests.add(Requests::Errors, i64::from(entry.status >= 400));
+            match entry.status / 100 {
+                class @ 1..=5 => classes.add(Class(class), 1),
+                class => odd_classes.add(format!("{class}xx"), 1)?,
+            }
+            for finder in finders.iter().filter(|finder| finder.find(entry.request).is_some()) {
+                keywords.add(finder.needle(), 1)?;
+            }
+            Ok(Continue(()))
+        },
+    )?;
     bad.confirm_kind(task, |head, whole, bad| {
         log::read(head, whole, |entry, line| match entry {
             Some(_) => Ok(Break(())),

@@ -36,14 +36,21 @@ pub(super) fn map(task: &mut Task) -> Result {
     let badges = task.counters::<Badge>();
     let split = Split::new(&task.config, "an XML file of <row> elements");
     let mut bad = BadRecords::new(task, &split);
-    let root = xml::read(&mut task.input, &split, &mut bad, ("row", &["Class"]), |row| {
-        let badge = match *row.field(0).bytes().trim_ascii() {
-            [class @ b'1'..=b'3'] => CLASSES[usize::from(class - b'1')],
-            _ => Badge::Unknown,
-        };
-        badges.add(badge, 1);
-        Ok(Continue(()))
-    })?;
+    let root = xml::read(
+        &mut task.input,
+        &split,
+        &mut bad,
+        ("row", &["Class"]),
+        #[inline(always)]
+        |row| {
+            let badge = match *row.field(0).bytes().trim_ascii() {
+                [class @ b'1'..=b'3'] => CLASSES[usize::from(class - b'1')],
+                _ => Badge::Unknown,
+            };
+            badges.add(badge, 1);
+            Ok(Continue(()))
+        },
+    )?;
     xml::finish(task, &split, &bad, "row", root)
 }
 

@@ -8,18 +8,15 @@ use anyhow::Result;
 
 use super::budget::Reservation;
 use super::chunk::{Chunk, Sorted};
-use super::fold::RepeatFolder;
+use super::fold::{Key, RepeatFolder};
 use super::item::LONG_HEADER;
 use super::key::{Order, Partitioner};
 use super::run::{Run, RunStorage};
 use super::scramble::ValueOrder;
-use super::{MapOutput, Shuffle, fold, item};
+use super::{MapOutput, Shuffle, item};
 use crate::driver::base::threads;
 use crate::driver::format::record::{LineSplit, Sink};
 use crate::scan::with_wide_instructions;
-
-/// A key, a value and the key's hash.
-type Hashed<'l> = (&'l [u8], &'l [u8], u64);
 
 /// Collects one attempt's output. Dropping it discards the records.
 pub struct Collector<'a> {
@@ -82,7 +79,7 @@ impl<'a> Collector<'a> {
     /// Puts a record into partition 0, to sort by its key's bytes whatever the job's order is.
     pub(super) fn put_scratch(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let bytes = &mut self.chunk.batch.bytes;
-        if self.repeats.is_on && self.repeats.fold(bytes, key, value, fold::hash(key)) {
+        if self.repeats.is_on && self.repeats.fold(bytes, Key::new(key, key.len()), value) {
             return Ok(());
         }
         let start = item::open(bytes);
@@ -117,11 +114,11 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(always)]
-    fn fold(&mut self, (key, value, hash): Hashed) -> Result<()> {
-        if self.repeats.is_on && self.repeats.fold(&mut self.chunk.batch.bytes, key, value, hash) {
+    fn fold(&mut self, (key, value): (Key, &[u8])) -> Result<()> {
+        if self.repeats.is_on && self.repeats.fold(&mut self.chunk.batch.bytes, key, value) {
             return Ok(());
         }
-        self.add(key, value)
+        self.add(key.bytes(), value)
     }
 
     #[inline(always)]
@@ -206,7 +203,7 @@ impl Sink for Collector<'_> {
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         if self.repeats.is_on {
-            self.fold((key, value, fold::hash(key)))
+            self.fold((Key::new(key, key.len()), value))
         } else {
             self.add(key, value)
         }
@@ -233,14 +230,19 @@ impl Collector<'_> {
                 |key, value| self.put(key, value),
             );
         }
-        let (mut ring, mut seen) = ([Hashed::default(); LAG], 0);
+        let (mut ring, mut seen) = ([<(Key, &[u8])>::default(); LAG], 0);
         let count = split.for_each(
             lines,
             #[inline(always)]
             |key, value| {
-                let hash = fold::hash(key);
-                self.repeats.fetch(&self.chunk.batch.bytes, hash, ring[(seen + LAG / 2) % LAG].2);
-                let oldest = std::mem::replace(&mut ring[seen % LAG], (key, value, hash));
+                let key =
+                    Key::new(&lines[key.as_ptr().addr() - lines.as_ptr().addr()..], key.len());
+                self.repeats.fetch(
+                    &self.chunk.batch.bytes,
+                    key.hash,
+                    ring[(seen + LAG / 2) % LAG].0.hash,
+                );
+                let oldest = std::mem::replace(&mut ring[seen % LAG], (key, value));
                 seen += 1;
                 if seen > LAG { self.fold(oldest) } else { Ok(()) }
             },

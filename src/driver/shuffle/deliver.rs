@@ -106,21 +106,21 @@ fn put_each(
 }
 
 /// Counts the batch's records and groups. With a `separator`, it also gathers the first items as
-/// lines, and returns how many it gathered.
+/// lines, and returns how many it gathered. A batch is never empty.
 #[inline(always)]
 fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delivered, usize)> {
     let mut out = std::mem::take(&mut batch.gathered);
-    let (mut held, mut joined, mut previous) = (Delivered::default(), 0, None::<Item>);
+    let (mut held, mut joined) = (Delivered { records: 0, groups: 1 }, 0);
     let bytes = &batch.bytes[..];
+    let mut previous = Item::at(bytes, start_of(batch.entries[0]));
     separator = separator.filter(|_| !batch.has_long_item);
     batch.for_each(
         &batch.entries,
         #[inline(always)]
         |_, item| {
             let value = item.value();
-            let is_same =
-                matches!(previous.replace(item), Some(last) if last.shares_key(&item, bytes));
-            held.groups += u64::from(!is_same);
+            held.groups += u64::from(!previous.shares_key(item, bytes));
+            previous = item;
             held.records += u64::from(item.times);
             let Some(between) = separator else { return Ok(()) };
             let (start, size) = (out.len(), item.key_length() + between.len() + value.len() + 1);

@@ -3,13 +3,14 @@
 //! A record folds only into the latest item of its key, and only if their values are equal
 //! too. The order of a key's values is therefore kept.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
+use super::bytes::agreement;
 use super::item;
 use super::item::{Item, MOST_TIMES};
-use crate::scan::prefetch;
+use crate::scan::{prefetch, sixteen};
 
 /// Each pair is a number of items and a rate. When a chunk has that many items, folding goes on
 /// only if at least one record for each `rate` items has folded.
@@ -29,11 +30,40 @@ struct Slot {
     tag: u16,
 }
 
-#[inline(always)]
-pub fn hash(key: &[u8]) -> u64 {
-    let mut hasher = FixedState::default().build_hasher();
-    hasher.write(key);
-    hasher.finish()
+/// A record's key, ready to be looked up.
+#[derive(Clone, Copy, Default)]
+pub struct Key<'a> {
+    /// The key and any bytes after it. With those, a short key takes no branch on its length.
+    onward: &'a [u8],
+    length: usize,
+    pub hash: u64,
+}
+
+impl<'a> Key<'a> {
+    #[inline(always)]
+    pub fn new(onward: &'a [u8], length: usize) -> Self {
+        let hash = match length {
+            1..=16 => FixedState::default()
+                .hash_one(u128::from_le_bytes(sixteen(onward, 0)) << (128 - 8 * length)),
+            _ => FixedState::default().hash_one(&onward[..length]),
+        };
+        Self { onward, length, hash }
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.onward[..self.length]
+    }
+
+    #[inline(always)]
+    fn is_that_of(self, item: Item, bytes: &[u8]) -> bool {
+        let [head, tail] = item.key_ranges();
+        if !head.is_empty() {
+            return item.has_key(bytes, self.bytes());
+        }
+        tail.len() == self.length
+            && agreement([&bytes[tail.start..], self.onward], 0..self.length) == self.length
+    }
 }
 
 #[derive(Default)]
@@ -75,12 +105,12 @@ impl RepeatFolder {
 
     /// Returns whether the record was folded. If not, the caller must append it to `bytes` next.
     #[inline(always)]
-    pub fn fold(&mut self, bytes: &mut [u8], key: &[u8], value: &[u8], hash: u64) -> bool {
-        let (index, tag) = (self.index(hash), (hash >> 48) as u16);
+    pub fn fold(&mut self, bytes: &mut [u8], key: Key, value: &[u8]) -> bool {
+        let (index, tag) = (self.index(key.hash), (key.hash >> 48) as u16);
         let slot = &mut self.slots[index];
         if slot.chunk == self.chunk && slot.tag == tag {
             let latest = Item::at(bytes, slot.start as usize);
-            if latest.has_key(bytes, key)
+            if key.is_that_of(latest, bytes)
                 && latest.has_value(bytes, value)
                 && latest.times < MOST_TIMES
             {

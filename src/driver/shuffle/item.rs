@@ -105,17 +105,16 @@ impl Item {
     }
 
     #[inline(always)]
-    pub fn shares_key(&self, other: &Self, bytes: &[u8]) -> bool {
-        let ([head, tail], [other_head, other_tail]) = (self.key(bytes), other.key(bytes));
-        if head.len() == other_head.len() {
-            return tail.len() == other_tail.len()
-                && agreement([&bytes[self.key_start..], &bytes[other.key_start..]], 0..tail.len())
-                    == tail.len()
-                && agreement([&bytes[self.body..], &bytes[other.body..]], 0..head.len())
-                    == head.len();
+    pub fn shares_key(self, other: Self, bytes: &[u8]) -> bool {
+        let ([head, tail], [other_head, other_tail]) = (self.key_ranges(), other.key_ranges());
+        if self.key_length() != other.key_length() {
+            return false;
+        } else if head.len() != other_head.len() {
+            return are_same_joined(self.key(bytes), other.key(bytes));
         }
-        self.key_length() == other.key_length()
-            && head.iter().chain(tail).eq(other_head.iter().chain(other_tail))
+        agreement([&bytes[tail.start..], &bytes[other_tail.start..]], 0..tail.len()) == tail.len()
+            && agreement([&bytes[head.start..], &bytes[other_head.start..]], 0..head.len())
+                == head.len()
     }
 
     #[inline(always)]
@@ -128,6 +127,11 @@ impl Item {
     pub fn value(&self) -> Range<usize> {
         self.key_end..self.end
     }
+}
+
+#[cold]
+fn are_same_joined(ours: [&[u8]; 2], theirs: [&[u8]; 2]) -> bool {
+    ours.into_iter().flatten().eq(theirs.into_iter().flatten())
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::arguments::Arguments;
 use super::convert::{FieldError, Functions, Notation};
 use super::emitter::Emitter;
-use super::packed;
+use super::packed::{self, PackedKey, Word};
 use super::query::Query;
 use super::sink::RecordSink;
 use super::table::SumTable;
@@ -37,12 +37,13 @@ impl Cause for ValueFault {
 /// The slot of the field that could not be used, and why.
 type FieldResult<T> = std::result::Result<T, (usize, FieldError)>;
 
-/// The slots of a query that has the fast path: it counts or sums one field by one other field,
-/// with no filters or functions.
+/// The slots of a query that has the fast path: it counts, sums or writes one field by one other
+/// field, with no filters or functions.
 #[derive(Clone, Copy)]
 struct FastPath {
     key: usize,
     amount: Option<usize>,
+    writes_values: bool,
 }
 
 impl FastPath {
@@ -50,12 +51,11 @@ impl FastPath {
         let (&[(key, None)], None) = (&query.keys[..], query.distinct) else { return None };
         let amount = match query.amounts[..] {
             [] => None,
-            [slot] if !arguments.count && !arguments.counters && arguments.values.is_none() => {
-                Some(slot)
-            }
+            [slot] if !arguments.count && !arguments.counters => Some(slot),
             _ => return None,
         };
-        (query.filters.is_empty() && query.required.is_empty()).then_some(Self { key, amount })
+        let path = Self { key, amount, writes_values: arguments.values.is_some() };
+        (query.filters.is_empty() && query.required.is_empty()).then_some(path)
     }
 }
 
@@ -294,7 +294,7 @@ impl<'a> Counting<'a> {
     /// general path.
     #[inline(always)]
     fn add_fast<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
-        let FastPath { key, amount } = self.fast_path?;
+        let FastPath { key, amount, writes_values: false } = self.fast_path? else { return None };
         let key = packed::of_short(field(key))?;
         let amount = match amount {
             None => packed::ONE,
@@ -306,6 +306,14 @@ impl<'a> Counting<'a> {
         };
         self.table.push(key, amount);
         Some(())
+    }
+
+    /// As [`Self::add_fast`], for `--values`.
+    #[inline(always)]
+    fn value_fast<'r>(&self, field: &impl Fn(usize) -> Field<'r>) -> Option<(Word, Decimal)> {
+        let path = self.fast_path.filter(|path| path.writes_values)?;
+        let slot = path.amount?;
+        Some((packed::of_short(field(path.key))?, self.notations[slot].plain(field(slot))?))
     }
 
     #[inline(never)]
@@ -351,7 +359,10 @@ impl RecordSink for Counting<'_> {
         output: &mut Output,
     ) -> Result<ControlFlow<()>> {
         if self.add_fast(&field).is_none() {
-            self.take_any(&field, source, output)?;
+            match self.value_fast(&field) {
+                Some((key, number)) => output.emit(PackedKey::first_in(&[key], 1), number)?,
+                None => self.take_any(&field, source, output)?,
+            }
         }
         if self.table.is_due() {
             self.apply_batch(output)?;

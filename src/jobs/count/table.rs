@@ -16,8 +16,6 @@ use crate::scan::prefetch;
 /// The number of words in a batch. A table is full at `FULL` words, which is 64 MiB.
 const BATCH: usize = 1024;
 const FULL: usize = 4 << 20;
-/// How many records are parsed between prefetching a slot and reading it.
-const LAG: usize = 12;
 /// The offset of the first entry. 0 marks a free slot, and an even offset keeps each two-word entry
 /// within one cache line.
 const FIRST: usize = 2;
@@ -122,27 +120,25 @@ impl SumTable {
     fn end_record(&mut self, hash: u64) {
         let hash = (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32;
         self.records.push(Pending { hash, end: self.batch.len() as u32 });
-        if self.keys > FEW_SLOTS / 2 {
-            self.fetch(hash);
-        }
     }
 
-    /// Prefetches this record's slot, and the entry of an earlier record whose slot is now in
-    /// cache. Cache misses cost less when they are spread over the parsing than in one burst.
-    #[inline(never)]
-    fn fetch(&self, hash: u32) {
-        let slots = &self.slots[..];
-        let at = home(slots, hash);
-        prefetch(&slots[at]);
-        prefetch(&slots[after(slots, at + 1)]);
-        let Some(earlier) = self.records.len().checked_sub(LAG) else { return };
-        let [Pending { end: start, .. }, Pending { hash, end }] =
-            [0, 1].map(|n| self.records[earlier + n]);
-        let at = home(slots, hash);
-        let likely = |at: usize| slots[at][1] * u32::from(slots[at][0] == hash);
-        let entry = likely(at).max(likely(after(slots, at))).max(likely(after(slots, at + 1)));
-        for word in [entry, entry + end - start - 1] {
-            self.entries.get(word as usize).into_iter().for_each(prefetch);
+    /// Prefetches the slots of the committed records, and then their entries. A prefetch may have to
+    /// wait for its address to be translated, and those waits overlap only in a tight loop.
+    fn fetch_entries(&self) {
+        let (slots, entries, mut start) = (&self.slots[..], &self.entries[..], 0);
+        for record in &self.records {
+            prefetch(&slots[home(slots, record.hash)]);
+            prefetch(&slots[after(slots, home(slots, record.hash) + 1)]);
+        }
+        for &Pending { hash, end } in &self.records {
+            let mut at = home(slots, hash);
+            while (slots[at][0] != hash) & (slots[at][1] != 0) {
+                at = after(slots, at);
+            }
+            for word in [slots[at][1], slots[at][1] + end - start - 1] {
+                entries.get(word as usize).into_iter().for_each(prefetch);
+            }
+            start = end;
         }
     }
 
@@ -185,6 +181,9 @@ impl SumTable {
         }
         if 2 * (self.keys + self.records.len()) > self.slots.len() {
             self.grow()?;
+        }
+        if self.keys > FEW_SLOTS / 2 {
+            self.fetch_entries();
         }
         let (slots, entries) = (&mut self.slots[..], &mut self.entries[..]);
         let mut writer = BatchWriter { slots, entries, keys: self.keys, used: self.used };

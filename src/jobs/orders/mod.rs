@@ -83,24 +83,29 @@ pub(super) fn map(task: &mut Task, arguments: &Arguments) -> Result {
     let students = task.counter_group("Orders by student");
     let mut menu = Memo::<Category, 1>::default();
     let mut unknown_items = BTreeSet::new();
-    reader::read(task, &arguments.options, |order| {
-        let category = menu.get(order.item, |item| {
-            category_of(item).unwrap_or_else(|| {
-                if unknown_items.len() < QUOTED_ITEMS {
-                    unknown_items.insert(quote(item));
-                }
-                Category::Unknown
-            })
-        });
-        categories.add(category, 1);
-        rupees.add(Revenue(category), order.paise / 100);
-        paise.add(Revenue(category), order.paise % 100);
-        hours.add(order.hour, 1);
-        if per_student {
-            students.add(order.student(), 1)?;
-        }
-        Ok(())
-    })?;
+    reader::read(
+        task,
+        &arguments.options,
+        #[inline(always)]
+        |order| {
+            let category = menu.get(order.item, |item| {
+                category_of(item).unwrap_or_else(|| {
+                    if unknown_items.len() < QUOTED_ITEMS {
+                        unknown_items.insert(quote(item));
+                    }
+                    Category::Unknown
+                })
+            });
+            categories.add(category, 1);
+            rupees.add(Revenue(category), order.paise / 100);
+            paise.add(Revenue(category), order.paise % 100);
+            hours.add(order.hour, 1);
+            if per_student {
+                students.add(order.student(), 1)?;
+            }
+            Ok(())
+        },
+    )?;
     for item in unknown_items {
         task.progress().log(&format!("unknown item: {item}"))?;
     }

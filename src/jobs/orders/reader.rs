@@ -111,8 +111,8 @@ impl Reader<'_> {
         }
         let field = |column| row.field(column).ok_or(Fault::ShortRow);
         let (time, item, amount) = (field(time)?, field(item)?, field(amount)?);
-        let clock = self.time_layouts.get(time, TimeLayout::find);
-        let hour = clock.and_then(|clock| clock.hour(time.bytes())).ok_or(Fault::Time)?;
+        let clock = self.time_layouts.get(time, TimeLayout::find).ok_or(Fault::Time)?;
+        let hour = clock.hour(time.bytes()).ok_or(Fault::Time)?;
         let notation = Notation { mark: self.mark, in_comma_row: row.delimiter == b',' };
         let amounts = &mut self.amounts[usize::from(notation.in_comma_row)];
         let paise = amounts.get(amount, |text| amount::paise(text, notation))?;

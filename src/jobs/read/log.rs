@@ -6,17 +6,11 @@
 
 use std::ops::ControlFlow;
 
-use bstr::ByteSlice;
-use memchr::{memchr, memchr2};
-use nom::branch::alt;
-use nom::bytes::complete::{tag, take};
-use nom::character::complete::{char, digit1, space1};
-use nom::combinator::{consumed, eof, map_opt};
-use nom::sequence::{preceded, terminated};
-use nom::{IResult, Parser};
+use memchr::memrchr;
 
 use super::window;
 use super::{Cause, Excerpt, Split};
+use crate::scan::Lanes;
 use crate::{Input, Result};
 
 crate::counters!(pub enum Fault in "Bad records" { NotARequest = "not a request" });
@@ -26,10 +20,6 @@ impl Cause for Fault {
         "a line starts: host identity user [time] \"request\" status size"
     }
 }
-
-type Parsed<'a, T> = IResult<&'a [u8], T, ()>;
-
-const MISMATCH: nom::Err<()> = nom::Err::Error(());
 
 /// One request. Its fields are as written, with their escapes.
 #[derive(Debug, PartialEq)]
@@ -49,13 +39,19 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     /// The entry of a line that has a host, a time, a request, a status and a size.
-    #[inline]
+    #[inline(always)]
     pub fn parse(line: &'a [u8]) -> Option<Self> {
-        let size = terminated(alt((digit1, tag("-"))), alt((space1, eof)));
-        let mut fields =
-            (client_and_time, quoted, preceded(space1, consumed(status)), preceded(space1, size));
-        let (extras, ((client, time), request, (status_digits, status), size)) =
-            fields.parse(line).ok()?;
+        let (rest, client, time) = client_and_time(line)?;
+        let (rest, request) = quoted(rest)?;
+        let (status_digits, rest) = after_spaces(rest)?.split_at_checked(3)?;
+        let append =
+            |n: u16, &byte: &u8| byte.is_ascii_digit().then(|| n * 10 + u16::from(byte - b'0'));
+        let status = status_digits.iter().try_fold(0, append)?;
+        let rest = after_spaces(rest)?;
+        let digits = position(rest, |lanes| !lanes.between(b'0', b'9')).unwrap_or(rest.len());
+        let (size, rest) = rest.split_at(if rest.starts_with(b"-") { 1 } else { digits });
+        let extras =
+            after_spaces(rest).or(rest.is_empty().then_some(rest)).filter(|_| !size.is_empty())?;
         Some(Self { client, time, request, status, status_digits, size, extras })
     }
 
@@ -63,7 +59,7 @@ impl<'a> Entry<'a> {
     pub fn quoted_extras(&self) -> impl Iterator<Item = &'a [u8]> {
         let mut rest = self.extras;
         std::iter::from_fn(move || {
-            let (after, field) = quoted(rest.trim_ascii_start()).ok()?;
+            let (after, field) = quoted(rest.trim_ascii_start())?;
             rest = after;
             Some(field)
         })
@@ -81,29 +77,30 @@ pub fn read(
         split,
         #[inline(always)]
         |window| {
-            window.each_line(|line| {
-                each(Entry::parse(&window.text[line.clone()]), window.excerpt(line))
-            })
+            window.each_line(
+                #[inline(always)]
+                |line| each(Entry::parse(&window.text[line.clone()]), window.excerpt(line)),
+            )
         },
     )
 }
 
 /// Searches backwards from the request, because a host may be in brackets and a user name may hold
 /// any character.
-#[inline]
-fn client_and_time(line: &[u8]) -> Parsed<'_, (&[u8], &[u8])> {
+#[inline(always)]
+fn client_and_time(line: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     let mut from = 0;
     let (head, rest) = loop {
-        let quote = from + memchr(b'"', &line[from..]).ok_or(MISMATCH)?;
+        let quote = from + position(&line[from..], |lanes| lanes.equal(b'"'))?;
         match line[..quote].trim_ascii_end().strip_suffix(b"]") {
             Some(head) => break (head, &line[quote..]),
             None => from = quote + 1,
         }
     };
-    let bracket = head.rfind_byte(b'[').ok_or(MISMATCH)?;
+    let bracket = memrchr(b'[', head)?;
     let (client, time) = (head[..bracket].trim_ascii_end(), &head[bracket + 1..]);
     let is_whole = has_three_words(client) && time.iter().any(u8::is_ascii_digit);
-    is_whole.then_some((rest, (client, time))).ok_or(MISMATCH)
+    is_whole.then_some((rest, client, time))
 }
 
 /// Searches from the end, where the words are usually single dashes.
@@ -115,25 +112,39 @@ fn has_three_words(text: &[u8]) -> bool {
 
 /// The field ends at an unescaped quote that also ends a word, because old servers do not escape
 /// quotes inside it.
-#[inline]
-fn quoted(text: &[u8]) -> Parsed<'_, &[u8]> {
-    let (text, _) = char('"')(text)?;
+#[inline(always)]
+fn quoted(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let text = text.strip_prefix(b"\"")?;
     let mut at = 0;
     loop {
-        at += text.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)).ok_or(MISMATCH)?;
+        at += position(text.get(at..)?, |lanes| lanes.equal(b'"') | lanes.equal(b'\\'))?;
         match text[at..] {
-            [b'"'] | [b'"', b' ' | b'\t', ..] => return Ok((&text[at + 1..], &text[..at])),
+            [b'"'] | [b'"', b' ' | b'\t', ..] => return Some((&text[at + 1..], &text[..at])),
             [b'"', ..] => at += 1,
             _ => at += 2,
         }
     }
 }
 
-#[inline]
-fn status(text: &[u8]) -> Parsed<'_, u16> {
-    let append =
-        |n: u16, &byte: &u8| byte.is_ascii_digit().then(|| n * 10 + u16::from(byte - b'0'));
-    map_opt(take(3_usize), |digits: &[u8]| digits.iter().try_fold(0, append)).parse(text)
+/// What follows one or more spaces or tabs.
+#[inline(always)]
+fn after_spaces(text: &[u8]) -> Option<&[u8]> {
+    let spaces = text.iter().take_while(|&&byte| byte == b' ' || byte == b'\t').count();
+    (spaces > 0).then(|| &text[spaces..])
+}
+
+/// The first byte that `marks` finds, which is nearly always within the first block.
+#[inline(always)]
+fn position(text: &[u8], marks: impl Fn(Lanes) -> u64) -> Option<usize> {
+    let mut at = 0;
+    while at < text.len() {
+        let found = marks(Lanes::load(&text[at..], b' '));
+        if found != 0 {
+            return Some(at + found.trailing_zeros() as usize);
+        }
+        at += Lanes::WIDTH;
+    }
+    None
 }
 
 #[cfg(test)]

@@ -45,15 +45,16 @@ impl<'a> Window<'a> {
         &self,
         mut each: impl FnMut(Range<usize>) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<(), Unfinished>> {
-        let (lines, mut start) = (self.whole_lines(), 0);
+        let (lines, mut start, mut feeds) = (self.whole_lines(), 0, 0);
         for end in memchr_iter(b'\n', lines).chain([lines.len()]) {
             let line = lines[start..end].trim_ascii_start();
             let from = end - line.len();
             if !line.is_empty() && each(from..from + line.trim_ascii_end().len())?.is_break() {
                 return Ok(Break(()));
             }
-            start = end + 1;
+            (start, feeds) = (end + 1, feeds + u64::from(end < lines.len()));
         }
+        self.counted.set((lines.len(), feeds));
         Ok(Continue(Unfinished { at: lines.len(), inside: "line" }))
     }
 

@@ -176,7 +176,12 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     fn by_template(&mut self, text: &[u8], at: usize) -> Option<usize> {
-        self.templates.iter().find_map(|template| template.read(text, at, &mut self.values.ranges))
+        for template in &self.templates {
+            if let end @ Some(_) = template.read(text, at, &mut self.values.ranges) {
+                return end;
+            }
+        }
+        None
     }
 
     /// Returns the piece that starts at `at`, and the offset of its end.

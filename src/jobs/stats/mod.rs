@@ -57,11 +57,14 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
     let (mut sample, mut percentiles) = (Sample::default(), Columns(Vec::new()));
     let mut groups = task.input.groups_by_fields(arguments.key.count(&task.config)?);
     while let Some((key, mut values)) = groups.next_group()? {
-        let mut stats = Stats::default();
+        let (mut stats, mut scale) = (Stats::default(), 0);
         sample.clear();
         while let Some(value) = values.next_value()? {
             match Decimal::parse(value.trim_ascii()) {
                 Ok(number) => {
+                    // Numbers of one scale compare and add as integers.
+                    scale = number.scale.max(scale);
+                    let number = number.narrow_at(scale).unwrap_or(number);
                     stats.add(number);
                     if !arguments.percentiles.is_empty() {
                         sample.add(number);
@@ -154,8 +157,16 @@ struct Exact {
 }
 
 impl Exact {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, number: Decimal) {
+        match self.recent.units.checked_add(number.units) {
+            Some(units) if number.scale == self.recent.scale => self.recent.units = units,
+            _ => self.add_any(number),
+        }
+    }
+
+    #[inline(never)]
+    fn add_any(&mut self, number: Decimal) {
         self.recent = self.recent.add(number).unwrap_or_else(|_| {
             self.settle(self.recent.units.into(), self.recent.scale);
             number

@@ -62,8 +62,7 @@ impl Sample {
         if number.scale > self.scale {
             self.rescale(number.scale)?;
         }
-        let factor = 10_i64.checked_pow(self.scale - number.scale)?;
-        self.narrow.push(i64::try_from(number.units).ok()?.checked_mul(factor)?);
+        self.narrow.push(number.narrow_at(self.scale)?.units as i64);
         Some(())
     }
 

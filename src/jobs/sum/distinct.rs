@@ -1,31 +1,29 @@
 //! Counts the distinct values of one key exactly, in bounded memory.
 //!
-//! Values go into a set until it is full. After that, a value that the set lacks goes to one of
-//! several temporary files, chosen by its hash. No two files then share a value, so each is counted
-//! by itself in the same way.
+//! Values go into a tally. Whenever that is full, each of its values goes to one of several
+//! temporary files, chosen by its hash. No two files share a value, so each is then counted by
+//! itself in the same way.
 
 use std::fs::File;
 use std::hash::BuildHasher;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
 use foldhash::quality::RandomState;
-use hashbrown::HashTable;
 
-use crate::Progress;
 use crate::hint::Hinted;
+use crate::{Progress, Tally, scan};
 
-/// The set is full at this many bytes of values, or at this many values.
-const FULL_BYTES: usize = 48 << 20;
-const FULL_VALUES: usize = 7 << 18;
 const FILES: usize = 64;
+/// The values wait until they have this many bytes, because the tally takes many at once faster.
+const WAITING_BYTES: usize = 4 << 10;
 
 pub struct Distinct {
-    /// Where each value starts and ends in `bytes`.
-    set: HashTable<(u32, u32)>,
+    tally: Tally,
+    /// The values that wait for the tally, and where each of them starts and ends.
     bytes: Vec<u8>,
-    most_values: usize,
+    waiting: Vec<[u32; 2]>,
     hasher: RandomState,
-    /// This is empty until the set is full. Each file has a value on each line.
+    /// This is empty until the tally is full. Each file has a value on each line.
     files: Vec<BufWriter<File>>,
     progress: Progress,
 }
@@ -33,15 +31,17 @@ pub struct Distinct {
 impl Distinct {
     pub fn new(progress: Progress) -> Self {
         Self {
-            set: HashTable::new(),
+            tally: Tally::new(),
             bytes: Vec::new(),
-            most_values: FULL_VALUES,
+            waiting: Vec::new(),
             hasher: RandomState::default(),
             files: Vec::new(),
             progress,
         }
     }
 
+    /// `value` must not be empty.
+    #[inline]
     pub fn add(&mut self, value: &[u8]) -> Result<(), Hinted> {
         self.insert(value).map_err(explain)
     }
@@ -51,39 +51,47 @@ impl Distinct {
         self.count_and_clear().map_err(explain)
     }
 
+    #[inline]
     fn insert(&mut self, value: &[u8]) -> io::Result<()> {
-        let (hash, bytes) = (self.hasher.hash_one(value), &self.bytes);
-        let text = |&(start, end): &(u32, u32)| &bytes[start as usize..end as usize];
-        if self.set.find(hash, |known| text(known) == value).is_some() {
+        // A line is at most 1 GiB long, so the offsets fit.
+        self.waiting.push([self.bytes.len(), self.bytes.len() + value.len()].map(|at| at as u32));
+        self.bytes.extend_from_slice(value);
+        if self.bytes.len() < WAITING_BYTES {
             return Ok(());
         }
-        if bytes.len() >= FULL_BYTES || self.set.len() >= self.most_values {
-            return self.spill(hash, value);
-        }
-        // A line is at most 1 GiB long, so the offsets fit.
-        let range = (bytes.len() as u32, (bytes.len() + value.len()) as u32);
-        self.set.insert_unique(hash, range, |known| self.hasher.hash_one(text(known)));
-        self.bytes.extend_from_slice(value);
-        Ok(())
+        self.tally_waiting();
+        // One huge value would fill the tally again each time that its file was read.
+        if self.tally.is_full() && self.tally.keys() > 1 { self.spill() } else { Ok(()) }
     }
 
-    fn spill(&mut self, hash: u64, value: &[u8]) -> io::Result<()> {
+    fn tally_waiting(&mut self) {
+        scan::with_wide_instructions(
+            #[inline(always)]
+            || self.tally.count_all(&self.bytes, &self.waiting),
+        );
+        self.bytes.clear();
+        self.waiting.clear();
+    }
+
+    #[cold]
+    fn spill(&mut self) -> io::Result<()> {
         while self.files.len() < FILES {
             self.files.push(BufWriter::with_capacity(32 << 10, tempfile::tempfile()?));
         }
-        let file = &mut self.files[(hash >> 32) as usize % FILES];
-        file.write_all(value)?;
-        file.write_all(b"\n")
+        self.tally.drain(|value, _| {
+            let file = &mut self.files[self.hasher.hash_one(value) as usize % FILES];
+            file.write_all(value)?;
+            file.write_all(b"\n")
+        })
     }
 
     fn count_and_clear(&mut self) -> io::Result<u64> {
-        let mut count = self.set.len() as u64;
-        // Clearing takes time in proportion to the capacity, which a small key must not pay for.
-        if self.set.capacity() > 8 * self.set.len() + 256 {
-            self.set = HashTable::new();
+        self.tally_waiting();
+        if !self.files.is_empty() {
+            self.spill()?;
         }
-        self.set.clear();
-        self.bytes.clear();
+        let mut count = self.tally.keys() as u64;
+        self.tally.clear();
         for file in std::mem::take(&mut self.files) {
             // The values of one file agree in some bits of the old hash.
             self.hasher = RandomState::default();
@@ -124,13 +132,15 @@ mod tests {
     #[test]
     fn the_count_agrees_with_a_plain_set_however_small_the_memory() {
         let mut random = fastrand::Rng::with_seed(41);
-        for most_values in [5, 100, FULL_VALUES] {
+        for memory in [0, 100_000, 64 << 20] {
             let progress = Task::aside(io::empty()).progress();
-            let mut distinct = Distinct { most_values, ..Distinct::new(progress) };
-            for reach in [1, 400, 3, 150, 6] {
-                let values = Vec::from_iter((0..900).map(|_| format!("{}\r", random.u32(..reach))));
+            let mut distinct =
+                Distinct { tally: Tally::with_memory(memory), ..Distinct::new(progress) };
+            for (reach, width) in [(1, 1), (9000, 1), (3, 1), (150, 20), (1, 9000), (4, 9000)] {
+                let value = |_| format!("{:width$}\r", random.u32(..reach));
+                let values = Vec::from_iter((0..9000 / width + 20).map(value));
                 values.iter().for_each(|value| assert!(distinct.add(value.as_bytes()).is_ok()));
-                assert!(distinct.set.len() <= most_values);
+                assert!(reach < 9000 || distinct.files.is_empty() == (memory > 100_000));
                 let expected = HashSet::<&String>::from_iter(&values).len() as u64;
                 assert_eq!(distinct.take_count().ok(), Some(expected));
             }

@@ -35,6 +35,13 @@ impl Sums {
 
     #[inline(always)]
     pub fn add(&mut self, value: &[u8]) -> Result<(), Hinted> {
+        if self.is_distinct
+            && self.columns.len() == 1
+            && let Some(text @ [_, ..]) = value.strip_prefix(DISTINCT)
+            && !text.contains(&b'\t')
+        {
+            return self.distinct.add(text);
+        }
         match (&mut self.columns[..], Decimal::plain(value, value.len(), b'.')) {
             ([], Some(number)) => self.columns.push(number),
             ([sum], Some(number))

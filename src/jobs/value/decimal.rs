@@ -97,8 +97,11 @@ impl Decimal {
     }
 
     /// Compares the values, so that 1.5 equals 1.50.
-    #[inline]
+    #[inline(always)]
     pub fn compare(self, other: Self) -> Ordering {
+        if self.scale == other.scale {
+            return self.units.cmp(&other.units);
+        }
         let scale = self.scale.max(other.scale);
         match [self, other].map(|number| shift(number.units, scale - number.scale)) {
             [Ok(ours), Ok(theirs)] => ours.cmp(&theirs),
@@ -117,6 +120,13 @@ impl Decimal {
         let one = POWERS_OF_TEN[self.scale as usize];
         let rest = self.units % one;
         (self.units / one + rest / (one / 2), rest == 0)
+    }
+
+    /// The same number at `scale`, if that is no less than its own and the units fit in 64 bits.
+    #[inline(always)]
+    pub fn narrow_at(self, scale: u32) -> Option<Self> {
+        let factor = *POWERS_OF_TEN[..=18].get(scale.checked_sub(self.scale)? as usize)? as i64;
+        Some(Self { units: i64::try_from(self.units).ok()?.checked_mul(factor)?.into(), scale })
     }
 
     #[inline]
