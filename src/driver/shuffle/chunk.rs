@@ -22,7 +22,8 @@ const LANDMARKS: usize = 256;
 /// would mostly wait for memory.
 const PIECE_BYTES: usize = 2 << 10;
 /// The sorted chunk must have this many items for each splitter, or the buckets would vary widely.
-const ITEMS_PER_SPLITTER: usize = 16;
+/// A chunk with fewer has long records, and copying those costs more than sorting them.
+const LEAST_STEP: usize = 8;
 /// A piece with this many times its share of the items is sorted at once, because its bucket is
 /// likely to be too large for a batch.
 const CROWDED: usize = 8;
@@ -115,10 +116,10 @@ impl ChunkSorter {
     /// Takes the job's splitters from a sorted chunk, if it is full enough to stand for the rest.
     fn learn(&self, batch: &Batch, groups: &[Group]) {
         let Some(partitions) = self.bucketed_partitions else { return };
-        if batch.has_long_item || batch.bytes.len() < self.chunk_size / 4 {
+        let step = batch.entries.len() * PIECE_BYTES / self.chunk_size;
+        if batch.has_long_item || batch.bytes.len() < self.chunk_size / 4 || step < LEAST_STEP {
             return;
         }
-        let step = (batch.entries.len() * PIECE_BYTES / self.chunk_size).max(ITEMS_PER_SPLITTER);
         let sample = groups.iter().flat_map(|group| {
             let entries = batch.entries[group.entries.clone()].iter().step_by(step).skip(1);
             entries.map(|&entry| (group.number, order_at(&batch.bytes, start_of(entry))))

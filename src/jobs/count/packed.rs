@@ -46,6 +46,7 @@ pub fn of_short(part: Field) -> Option<Word> {
 #[inline(always)]
 pub fn of_amount(amount: Decimal, scale: u32) -> Option<Word> {
     match (i64::try_from(amount.units), scale - amount.scale) {
+        (Ok(units), 0) => Some(Word::from(units) << 8 | Word::from(scale)),
         (Ok(units), places @ ..=16) => {
             let factor = POWERS_OF_TEN[places as usize] as i64;
             Some((Word::from(units) * Word::from(factor)) << 8 | Word::from(scale))

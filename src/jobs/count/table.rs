@@ -100,14 +100,24 @@ impl SumTable {
     #[inline(always)]
     pub fn commit(&mut self) {
         let hash = std::mem::take(&mut self.hash);
-        self.end_record(hash);
+        self.end_record(finish(hash));
     }
 
-    /// Stages and commits a record of a short key and one sum, while nothing else is staged.
+    /// Adds a record of a short key and one sum, while nothing else is staged.
     #[inline(always)]
     pub fn push(&mut self, key: Word, amount: Word) {
+        let hash = finish(mix(0, key, self.seeds));
+        // A small table is in the cache, so a batch would gain nothing.
+        if self.keys <= FEW_SLOTS / 2
+            && let [_, start @ (1..)] = self.slots[home(&self.slots, hash)]
+            && let [known, sum, ..] = &mut self.entries[start as usize..]
+            && *known == key
+            && packed::add(sum, amount)
+        {
+            return;
+        }
         self.batch.extend([key, amount]);
-        self.end_record(mix(0, key, self.seeds));
+        self.end_record(hash);
     }
 
     /// The scale at which the first amount adds as an integer.
@@ -117,8 +127,7 @@ impl SumTable {
     }
 
     #[inline(always)]
-    fn end_record(&mut self, hash: u64) {
-        let hash = (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32;
+    fn end_record(&mut self, hash: u32) {
         self.records.push(Pending { hash, end: self.batch.len() as u32 });
     }
 
@@ -244,6 +253,11 @@ fn home(slots: &[Slot], hash: u32) -> usize {
 #[inline(always)]
 fn after(slots: &[Slot], at: usize) -> usize {
     (at + 1) & (slots.len() - 1)
+}
+
+#[inline(always)]
+fn finish(hash: u64) -> u32 {
+    (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
 }
 
 #[inline(always)]

@@ -60,7 +60,7 @@ impl<'a> Window<'a> {
 
     fn line_at(&self, offset: usize) -> u64 {
         let (from, feeds) = Some(self.counted.get()).filter(|c| c.0 <= offset).unwrap_or((0, 0));
-        let feeds = feeds + memchr_iter(b'\n', &self.text[from..offset]).count() as u64;
+        let feeds = feeds + bytecount::count(&self.text[from..offset], b'\n') as u64;
         self.counted.set((offset, feeds));
         self.first_line + feeds
     }

@@ -19,7 +19,7 @@ use crate::scan::{
 const PIECE: usize = 16 << 10;
 
 pub fn count_lines(lines: &[u8]) -> u64 {
-    memchr::memchr_iter(b'\n', lines).count() as u64
+    bytecount::count(lines, b'\n') as u64
 }
 
 /// Lines from a pipe, each ending in LF whatever it ended in.

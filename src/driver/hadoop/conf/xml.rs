@@ -32,7 +32,7 @@ pub fn read(path: &Path) -> Result<Vec<XmlProperty>> {
     let mut parser = Parser::default();
     parser.parse(&mut reader).with_context(|| {
         let before = &text.as_bytes()[..text.len().min(reader.buffer_position() as usize)];
-        format!("line {}", memchr::memchr_iter(b'\n', before).count() + 1)
+        format!("line {}", bytecount::count(before, b'\n') + 1)
     })?;
     Ok(parser.properties)
 }

@@ -80,7 +80,9 @@ impl ReadAhead {
     fn own_request(&self) -> io::Result<Request> {
         let shares_end = self.is_split() && self.requested < self.range.end;
         let end = if shares_end { self.range.end.min(self.horizon) } else { self.horizon };
-        let length = self.request_size.min(end - self.requested);
+        // A server keeps an object in parts, and may read all of each part that a request touches.
+        let length =
+            (self.request_size - self.requested % self.request_size).min(end - self.requested);
         Request::start(&self.source, self.requested, [length]).map(|[request]| request)
     }
 
