@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::attempt::{Attempt, Flow};
 use super::context::ProgressFn;
@@ -17,7 +17,7 @@ use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::supervisor::Stopped;
 use crate::driver::base::threads;
 use crate::driver::format::record::{Sink, Spool};
-use crate::driver::storage::Stores;
+use crate::driver::storage::{Stores, move_files};
 
 /// Runs a stage over one portion, and puts its output into a sink.
 pub type RunPortion<'a, P> =
@@ -110,23 +110,15 @@ impl Attempt<'_> {
 
 /// Moves a process's side files to the attempt's folder, and removes the folder that held them.
 fn move_side_files(from: &Path, into: &Path) -> Result<()> {
-    for entry in from.read_dir()? {
-        let entry = entry?;
-        let target = into.join(entry.file_name());
-        let Ok(existing) = target.symlink_metadata() else {
-            fs::rename(entry.path(), target)?;
-            continue;
-        };
-        ensure!(
-            existing.is_dir() && entry.file_type()?.is_dir(),
+    move_files(from, into, &|source, _| {
+        bail!(
             diagnostic!(
                 "under --spread, two processes of one task wrote a side file called {:?}",
-                entry.file_name()
+                source.file_name().unwrap_or_default()
             )
             .hint("leave out --spread")
             .abort_job()
-        );
-        move_side_files(&entry.path(), &target)?;
-    }
-    Ok(fs::remove_dir(from)?)
+        )
+    })?;
+    Ok(fs::remove_dir_all(from)?)
 }

@@ -20,7 +20,7 @@ mod stores;
 mod stream;
 
 pub use self::commit::Committer;
-pub use self::disk::{RESERVED, identity};
+pub use self::disk::{RESERVED, identity, move_files};
 pub use self::location::{Entry, Location};
 pub use self::status::{Kind, Status};
 pub use self::store::Store;

@@ -9,5 +9,6 @@ mod write;
 
 #[cfg(feature = "remote")]
 pub use self::staging::merge;
+pub use self::staging::move_files;
 pub use self::status::identity;
 pub use self::store::{Disk, NAME_NODE, RESERVED};

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::io::Errno;
 
 use super::sync::{sync, sync_tree};
@@ -150,24 +150,38 @@ impl Committer for Staging<'_> {
     }
 }
 
-/// Moves the files of an attempt's folder into the job's.
+/// Moves the files of an attempt's folder into the job's. Two tasks may write the very same file.
 pub fn merge(from: &Path, into: &Path) -> Result<()> {
+    move_files(from, into, &|source, target| {
+        ensure!(
+            fs::read(source).ok() == fs::read(target).ok(),
+            diagnostic!(
+                "two tasks wrote a side file called {:?}, and Hadoop would keep only one",
+                source.file_name().unwrap_or_default()
+            )
+            .hint("put $mapreduce_task_partition in its name")
+        );
+        Ok(())
+    })
+}
+
+/// Moves the files of one folder into another. Subfolders of one name are joined. Any other entry
+/// whose name is taken stays where it is, and `on_clash` gets its path and the other one's.
+pub fn move_files(
+    from: &Path,
+    into: &Path,
+    on_clash: &dyn Fn(&Path, &Path) -> Result<()>,
+) -> Result<()> {
     for entry in from.read_dir()? {
         let entry = entry?;
         let (source, target) = (entry.path(), into.join(entry.file_name()));
         match os::rename_new(&source, &target) {
+            Ok(()) => {}
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
             Err(_) if entry.file_type()?.is_dir() && target.symlink_metadata()?.is_dir() => {
-                merge(&source, &target)?
+                move_files(&source, &target, on_clash)?
             }
-            Err(_) if fs::read(&source).ok() != fs::read(&target).ok() => bail!(
-                diagnostic!(
-                    "two tasks wrote a side file called {:?}, and Hadoop would keep only one",
-                    entry.file_name()
-                )
-                .hint("put $mapreduce_task_partition in its name")
-            ),
-            _ => {}
+            Err(_) => on_clash(&source, &target)?,
         }
     }
     Ok(())
