@@ -189,7 +189,8 @@ impl Tally {
         }
     }
 
-    /// Whether it is time to drain. Adding to a full tally works, and takes more memory.
+    /// Whether it is time to drain. Adding to a full tally works, and takes more memory, up to
+    /// 32 GiB.
     #[inline]
     pub fn is_full(&self) -> bool {
         // Slots that are nearly half in use are about to grow.
@@ -386,7 +387,8 @@ mod tests {
             tally.add(&key(number), number as i64);
         }
         let mut got = BTreeMap::new();
-        tally.drain(|key, sum| Ok(assert_eq!(got.insert(key.to_vec(), sum), None))).unwrap();
+        assert_eq!(tally.keys(), 5000);
+        drain_into(&mut tally, &mut got);
         assert_eq!(got, (0..5000).map(|number| (key(number), 2 * number as i64)).collect());
     }
 

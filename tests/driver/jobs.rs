@@ -132,3 +132,26 @@ fn every_codec_and_sequence_layout_reads_back_what_it_wrote() {
         }
     }
 }
+
+/// The input is large enough to be put into buckets, and to reach the reducer through huge pages.
+#[test]
+fn a_large_sort_gives_the_order_and_the_groups_of_a_plain_stable_sort() {
+    let mut random = fastrand::Rng::with_seed(23);
+    let mut records = Vec::from_iter((0..300_000).map(|index| {
+        // A third of the records have one key, whose bucket is too large to sort at once.
+        let page = if random.u8(..3) == 0 { 7 } else { random.u32(..40_000) };
+        let section = ["a", "catalog/products/by-number", "help"][page as usize % 3];
+        (format!("https://example.com/{section}/{page}"), index)
+    }));
+    let text = |records: &[(String, u32)]| {
+        String::from_iter(records.iter().map(|(key, index)| format!("{key}\t{index}\n")))
+    };
+    let sandbox = Sandbox::new().file("in", text(&records));
+    let ran = sandbox.succeed(
+        "streamrun -input in -output out -mapper cat -reducer cat --threads 2 --memory 100M",
+    );
+    records.sort_by(|a, b| a.0.cmp(&b.0));
+    assert!(sandbox.read("out/part-00000") == text(&records));
+    let groups = records.chunk_by(|a, b| a.0 == b.0).count();
+    assert_eq!(ran.counter("Reduce input groups"), groups as i64);
+}

@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::Keys;
 use super::batch::{Batch, Pool};
 use super::bytes::copy_to;
 use super::item::order_at;
@@ -58,13 +57,11 @@ pub struct ChunkSorter {
 }
 
 impl ChunkSorter {
-    pub fn new(keys: &Keys, chunk_size: usize) -> Self {
-        let partitions = Some(keys.partitioner.reducers.max(1));
+    pub fn new(types: Types, bucketed_partitions: Option<u32>, chunk_size: usize) -> Self {
         Self {
-            types: keys.types,
+            types,
             chunk_size,
-            bucketed_partitions: partitions
-                .filter(|&count| count <= MOST_PARTITIONS && !keys.is_divided),
+            bucketed_partitions: bucketed_partitions.filter(|&count| count <= MOST_PARTITIONS),
             splitters: OnceLock::new(),
             chunks: Pool::default(),
             pages: Pages::default(),

@@ -7,7 +7,7 @@ use super::bytes::append;
 use super::item::Item;
 use super::merge::Merge;
 use super::range::KeyRange;
-use super::sort::{Entry, start_of};
+use super::sort::{Entry, is_repeat, start_of};
 use super::{MapOutput, Shuffle};
 use crate::driver::format::record::{FLUSH_SIZE, Sink};
 use crate::scan::with_wide_instructions;
@@ -110,7 +110,7 @@ fn put_each(
 #[inline(always)]
 fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delivered, usize)> {
     let mut out = std::mem::take(&mut batch.gathered);
-    let (mut held, mut joined) = (Delivered { records: 0, groups: 1 }, 0);
+    let (mut held, mut joined, mut seen) = (Delivered::default(), 0, 0);
     let bytes = &batch.bytes[..];
     let mut previous = Item::at(bytes, start_of(batch.entries[0]));
     separator = separator.filter(|_| !batch.has_long_item);
@@ -119,8 +119,11 @@ fn join_lines(batch: &mut Batch, mut separator: Option<&[u8]>) -> Result<(Delive
         #[inline(always)]
         |_, item| {
             let value = item.value();
-            held.groups += u64::from(!previous.shares_key(item, bytes));
-            previous = item;
+            held.groups += u64::from(match item.sorts_by_key() {
+                true if previous.sorts_by_key() => !is_repeat(batch.entries[seen]),
+                _ => seen == 0 || !previous.shares_key(item, bytes),
+            });
+            (previous, seen) = (item, seen + 1);
             held.records += u64::from(item.times);
             let Some(between) = separator else { return Ok(()) };
             let (start, size) = (out.len(), item.key_length() + between.len() + value.len() + 1);

@@ -12,8 +12,6 @@
 
 use std::ops::Range;
 
-use super::bytes::agreement;
-
 const SHORT_HEADER: usize = 8;
 pub const LONG_HEADER: usize = 28;
 const LONG: u8 = 255;
@@ -104,17 +102,19 @@ impl Item {
             && (head.is_empty() || key.starts_with(head))
     }
 
+    /// Whether the key is not empty, and the order holds it. Two such items have equal keys
+    /// exactly when their orders are equal.
+    #[inline(always)]
+    pub fn sorts_by_key(&self) -> bool {
+        self.order_end == self.key_end && self.key_length() > 0
+    }
+
     #[inline(always)]
     pub fn shares_key(self, other: Self, bytes: &[u8]) -> bool {
-        let ([head, tail], [other_head, other_tail]) = (self.key_ranges(), other.key_ranges());
-        if self.key_length() != other.key_length() {
-            return false;
-        } else if head.len() != other_head.len() {
-            return are_same_joined(self.key(bytes), other.key(bytes));
+        match (self.key(bytes), other.key(bytes)) {
+            ([[], ours], [[], theirs]) => ours == theirs,
+            (ours, theirs) => ours.into_iter().flatten().eq(theirs.into_iter().flatten()),
         }
-        agreement([&bytes[tail.start..], &bytes[other_tail.start..]], 0..tail.len()) == tail.len()
-            && agreement([&bytes[head.start..], &bytes[other_head.start..]], 0..head.len())
-                == head.len()
     }
 
     #[inline(always)]
@@ -127,11 +127,6 @@ impl Item {
     pub fn value(&self) -> Range<usize> {
         self.key_end..self.end
     }
-}
-
-#[cold]
-fn are_same_joined(ours: [&[u8]; 2], theirs: [&[u8]; 2]) -> bool {
-    ours.into_iter().flatten().eq(theirs.into_iter().flatten())
 }
 
 #[inline(always)]

@@ -8,15 +8,15 @@ use memmap2::MmapMut;
 
 use super::batch::Pool;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::os;
+use crate::driver::base::os::{self, HUGE_PAGE};
 
-const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_MAPPING: usize = 256 << 10;
 /// A huge page usually comes in 0.1 ms, and the same memory in small pages in 0.6 ms. It can
 /// take 5 ms where the kernel must compact memory first, or get it back from a hypervisor.
 const SLOW_HUGE_PAGE: Duration = Duration::from_micros(1500);
-/// After this many slow allocations in a row, small pages are used.
-const MOST_SLOW_ALLOCATIONS: u32 = 4;
+/// After this many slow allocations in a row, small pages are used. Huge ones are tried again at
+/// each multiple of it, because small ones are also slower to read and to free.
+const MOST_SLOW_ALLOCATIONS: u32 = 8;
 
 pub enum Memory {
     Heap(Vec<u8>),
@@ -70,18 +70,19 @@ impl Pages {
         }
         // The kernel aligns a mapping to huge pages only if its length is a multiple of their size.
         let rounded = length.next_multiple_of(HUGE_PAGE);
-        let is_huge =
-            fits(rounded) && self.slow_in_a_row.load(Ordering::Relaxed) < MOST_SLOW_ALLOCATIONS;
+        let slow = self.slow_in_a_row.load(Ordering::Relaxed);
+        let is_huge = fits(rounded)
+            && (slow < MOST_SLOW_ALLOCATIONS || slow.is_multiple_of(MOST_SLOW_ALLOCATIONS));
         let memory =
             MmapMut::map_anon(if fits(rounded) { rounded } else { length }).map_err(|error| {
                 anyhow!(diagnostic!("out of memory: {error}").hint("give a smaller --memory"))
             })?;
         let started = Instant::now();
         os::populate(&memory, is_huge);
-        if is_huge && started.elapsed() > SLOW_HUGE_PAGE * (rounded / HUGE_PAGE) as u32 {
-            self.slow_in_a_row.fetch_add(1, Ordering::Relaxed);
-        } else if is_huge {
+        if is_huge && started.elapsed() <= SLOW_HUGE_PAGE * (rounded / HUGE_PAGE) as u32 {
             self.slow_in_a_row.store(0, Ordering::Relaxed);
+        } else if fits(rounded) {
+            self.slow_in_a_row.fetch_add(1, Ordering::Relaxed);
         }
         Ok(Memory::Mapped(memory))
     }

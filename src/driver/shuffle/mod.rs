@@ -116,8 +116,9 @@ impl<'a> Shuffle<'a> {
         check: Check<'a>,
     ) -> Self {
         let budget = Budget::new(memory, threads);
+        let bucketed_partitions = (!keys.is_divided).then_some(keys.partitioner.reducers.max(1));
         Self {
-            sorter: Arc::new(ChunkSorter::new(&keys, budget.chunk)),
+            sorter: Arc::new(ChunkSorter::new(keys.types, bucketed_partitions, budget.chunk)),
             keys,
             budget,
             threads,

@@ -19,6 +19,8 @@ pub type Entry = u128;
 const LOADED: usize = 11;
 /// "Bytes left" when the order goes on past what is loaded.
 const MORE: u8 = LOADED as u8 + 1;
+/// "Bytes left" after the sort, when the order is that of the entry before.
+const REPEAT: u8 = u8::MAX;
 /// How many entries ahead an item is fetched.
 pub const LOOKAHEAD: usize = 12;
 
@@ -39,6 +41,17 @@ const MASKS: [u128; LOADED + 2] = {
 #[inline(always)]
 pub fn start_of(entry: Entry) -> usize {
     entry as u32 as usize
+}
+
+/// Whether a sorted entry has the same order as the one before it.
+#[inline(always)]
+pub fn is_repeat(entry: Entry) -> bool {
+    (entry >> 32) as u8 == REPEAT
+}
+
+#[inline(always)]
+fn mark_repeats(equal: &mut [Entry]) {
+    equal.iter_mut().skip(1).for_each(|entry| *entry |= Entry::from(REPEAT) << 32);
 }
 
 /// Scratch space.
@@ -70,12 +83,17 @@ impl Sorter {
                 }
             }
             let run = &mut entries[range.clone()];
-            let Some(depth) = load_from_difference(bytes, run, depth) else { continue };
+            let Some(depth) = load_from_difference(bytes, run, depth) else {
+                mark_repeats(run);
+                continue;
+            };
             self.radix.sort(run);
             let mut start = range.start;
-            for tie in run.chunk_by(|a, b| a >> 32 == b >> 32) {
+            for tie in run.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
                 if tie.len() > 1 && (tie[0] >> 32) as u8 == MORE {
                     self.work.push((start..start + tie.len(), depth + LOADED));
+                } else {
+                    mark_repeats(tie);
                 }
                 start += tie.len();
             }
@@ -141,6 +159,7 @@ fn load(bytes: &[u8], run: &mut [Entry], shared: Range<usize>) -> bool {
 pub fn fetch_ahead(bytes: &[u8], entries: &[Entry], index: usize) {
     if let Some(&entry) = entries.get(index + LOOKAHEAD) {
         fetch(bytes, start_of(entry), 63);
+        prefetch(&bytes[(start_of(entry) + 127).min(bytes.len() - 1)]);
     }
 }
 
@@ -178,6 +197,9 @@ mod tests {
             let mut plain: Vec<_> = entries.iter().copied().map(start_of).collect();
             plain.sort_by_key(|&start| item::order_at(&bytes, start));
             sorter.sort(&bytes, &mut entries);
+            let order = |at: usize| item::order_at(&bytes, plain[at]);
+            let repeats = (0..count).map(|at| at > 0 && order(at - 1) == order(at));
+            assert!(entries.iter().copied().map(is_repeat).eq(repeats));
             assert!(entries.into_iter().map(start_of).eq(plain));
         }
     }

@@ -9,6 +9,8 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::bytes::agreement;
 use super::item::Item;
 use crate::scan::{sixteen, with_wide_instructions};
@@ -18,7 +20,7 @@ use crate::scan::{sixteen, with_wide_instructions};
 type Word = u64;
 
 const WORD_BYTES: usize = 7;
-/// A search compares this many words at once, which fill a cache line.
+/// A step of a search chooses among this many branches.
 const FAN: usize = 8;
 /// This many items go down the trie together, a level at a time, so that their searches overlap.
 const BLOCK: usize = 256;
@@ -36,20 +38,19 @@ const MASKS: [Word; WORD_BYTES + 2] = {
     masks
 };
 
-#[derive(Default)]
 struct Node {
     /// The place in an order of the bytes that are skipped. The word follows them.
     skipped: Range<usize>,
+    /// The first 16 of those bytes, and the mask of the ones that exist.
+    head: (u8x16, u16),
     /// One of the node's splitters as far as its word, and then zeros to load a vector from.
     prefix: Vec<u8>,
-    /// One exit for each distinct word in rising order, and then one for `Word::MAX`. An item takes
-    /// the first whose word is not below its own.
-    exits: Vec<Exit>,
-    /// A search tree of the exits' words, tier after tier. Each word is the greatest below it.
-    tree: Vec<[Word; FAN]>,
-    tiers: u32,
+    /// The step at which a search of the node's exits starts.
+    top: u32,
 }
 
+/// A node has an exit for each distinct word in rising order, and then one for `Word::MAX`. An
+/// item takes the first whose word is not below its own.
 #[derive(Clone, Copy)]
 struct Exit {
     word: Word,
@@ -58,12 +59,29 @@ struct Exit {
     child: u32,
 }
 
+/// A step of a search, which fills a cache line. Its branches are steps, or at the last are exits.
+#[repr(align(64))]
+struct Step {
+    /// The greatest word under each branch but the last.
+    words: [Word; FAN - 1],
+    first_branch: u32,
+}
+
+#[derive(Default)]
 pub struct Splitters {
-    /// The root of each partition, and then the other nodes.
+    /// The root of each partition, and then the other nodes, level by level.
     nodes: Vec<Node>,
-    partitions: usize,
+    exits: Vec<Exit>,
+    steps: Vec<Step>,
+    /// For each level, the number of steps that a search takes in any of its nodes.
+    levels: Vec<u32>,
+    /// The first bucket of each partition.
+    first_buckets: Vec<u32>,
     pub buckets: usize,
 }
+
+/// A node that is yet to be made: its splitters, the depth to which they agree, and their partition.
+type Planned = (Range<usize>, usize, u32);
 
 /// The word at the start of `onward`, of which `left` bytes belong to the order.
 #[inline(always)]
@@ -82,45 +100,76 @@ impl Splitters {
         sample.dedup();
         let orders = Vec::from_iter(sample.iter().map(|&(_, order)| order));
         let before = |partition| sample.partition_point(|&(other, _)| other < partition);
-        // Each node's splitters, the depth that they are known to agree to, and their partition.
         let mut planned =
             Vec::from_iter((0..partitions).map(|it| (before(it)..before(it + 1), 0, it)));
-        let mut nodes = Vec::new();
-        while let Some((range, depth, partition)) = planned.get(nodes.len()).cloned() {
-            let (own, mut node, mut at) = (&orders[range.clone()], Node::default(), range.start);
-            if let [first, .., last] = own {
-                node.skipped = depth..agreement([first, last], depth..first.len().min(last.len()));
-                node.prefix = [&first[..node.skipped.end], &[0; 16]].concat();
+        let mut this = Self {
+            first_buckets: (0..partitions).map(|it| before(it) as u32 + it).collect(),
+            buckets: sample.len() + partitions as usize,
+            ..Self::default()
+        };
+        while this.nodes.len() < planned.len() {
+            let level = this.nodes.len()..planned.len();
+            let exits =
+                Vec::from_iter(level.clone().map(|at| this.add_node(&orders, at, &mut planned)));
+            let most = exits.iter().map(|exits| exits.len() - 1).max().unwrap_or(0);
+            let steps = most.checked_ilog(FAN).map_or(0, |below| below + 1);
+            for (at, exits) in level.zip(exits) {
+                this.nodes[at].top = this.add_search(exits, steps);
             }
-            let depth = node.skipped.end;
-            let word_of = |order: &[u8]| word(&order[depth..], order.len() - depth);
-            for tie in own.chunk_by(|a, b| word_of(a) == word_of(b)) {
-                let mut child = NO_CHILD;
-                if tie.len() > 1 {
-                    child = planned.len() as u32;
-                    planned.push((at..at + tie.len(), depth + WORD_BYTES, partition));
-                }
-                node.exits.push(Exit {
-                    word: word_of(tie[0]),
-                    bucket: partition + at as u32,
-                    child,
-                });
-                at += tie.len();
-            }
-            node.exits.push(Exit {
-                word: Word::MAX,
-                bucket: partition + at as u32,
-                child: NO_CHILD,
-            });
-            node.build_tree();
-            nodes.push(node);
+            this.levels.push(steps);
         }
-        Self { nodes, partitions: partitions as usize, buckets: sample.len() + partitions as usize }
+        this
+    }
+
+    /// Makes the node `number` but for its search, plans its children, and returns its exits.
+    fn add_node(
+        &mut self,
+        orders: &[&[u8]],
+        number: usize,
+        planned: &mut Vec<Planned>,
+    ) -> Range<usize> {
+        let (range, depth, partition) = planned[number].clone();
+        let (own, mut at, first_exit) = (&orders[range.clone()], range.start, self.exits.len());
+        let prefix = match own {
+            [first, .., last] => {
+                &first[..agreement([first, last], depth..first.len().min(last.len()))]
+            }
+            _ => &[][..],
+        };
+        let word_of = |order: &[u8]| word(&order[prefix.len()..], order.len() - prefix.len());
+        for tie in own.chunk_by(|a, b| word_of(a) == word_of(b)) {
+            let mut child = NO_CHILD;
+            if tie.len() > 1 {
+                child = planned.len() as u32;
+                planned.push((at..at + tie.len(), prefix.len() + WORD_BYTES, partition));
+            }
+            self.exits.push(Exit { word: word_of(tie[0]), bucket: partition + at as u32, child });
+            at += tie.len();
+        }
+        self.exits.push(Exit { word: Word::MAX, bucket: partition + at as u32, child: NO_CHILD });
+        let skipped = depth..prefix.len();
+        let head = (sixteen(prefix, depth).into(), !u16::MAX.unbounded_shl(skipped.len() as u32));
+        self.nodes.push(Node { skipped, head, prefix: [prefix, &[0; 16]].concat(), top: 0 });
+        first_exit..self.exits.len()
+    }
+
+    /// Makes a search of `exits` from the bottom up, and returns where it starts.
+    fn add_search(&mut self, exits: Range<usize>, steps: u32) -> u32 {
+        let mut first = exits.start;
+        let mut greatest = Vec::from_iter(self.exits[exits].iter().map(|exit| exit.word));
+        for _ in 0..steps {
+            let below = std::mem::replace(&mut first, self.steps.len());
+            self.steps.extend(greatest.chunks(FAN).enumerate().map(|(number, words)| Step {
+                words: std::array::from_fn(|at| words.get(at).copied().unwrap_or(Word::MAX)),
+                first_branch: (below + number * FAN) as u32,
+            }));
+            greatest = greatest.chunks(FAN).map(|words| words[words.len() - 1]).collect();
+        }
+        first as u32
     }
 
     pub fn partition_of(&self, bucket: u32) -> u32 {
-        let roots = &self.nodes[..self.partitions];
-        roots.partition_point(|root| root.exits[0].bucket <= bucket) as u32 - 1
+        self.first_buckets.partition_point(|&first| first <= bucket) as u32 - 1
     }
 
     /// Given each item's partition and offset, replaces the partition with the bucket.
@@ -135,56 +184,62 @@ impl Splitters {
         );
     }
 
-    /// A place holds its item's node for as long as the item is `open`.
+    /// Takes the items down the trie side by side. No turn of a loop here waits for the turn before
+    /// it, or has a branch that the processor cannot predict.
     #[inline(always)]
     fn classify_block(&self, bytes: &[u8], places: &mut [(u32, u32)]) {
-        let mut open: [u8; BLOCK] = std::array::from_fn(|index| index as u8);
-        let mut count = places.len();
-        while count > 0 {
-            for turn in 0..std::mem::take(&mut count) {
-                let index = open[turn % BLOCK];
-                let (place, start) = &mut places[usize::from(index)];
-                let order = Item::at(bytes, *start as usize).order();
-                let (exit, is_tie) =
-                    self.nodes[*place as usize].exit(&bytes[order.start..], order.len());
-                let descends = is_tie & (exit.child != NO_CHILD);
-                *place = std::hint::select_unpredictable(descends, exit.child, exit.bucket);
+        // The items that are still in a node. The place of each holds that node.
+        let (mut open, mut count) =
+            (std::array::from_fn::<_, BLOCK, _>(|at| at as u8), places.len());
+        let mut searches = [(0, 0); BLOCK];
+        for &steps in &self.levels {
+            let searches = &mut searches[..count];
+            for (search, &index) in searches.iter_mut().zip(&open) {
+                let (node, start) = places[usize::from(index)];
+                let (node, order) =
+                    (&self.nodes[node as usize], Item::at(bytes, start as usize).order());
+                *search = (node.word(&bytes[order.start..], order.len()), node.top);
+            }
+            for _ in 0..steps {
+                for (word, at) in &mut *searches {
+                    let step = &self.steps[*at as usize];
+                    *at = step
+                        .words
+                        .iter()
+                        .fold(step.first_branch, |at, other| at + u32::from(other < word));
+                }
+            }
+            count = 0;
+            for (turn, &(word, at)) in searches.iter().enumerate() {
+                let (exit, index) = (self.exits[at as usize], open[turn]);
+                let descends = (exit.word == word) & (exit.child != NO_CHILD);
+                places[usize::from(index)].0 =
+                    std::hint::select_unpredictable(descends, exit.child, exit.bucket);
                 open[count % BLOCK] = index;
                 count += usize::from(descends);
+            }
+            if count == 0 {
+                return;
             }
         }
     }
 }
 
 impl Node {
-    fn build_tree(&mut self) {
-        let last = self.exits.len() - 1;
-        self.tiers = last.checked_ilog(FAN).map_or(1, |below| below + 1);
-        for tier in 0..self.tiers {
-            let span = FAN.pow(self.tiers - 1 - tier);
-            let greatest = |at: usize| self.exits[last.min((at + 1) * span - 1)].word;
-            let block = |number| std::array::from_fn(|at| greatest(number * FAN + at));
-            self.tree.extend((0..FAN.pow(tier)).map(block));
-        }
-    }
-
-    /// The exit for the order that is the first `length` bytes of `onward`, and whether the order
-    /// has that exit's word.
+    /// The word of the order that is the first `length` bytes of `onward`. An order that differs in
+    /// the skipped bytes gets the least or the greatest word, neither of which has a child.
     #[inline(always)]
-    fn exit(&self, onward: &[u8], length: usize) -> (Exit, bool) {
-        let Range { start, end } = self.skipped;
-        if length < end || agreement([onward, &self.prefix], start..end) < end {
-            let is_above = onward[..length] > self.prefix[..end];
-            return (self.exits[if is_above { self.exits.len() - 1 } else { 0 }], false);
+    fn word(&self, onward: &[u8], length: usize) -> Word {
+        let (Range { start, end }, (head, mask)) = (self.skipped.clone(), self.head);
+        let differing =
+            !u8x16::from_array(sixteen(onward, start)).simd_eq(head).to_bitmask() as u16;
+        if length < end
+            || differing & mask != 0
+            || agreement([onward, &self.prefix], start + 16..end) < end
+        {
+            return if onward[..length] > self.prefix[..end] { Word::MAX } else { 0 };
         }
-        let word = word(&onward[end..], length - end);
-        let mut at = 0;
-        for _ in 0..self.tiers {
-            let below = self.tree[at].iter().map(|&other| usize::from(other < word));
-            at = at * FAN + 1 + below.sum::<usize>();
-        }
-        let exit = self.exits[at - self.tree.len()];
-        (exit, exit.word == word)
+        word(&onward[end..], length - end)
     }
 }
 

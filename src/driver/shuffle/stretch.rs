@@ -59,10 +59,13 @@ impl<'a> Stretches<'a> {
             let pieces = &run.pieces[index(bytes.start)..index(bytes.end)];
             (!run.pieces.is_empty()).then_some(Pieces { start: bytes.start, pieces })
         };
-        let rests = runs.iter().zip(bytes).map(within).collect::<Option<Vec<_>>>()?;
+        let Some(rests) = runs.iter().zip(bytes).map(within).collect::<Option<Vec<_>>>() else {
+            assert!(runs.iter().all(|run| run.pieces.is_empty()), "the runs are not settled");
+            return None;
+        };
         let first = rests.iter().filter_map(|run| Some(run.pieces.first()?.bucket)).min()?;
-        // A stretch of this size, its entries and its lines fit in a core's own cache.
-        let enough = chunk as u64 / 8;
+        // A smaller stretch would stay in a core's own cache, but would wake the threads too often.
+        let enough = chunk as u64 / 4;
         let (mut plan, mut held) = (VecDeque::new(), u64::MAX);
         for (number, bucket) in (first..).zip(buckets(&rests, first)).filter(|(_, it)| it.bytes > 0)
         {

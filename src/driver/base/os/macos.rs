@@ -20,6 +20,10 @@ pub fn grow_pipe(_: BorrowedFd, _: usize) {}
 
 pub fn populate(_: &MmapMut, _: bool) {}
 
+pub fn has_huge_pages() -> bool {
+    false
+}
+
 pub fn release_disk(_: &File, _: u64, _: u64) {}
 
 pub fn release_cache(_: &File, _: u64, _: u64) {}
@@ -27,6 +31,10 @@ pub fn release_cache(_: &File, _: u64, _: u64) {}
 pub fn start_write_back(_: &File, _: u64, _: u64) {}
 
 pub fn splice(_: &File, _: u64, _: usize, _: BorrowedFd) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn lend(_: &[u8], _: &io::PipeWriter) -> io::Result<usize> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
