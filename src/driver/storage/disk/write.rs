@@ -4,6 +4,7 @@ use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
@@ -13,6 +14,11 @@ use crate::driver::storage::stream::{Reader, Writer};
 
 /// A part goes to the disk in steps of this size while its task still runs.
 const WRITE_BACK_STEP: u64 = 4 << 20;
+/// Copying a step into the page cache takes about 1 ms of processor time. It takes longer than this
+/// where the kernel must first reclaim the memory, or get it back from a hypervisor.
+const SLOW_STEP: Duration = Duration::from_millis(6);
+/// This much of a part may still be on its way to the disk, and always stays in the cache.
+const IN_FLIGHT: u64 = 8 * WRITE_BACK_STEP;
 
 /// Starts a file that appears whole or not at all.
 pub fn create(path: PathBuf, may_replace: bool) -> io::Result<Box<dyn Writer>> {
@@ -76,6 +82,10 @@ pub struct PartFile {
     length: u64,
     /// Write-back has been started for the bytes before this offset.
     written_back: u64,
+    /// The processor time that the writes have taken since then.
+    writing: Duration,
+    /// The bytes before this offset have been dropped from the page cache.
+    released: u64,
 }
 
 impl PartFile {
@@ -83,20 +93,42 @@ impl PartFile {
         let file =
             File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
         let path = TempPath::try_from_path(path)?;
-        Ok(Self { file, path, is_durable, length: 0, written_back: 0 })
+        Ok(Self {
+            file,
+            path,
+            is_durable,
+            length: 0,
+            written_back: 0,
+            writing: Duration::ZERO,
+            released: 0,
+        })
     }
 
     fn write_back(&mut self, end: u64) {
         if self.is_durable && end > self.written_back {
             os::start_write_back(&self.file, self.written_back, end - self.written_back);
+            let steps = (end - self.written_back).div_ceil(WRITE_BACK_STEP) as u32;
             self.written_back = end;
+            if std::mem::take(&mut self.writing) > SLOW_STEP * steps {
+                self.release_cache();
+            }
         }
+    }
+
+    /// Frees the pages that are on the disk already, so that the next writes can have them. Where
+    /// memory comes quickly they are kept instead, for whoever reads the part next.
+    fn release_cache(&mut self) {
+        let end = self.written_back.saturating_sub(IN_FLIGHT);
+        os::release_cache(&self.file, self.released, end - self.released);
+        self.released = end;
     }
 }
 
 impl Write for PartFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let started = os::thread_time();
         let count = self.file.write(bytes)?;
+        self.writing += os::thread_time() - started;
         self.length += count as u64;
         // Whole steps never include the last page, which the next write would dirty again.
         self.write_back(self.length - self.length % WRITE_BACK_STEP);
