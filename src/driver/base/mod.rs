@@ -7,6 +7,7 @@ pub mod java;
 pub mod meter;
 pub mod notices;
 pub mod os;
+pub mod pages;
 pub mod secrets;
 pub mod shell;
 pub mod supervisor;

@@ -20,13 +20,9 @@ pub fn run(job: &Job, scheduler: &mut Scheduler) -> Result<()> {
     outputs.sort_by_key(|(split, _)| rank(split.order));
     let input = shuffle.join(outputs.into_iter().filter_map(|(_, output)| output))?;
     let sizes = input.partitions();
-    scheduler.run(&Reduces {
-        count: spec.reducers,
-        reducer,
-        shuffle,
-        total_size: sizes.values().sum(),
-        sizes,
-        input,
-    })?;
+    let total_size = sizes.values().sum();
+    let reduces = Reduces { count: spec.reducers, reducer, shuffle, total_size, sizes, input };
+    scheduler.run(&reduces)?;
+    shuffle.discard(reduces.input);
     Ok(())
 }

@@ -1,22 +1,13 @@
 //! Memory for runs. Getting fresh pages can cost more than sorting what goes into them.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
-
 use anyhow::{Result, anyhow};
 use memmap2::MmapMut;
 
 use super::batch::Pool;
 use crate::driver::base::diagnostic::diagnostic;
-use crate::driver::base::os::{self, HUGE_PAGE};
+use crate::driver::base::pages::{HUGE_PAGE, PageSource};
 
 const SMALLEST_MAPPING: usize = 256 << 10;
-/// A huge page usually comes in 0.1 ms, and the same memory in small pages in 0.6 ms. It can
-/// take 5 ms where the kernel must compact memory first, or get it back from a hypervisor.
-const SLOW_HUGE_PAGE: Duration = Duration::from_micros(1500);
-/// After this many slow allocations in a row, small pages are used. Huge ones are tried again at
-/// each multiple of it, because small ones are also slower to read and to free.
-const MOST_SLOW_ALLOCATIONS: u32 = 8;
 
 pub enum Memory {
     Heap(Vec<u8>),
@@ -42,7 +33,7 @@ impl Memory {
 
 #[derive(Default)]
 pub struct Pages {
-    slow_in_a_row: AtomicU32,
+    source: PageSource,
     /// Mappings left by spilled runs. A new run takes one of them before it asks for more, so they
     /// never raise the peak.
     used: Pool<Option<MmapMut>>,
@@ -68,22 +59,9 @@ impl Pages {
         if let Some(used) = self.used.take().filter(|used| fits(used.len())) {
             return Ok(Memory::Mapped(used));
         }
-        // The kernel aligns a mapping to huge pages only if its length is a multiple of their size.
-        let rounded = length.next_multiple_of(HUGE_PAGE);
-        let slow = self.slow_in_a_row.load(Ordering::Relaxed);
-        let is_huge = fits(rounded)
-            && (slow < MOST_SLOW_ALLOCATIONS || slow.is_multiple_of(MOST_SLOW_ALLOCATIONS));
-        let memory =
-            MmapMut::map_anon(if fits(rounded) { rounded } else { length }).map_err(|error| {
-                anyhow!(diagnostic!("out of memory: {error}").hint("give a smaller --memory"))
-            })?;
-        let started = Instant::now();
-        os::populate(&memory, is_huge);
-        if is_huge && started.elapsed() <= SLOW_HUGE_PAGE * (rounded / HUGE_PAGE) as u32 {
-            self.slow_in_a_row.store(0, Ordering::Relaxed);
-        } else if fits(rounded) {
-            self.slow_in_a_row.fetch_add(1, Ordering::Relaxed);
-        }
-        Ok(Memory::Mapped(memory))
+        let rounded = Some(length.next_multiple_of(HUGE_PAGE)).filter(|&rounded| fits(rounded));
+        self.source.map(rounded.unwrap_or(length)).map(Memory::Mapped).map_err(|error| {
+            anyhow!(diagnostic!("out of memory: {error}").hint("give a smaller --memory"))
+        })
     }
 }

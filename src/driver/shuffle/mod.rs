@@ -44,15 +44,19 @@ use self::batch::{Batch, Pool};
 use self::budget::{Budget, Reservation};
 use self::chunk::ChunkSorter;
 use self::fold::RepeatFolder;
+use self::memory::Memory;
 use self::merge::{Merge, narrowest_window};
 pub use self::range::KeyRange;
 use self::run::{Landmark, Run, RunStorage, Segment, SpillFiles};
 pub use self::scramble::ValueOrder;
 pub use self::totals::Totals;
+use crate::driver::base::{os, threads};
 use crate::driver::format::record::Types;
 use crate::driver::shuffle::key::{Order, Partitioner};
 
 const SPILL_WRITE: usize = 512 << 10;
+/// Fewer runs than this are not worth a thread to free them.
+const LEAST_DISCARDED: usize = 16;
 
 /// The types of the map output, and how its keys are sorted and partitioned.
 #[derive(Clone)]
@@ -227,6 +231,25 @@ impl<'a> Shuffle<'a> {
         self.recycle(runs);
         let (storage, pieces) = (RunStorage::Disk(extent), Vec::new());
         Ok(Run { storage, segments, items, largest_item, landmarks, pieces })
+    }
+
+    /// Drops an output with the help of every thread, because one frees only about 10 GB a second.
+    pub fn discard(&self, mut output: MapOutput) {
+        let mut mappings =
+            Vec::from_iter(output.runs.iter_mut().filter_map(|run| match &mut run.storage {
+                RunStorage::Memory(Memory::Mapped(mapped)) => Some(mapped),
+                _ => None,
+            }));
+        let each = mappings.len().div_euclid(self.threads).max(LEAST_DISCARDED);
+        std::thread::scope(|scope| {
+            for share in mappings.chunks_exact_mut(each) {
+                // What a thread does not free is freed when the output is dropped.
+                let _ = threads::spawn_in(scope, || {
+                    share.iter_mut().for_each(|mapping| os::free_pages(mapping));
+                    Ok(())
+                });
+            }
+        });
     }
 
     /// Frees the disk of runs that will not be read again, and keeps their memory for new runs.

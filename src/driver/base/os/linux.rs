@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use memmap2::{Advice, MmapMut};
+use memmap2::{Advice, MmapMut, UncheckedAdvice};
 use rustix::fs::FallocateFlags;
 use rustix::pipe::{IoSliceRaw, SpliceFlags};
 use rustix::process::{Pid, Resource, Rlimit};
@@ -23,6 +23,13 @@ pub fn grow_pipe(pipe: BorrowedFd, bytes: usize) {
 pub fn populate(memory: &MmapMut, with_huge_pages: bool) {
     let _ = memory.advise(if with_huge_pages { Advice::HugePage } else { Advice::NoHugePage });
     let _ = memory.advise(Advice::PopulateWrite);
+}
+
+/// Frees the pages of `memory` under a lock that other threads may share. It is then quick to drop.
+pub fn free_pages(memory: &mut MmapMut) {
+    // SAFETY: nothing else borrows the memory, whose bytes become zeros. On two cores this halves
+    // the time that a sort takes to end.
+    let _ = unsafe { memory.unchecked_advise(UncheckedAdvice::DontNeed) };
 }
 
 /// Whether the kernel gives huge pages to a process that asks for them.

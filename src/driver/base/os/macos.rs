@@ -20,6 +20,8 @@ pub fn grow_pipe(_: BorrowedFd, _: usize) {}
 
 pub fn populate(_: &MmapMut, _: bool) {}
 
+pub fn free_pages(_: &mut MmapMut) {}
+
 pub fn has_huge_pages() -> bool {
     false
 }

@@ -20,8 +20,6 @@ pub use self::linux::*;
 pub use self::macos::*;
 pub use self::portable::*;
 
-pub const HUGE_PAGE: usize = 2 << 20;
-
 /// What a process used, together with the children that it waited for.
 #[derive(Clone, Copy, Default)]
 pub struct Usage {

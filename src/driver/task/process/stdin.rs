@@ -10,7 +10,8 @@ use memmap2::MmapMut;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{ioctl_fionbio, ioctl_fionread, retry_on_intr};
 
-use crate::driver::base::os::{self, HUGE_PAGE};
+use crate::driver::base::os;
+use crate::driver::base::pages::{HUGE_PAGE, PageSource};
 use crate::driver::base::supervisor::Stopped;
 use crate::driver::storage::Origin;
 
@@ -45,6 +46,7 @@ pub struct Stdin<'a> {
     feeding: &'a Feeding,
     /// About how long the child takes to read half of a full pipe.
     nap: Duration,
+    pages: PageSource,
     /// The page that is being lent, and how many of its bytes have been.
     page: Option<(MmapMut, usize)>,
 }
@@ -52,7 +54,7 @@ pub struct Stdin<'a> {
 impl<'a> Stdin<'a> {
     pub(super) fn new(pipe: PipeWriter, feeding: &'a Feeding) -> Result<Self> {
         ioctl_fionbio(&pipe, true)?;
-        Ok(Self { pipe, feeding, nap: Duration::ZERO, page: None })
+        Ok(Self { pipe, feeding, nap: Duration::ZERO, pages: PageSource::default(), page: None })
     }
 
     /// `origin` is a file and an offset at which the same bytes stand, so that the child can
@@ -62,7 +64,7 @@ impl<'a> Stdin<'a> {
         match origin {
             _ if bytes.len() < LEAST_SPLICE => self.send(bytes, Route::Copy),
             Some(origin) => self.send(bytes, Route::Splice(origin)),
-            None if is_busy && os::has_huge_pages() => self.lend(bytes),
+            None if is_busy && self.pages.gives_huge_pages() => self.lend(bytes),
             None => self.send(bytes, Route::Copy),
         }
     }
@@ -74,11 +76,7 @@ impl<'a> Stdin<'a> {
         while !bytes.is_empty() {
             let (mut page, used) = match self.page.take() {
                 Some(partly_used) => partly_used,
-                None => {
-                    let page = MmapMut::map_anon(HUGE_PAGE)?;
-                    os::populate(&page, true);
-                    (page, 0)
-                }
+                None => (self.pages.map(HUGE_PAGE)?, 0),
             };
             let end = HUGE_PAGE.min(used + bytes.len());
             let copied;

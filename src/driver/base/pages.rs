@@ -1,0 +1,48 @@
+//! Fresh memory, in huge pages for as long as those come quickly.
+
+use std::io;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use memmap2::MmapMut;
+
+use super::os;
+
+pub const HUGE_PAGE: usize = 2 << 20;
+/// A huge page usually comes in 0.1 ms, and the same memory in small pages in 0.6 ms. It can
+/// take 5 ms where the kernel must compact memory first, or get it back from a hypervisor.
+const SLOW_HUGE_PAGE: Duration = Duration::from_micros(1500);
+/// A slow allocation loses as much time as this many quick ones save.
+const SLOW_COST: u32 = 10;
+/// Huge pages are given up for good once they have lost this much.
+const MOST_LOSS: u32 = 3 * SLOW_COST;
+
+#[derive(Default)]
+pub struct PageSource {
+    /// The time that slow allocations have lost, less what quick ones have saved since.
+    loss: AtomicU32,
+}
+
+impl PageSource {
+    pub fn gives_huge_pages(&self) -> bool {
+        os::has_huge_pages() && self.loss.load(Ordering::Relaxed) < MOST_LOSS
+    }
+
+    /// Maps `length` bytes. The kernel aligns a mapping to huge pages only if its length is a
+    /// multiple of their size.
+    pub fn map(&self, length: usize) -> io::Result<MmapMut> {
+        let is_huge = length.is_multiple_of(HUGE_PAGE) && self.gives_huge_pages();
+        let (memory, started) = (MmapMut::map_anon(length)?, os::thread_time());
+        os::populate(&memory, is_huge);
+        if is_huge {
+            let is_slow =
+                os::thread_time() - started > SLOW_HUGE_PAGE * (length / HUGE_PAGE) as u32;
+            let next = |loss: u32| match is_slow {
+                true => Some(loss + SLOW_COST),
+                false => loss.checked_sub(1).filter(|_| loss < MOST_LOSS),
+            };
+            let _ = self.loss.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next);
+        }
+        Ok(memory)
+    }
+}
