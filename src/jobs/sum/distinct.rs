@@ -140,6 +140,7 @@ mod tests {
                 let value = |_| format!("{:width$}\r", random.u32(..reach));
                 let values = Vec::from_iter((0..9000 / width + 20).map(value));
                 values.iter().for_each(|value| assert!(distinct.add(value.as_bytes()).is_ok()));
+                assert!(!distinct.tally.is_full() || distinct.tally.keys() == 1);
                 assert!(reach < 9000 || distinct.files.is_empty() == (memory > 100_000));
                 let expected = HashSet::<&String>::from_iter(&values).len() as u64;
                 assert_eq!(distinct.take_count().ok(), Some(expected));
