@@ -58,7 +58,6 @@ mod counters;
 mod output;
 
 mod huge_pages;
-
 mod input;
 
 mod groups;

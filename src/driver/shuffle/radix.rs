@@ -12,6 +12,7 @@ const MOST_BITS: u32 = 14;
 const MOST_BYTES: usize = 4;
 /// With buckets larger than this, a second pass costs less than comparing.
 const CROWDED: u64 = 5;
+/// A bucket of this size is sure to get a pass of its own.
 const LARGE: u32 = 2 * LEAST as u32;
 /// A bucket up to about this size is left to insertion.
 const STRIDE: usize = 16;

@@ -75,8 +75,8 @@ impl Shuffle<'_> {
     }
 }
 
+/// `batch` is empty before and after, as those in the pool are.
 fn sort_in_place(bytes: &mut [u8], range: Range<usize>, batch: &mut Batch) -> Result<()> {
-    batch.clear();
     batch.append(&bytes[range.clone()]);
     batch.sort();
     batch.gather()?;

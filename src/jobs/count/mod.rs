@@ -17,7 +17,6 @@ mod distinct;
 mod emitter;
 mod log_fields;
 mod packed;
-
 mod query;
 mod rows;
 mod sink;

@@ -72,16 +72,11 @@ pub fn read(
     split: &Split,
     mut each: impl FnMut(Option<Entry>, Excerpt) -> Result<ControlFlow<()>>,
 ) -> Result {
-    window::slide(
+    window::lines(
         input,
         split,
         #[inline(always)]
-        |window| {
-            window.each_line(
-                #[inline(always)]
-                |line| each(Entry::parse(&window.text[line.clone()]), window.excerpt(line)),
-            )
-        },
+        |window, line| each(Entry::parse(&window.text[line.clone()]), window.excerpt(line)),
     )
 }
 

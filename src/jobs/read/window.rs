@@ -41,7 +41,7 @@ impl<'a> Window<'a> {
     /// Calls `each` with the trimmed range of every whole line that is not blank, until it returns
     /// `Break`.
     #[inline(always)]
-    pub fn each_line(
+    fn each_line(
         &self,
         mut each: impl FnMut(Range<usize>) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<(), Unfinished>> {
@@ -140,6 +140,27 @@ pub fn slide(
         }
         input.consume(stop.at);
     }
+}
+
+/// As [`slide`], for a format whose records are lines. `each` gets the trimmed range of every line
+/// that is not blank.
+#[inline(always)]
+pub fn lines(
+    input: &mut Input,
+    split: &Split,
+    mut each: impl FnMut(&Window, Range<usize>) -> Result<ControlFlow<()>>,
+) -> Result {
+    slide(
+        input,
+        split,
+        #[inline(always)]
+        |window| {
+            window.each_line(
+                #[inline(always)]
+                |line| each(window, line),
+            )
+        },
+    )
 }
 
 fn explain(split: &Split, open: &str, has_ended: bool) -> (String, String) {

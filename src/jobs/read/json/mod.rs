@@ -41,33 +41,22 @@ pub fn read(
     mut each: impl FnMut(&Record) -> Result<ControlFlow<()>>,
 ) -> Result {
     let (mut names, mut values) = (Names::new(paths), FieldValues::new(paths.len()));
-    window::slide(
+    window::lines(
         input,
         split,
         #[inline(always)]
-        |window| {
-            window.each_line(
-                #[inline(always)]
-                |line| {
-                    let (text, source) = (window.text, window.excerpt(line.clone()));
-                    let mut walk = Walk {
-                        text,
-                        names: &mut names,
-                        ranges: &mut values.ranges,
-                        has_escapes: false,
-                    };
-                    let (is_object, has_escapes) = (walk.line(line).is_some(), walk.has_escapes);
-                    if !is_object
-                        || values
-                            .decode(text, |value| !has_escapes || is_plain(value), decode)
-                            .is_err()
-                    {
-                        return bad.reject(Fault::NotAnObject, source).map(Continue);
-                    }
-                    bad.accept();
-                    each(&Record { text, values: &values, source })
-                },
-            )
+        |window, line| {
+            let (text, source) = (window.text, window.excerpt(line.clone()));
+            let mut walk =
+                Walk { text, names: &mut names, ranges: &mut values.ranges, has_escapes: false };
+            let (is_object, has_escapes) = (walk.line(line).is_some(), walk.has_escapes);
+            if !is_object
+                || values.decode(text, |value| !has_escapes || is_plain(value), decode).is_err()
+            {
+                return bad.reject(Fault::NotAnObject, source).map(Continue);
+            }
+            bad.accept();
+            each(&Record { text, values: &values, source })
         },
     )
 }
