@@ -157,12 +157,17 @@ pub fn prefetch<T>(value: &T) {
 #[doc(hidden)]
 #[inline(always)]
 pub fn sixteen(bytes: &[u8], at: usize) -> [u8; 16] {
-    let rest = &bytes[at..];
-    rest.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; 16];
-        padded[..rest.len()].copy_from_slice(rest);
-        padded
+    block(bytes, at).copied().unwrap_or_else(|| {
+        std::hint::cold_path();
+        // A call to copy them would cost the caller's loop its registers.
+        bytes[at..].iter().rfold(0, |word, &byte| word << 8 | u128::from(byte)).to_le_bytes()
     })
+}
+
+/// The `N` bytes of `bytes` from `at`, if it has that many. This takes a single comparison.
+#[inline(always)]
+pub(crate) fn block<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
+    bytes.get(at..at.wrapping_add(N))?.try_into().ok()
 }
 
 #[cfg(test)]

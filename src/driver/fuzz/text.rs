@@ -113,7 +113,7 @@ fn check_key_spec(input: &[u8]) -> Result<()> {
     for key in lines {
         assert!(partitioner.partition(key).unwrap() < 7);
         let mut prefix = Vec::new();
-        let shared = order.write_prefix(key, &mut prefix);
+        let shared = order.write_prefix(key.into(), &mut prefix);
         assert_eq!(prefix[..shared], key[..shared]);
         prefixes.push(prefix);
     }

@@ -4,8 +4,10 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::item::{self, Item};
+use super::bytes::{Window, window_mut};
+use super::item::{self, Item, Short};
 use super::sort::{Entry, Sorter, fetch_ahead, start_of};
+use crate::scan::with_wide_instructions;
 
 #[derive(Default)]
 pub struct Batch {
@@ -13,9 +15,11 @@ pub struct Batch {
     pub bytes: Vec<u8>,
     pub entries: Vec<Entry>,
     pub sorter: Sorter,
+    /// If the items are whole buckets: where each bucket's entries end, and its stem.
+    pub buckets: Vec<(usize, usize)>,
     /// The items in sorted order, or the lines made from them. The thread that sorted them fills
     /// this while they are still in its cache.
-    pub gathered: Vec<u8>,
+    pub gathered: Gathered,
     /// Whether an item is longer than a chunk. The budget has no room for such a batch, so it is
     /// not gathered, no other is made while it lives, and its memory is not kept for reuse.
     pub has_long_item: bool,
@@ -29,7 +33,8 @@ impl Batch {
             self.bytes.shrink_to(1);
         }
         self.entries.clear();
-        self.gathered.clear();
+        self.buckets.clear();
+        self.gathered.length = 0;
     }
 
     /// Adds whole items.
@@ -40,7 +45,11 @@ impl Batch {
     }
 
     pub fn sort(&mut self) {
-        self.sorter.sort(&self.bytes, &mut self.entries);
+        let mut start = 0;
+        for (end, stem) in self.buckets.drain(..).chain([(self.entries.len(), 0)]) {
+            let bucket = std::mem::replace(&mut start, end)..end;
+            self.sorter.sort(&self.bytes, &mut self.entries[bucket], stem);
+        }
     }
 
     /// Copies the items into `gathered`, in sorted order. Returns their size with each repeat
@@ -49,13 +58,13 @@ impl Batch {
         if self.has_long_item {
             return Ok(self.bytes.len() as u64);
         }
-        let (mut out, mut weight) = (std::mem::take(&mut self.gathered), 0);
-        self.for_each(&self.entries, |start, item| {
-            out.extend_from_slice(&self.bytes[start..item.end]);
-            weight += (item.end - start) as u64 * u64::from(item.times);
-            Ok(())
-        })?;
-        self.gathered = out;
+        let out = self.gathered.room(self.bytes.len() + size_of::<Window>());
+        let mut weight = 0;
+        let weigh = |item: Item| weight += item.size() as u64 * u64::from(item.times);
+        self.gathered.length = with_wide_instructions(
+            #[inline(always)]
+            || copy_items(&self.bytes, &self.entries, self.entries.len(), out, weigh),
+        );
         Ok(weight)
     }
 
@@ -64,7 +73,7 @@ impl Batch {
         if self.has_long_item {
             return self.for_each(&self.entries, |start, item| write(&self.bytes[start..item.end]));
         }
-        write(&self.gathered)
+        write(self.gathered.bytes())
     }
 
     /// Visits each item and its start, in the order of `entries`.
@@ -72,24 +81,66 @@ impl Batch {
     pub fn for_each(
         &self,
         entries: &[Entry],
-        visit: impl FnMut(usize, Item) -> Result<()>,
-    ) -> Result<()> {
-        self.for_first(entries.len(), entries, visit)
-    }
-
-    /// As [`Self::for_each`], for only the first `count` entries. Later ones are still prefetched.
-    #[inline(always)]
-    pub fn for_first(
-        &self,
-        count: usize,
-        entries: &[Entry],
         mut visit: impl FnMut(usize, Item) -> Result<()>,
     ) -> Result<()> {
-        for (index, &entry) in entries[..count].iter().enumerate() {
+        for (index, &entry) in entries.iter().enumerate() {
             fetch_ahead(&self.bytes, entries, index);
             visit(start_of(entry), Item::at(&self.bytes, start_of(entry)))?;
         }
         Ok(())
+    }
+}
+
+/// Copies the items of the first `count` entries to `out`, and returns their size. Later entries are
+/// only prefetched.
+#[inline(always)]
+pub fn copy_items(
+    bytes: &[u8],
+    entries: &[impl Into<Entry> + Copy],
+    count: usize,
+    out: &mut [u8],
+    mut note: impl FnMut(Item),
+) -> usize {
+    let (mut index, mut length) = (0, 0);
+    loop {
+        while index < count
+            && let Some(item) = Short::at(bytes, start_of(entries[index]))
+            && let Some(room) = window_mut(out, length)
+        {
+            fetch_ahead(bytes, entries, index);
+            length += item.copy_to(room);
+            note(item.as_item());
+            index += 1;
+        }
+        let Some(&entry) = entries[..count].get(index) else { return length };
+        fetch_ahead(bytes, entries, index);
+        let (start, item) = (start_of(entry), Item::at(bytes, start_of(entry)));
+        out[length..][..item.end - start].copy_from_slice(&bytes[start..item.end]);
+        length += item.end - start;
+        note(item);
+        index += 1;
+    }
+}
+
+/// A buffer that is written as a slice, which takes half the instructions that appending does.
+#[derive(Default)]
+pub struct Gathered {
+    room: Vec<u8>,
+    pub length: usize,
+}
+
+impl Gathered {
+    /// The first `size` bytes, whatever they hold.
+    pub fn room(&mut self, size: usize) -> &mut [u8] {
+        if self.room.len() < size {
+            // These zeros take no memory until they are written.
+            self.room = vec![0; size + size / 4];
+        }
+        &mut self.room[..size]
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.room[..self.length]
     }
 }
 

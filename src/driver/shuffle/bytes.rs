@@ -9,34 +9,81 @@ use wide::u8x16;
 
 use crate::scan::sixteen;
 
-#[inline(always)]
-pub fn append(out: &mut Vec<u8>, bytes: &[u8], range: Range<usize>) {
-    let (onward, end) = (&bytes[range.start..], out.len() + range.len());
-    match (range.len(), onward.first_chunk::<64>()) {
-        (0..=16, Some(block)) => out.extend_from_slice(&block[..16]),
-        (17..=64, Some(block)) => out.extend_from_slice(block),
-        _ => out.extend_from_slice(&bytes[range]),
-    }
-    out.truncate(end);
+const BLOCK: usize = 64;
+
+/// A key or a value, and any bytes that follow it in its buffer.
+#[derive(Clone, Copy, Default)]
+pub struct Span<'a> {
+    pub onward: &'a [u8],
+    pub length: usize,
 }
 
-/// Copies the first `length` bytes of `from` to the start of `to`, and may overwrite more of it.
-#[inline(always)]
-pub fn copy_to(to: &mut [u8], from: &[u8], length: usize) {
-    match (length, to.first_chunk_mut::<128>(), from.first_chunk::<128>()) {
-        (..=32, Some(to), Some(from)) => to[..32].copy_from_slice(&from[..32]),
-        (33..=128, Some(to), Some(from)) => *to = *from,
-        _ => to[..length].copy_from_slice(&from[..length]),
+impl<'a> From<&'a [u8]> for Span<'a> {
+    #[inline(always)]
+    fn from(bytes: &'a [u8]) -> Self {
+        Self { onward: bytes, length: bytes.len() }
     }
 }
 
-/// The first place in `within` at which two texts differ, or else its end.
+impl<'a> Span<'a> {
+    #[inline(always)]
+    pub fn new(buffer: &'a [u8], range: Range<usize>) -> Self {
+        Self { onward: &buffer[range.start..], length: range.end - range.start }
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.onward[..self.length]
+    }
+
+    #[inline(always)]
+    pub fn append_to(self, out: &mut Vec<u8>) {
+        let end = out.len() + self.length;
+        match self.onward.first_chunk::<BLOCK>() {
+            Some(block) if self.length <= BLOCK => out.extend_from_slice(block),
+            _ => append_exactly(self.bytes(), out),
+        }
+        out.truncate(end);
+    }
+}
+
+/// If this were inlined, the compiler would make one call of it and the copy of a block.
+#[inline(never)]
+fn append_exactly(bytes: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(bytes);
+}
+
+/// The bytes from the start of a short record on. Any offset and length that are each a `u8` lie
+/// within it, so the compiler checks no bounds.
+pub type Window = [u8; 528];
+
 #[inline(always)]
-pub fn agreement([a, b]: [&[u8]; 2], within: Range<usize>) -> usize {
+pub fn window_mut(bytes: &mut [u8], at: usize) -> Option<&mut Window> {
+    bytes.get_mut(at..)?.first_chunk_mut()
+}
+
+/// Copies `length` bytes to the start of `to`, and may overwrite the rest of it. The first `N` are
+/// copied in any case.
+#[inline(always)]
+pub fn copy_short<const N: usize>(from: &[u8], length: u8, to: &mut [u8]) {
+    let (from, to) = (&from[..256], &mut to[..256]);
+    to[..N].copy_from_slice(&from[..N]);
+    if usize::from(length) > N {
+        to[N..2 * N].copy_from_slice(&from[N..2 * N]);
+        if usize::from(length) > 2 * N {
+            to[2 * N..].copy_from_slice(&from[2 * N..]);
+        }
+    }
+}
+
+/// The first place in `within` at which two texts differ, or else its end. Each text is given as a
+/// buffer and an offset.
+#[inline(always)]
+pub fn agreement([a, b]: [(&[u8], usize); 2], within: Range<usize>) -> usize {
     let mut at = within.start;
     while at < within.end {
-        let (a, b) = (u8x16::from_array(sixteen(a, at)), u8x16::from_array(sixteen(b, at)));
-        let differing = !a.simd_eq(b).to_bitmask() as u16;
+        let load = |(bytes, start): (&[u8], usize)| u8x16::from_array(sixteen(bytes, start + at));
+        let differing = !load(a).simd_eq(load(b)).to_bitmask() as u16;
         if differing != 0 {
             return within.end.min(at + differing.trailing_zeros() as usize);
         }

@@ -7,15 +7,17 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 
 use super::budget::Reservation;
+use super::bytes::Span;
 use super::chunk::{Chunk, Sorted};
 use super::fold::{Key, RepeatFolder};
 use super::item::LONG_HEADER;
 use super::key::{Order, Partitioner};
+use super::plain::PlainRecords;
 use super::run::{Run, RunStorage};
 use super::scramble::ValueOrder;
 use super::{MapOutput, Shuffle, item};
 use crate::driver::base::threads;
-use crate::driver::format::record::{LineSplit, Sink};
+use crate::driver::format::record::{Cut, LineSplit, Sink};
 use crate::scan::with_wide_instructions;
 
 /// Collects one attempt's output. Dropping it discards the records.
@@ -25,7 +27,9 @@ pub struct Collector<'a> {
     partitioner: Partitioner,
 
     repeats: RepeatFolder,
+    plain: PlainRecords,
     chunk: Chunk,
+    limits: Limits,
     /// Folding starts after this many items, because its table would cost a small map more than it
     /// saves.
     fold_from: usize,
@@ -42,6 +46,13 @@ pub struct Collector<'a> {
     stored_bytes: u64,
 }
 
+/// A chunk ends when it has this much.
+#[derive(Clone, Copy)]
+struct Limits {
+    bytes: usize,
+    items: usize,
+}
+
 impl Shuffle<'_> {
     pub fn collector(&self) -> Collector<'_> {
         Collector::new(self)
@@ -50,7 +61,7 @@ impl Shuffle<'_> {
 
 impl<'a> Collector<'a> {
     fn new(shuffle: &'a Shuffle) -> Self {
-        let mut repeats = shuffle.repeat_folders.take();
+        let (mut repeats, size) = (shuffle.repeat_folders.take(), shuffle.budget.chunk);
         repeats.is_on = false;
         Self {
             shuffle,
@@ -58,8 +69,12 @@ impl<'a> Collector<'a> {
             partitioner: shuffle.keys.partitioner.clone(),
 
             repeats,
+            plain: PlainRecords::new(&shuffle.keys.order),
             chunk: shuffle.sorter.empty_chunk(),
-            fold_from: shuffle.budget.chunk / 512,
+            // Ending the chunk just short of its size keeps the run within its huge pages. The count
+            // of items is limited too, because the entries of tiny items take more room than they do.
+            limits: Limits { bytes: size - size / 256 - LONG_HEADER, items: size / 32 },
+            fold_from: size / 512,
             sorting: VecDeque::new(),
             runs: Vec::new(),
             resident: 0,
@@ -78,8 +93,8 @@ impl<'a> Collector<'a> {
 
     /// Puts a record into partition 0, to sort by its key's bytes whatever the job's order is.
     pub(super) fn put_scratch(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let bytes = &mut self.chunk.batch.bytes;
-        if self.repeats.is_on && self.repeats.fold(bytes, Key::new(key, key.len()), value) {
+        let (bytes, key, value) = (&mut self.chunk.batch.bytes, key.into(), value.into());
+        if self.repeats.is_on && self.repeats.fold(bytes, Key::new(key), value) {
             return Ok(());
         }
         let start = item::open(bytes);
@@ -114,16 +129,17 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(always)]
-    fn fold(&mut self, (key, value): (Key, &[u8])) -> Result<()> {
+    fn fold(&mut self, (key, value): (Key, Span)) -> Result<()> {
         if self.repeats.is_on && self.repeats.fold(&mut self.chunk.batch.bytes, key, value) {
             return Ok(());
         }
-        self.add(key.bytes(), value)
+        self.add(key.span, value)
     }
 
     #[inline(always)]
-    fn add(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let (partition, bytes) = (self.partitioner.partition(key)?, &mut self.chunk.batch.bytes);
+    fn add(&mut self, key: Span, value: Span) -> Result<()> {
+        let partition = self.partitioner.partition(key.bytes())?;
+        let bytes = &mut self.chunk.batch.bytes;
         let start = item::open(bytes);
         let shared = self.order.write_prefix(key, bytes);
         item::close(bytes, start, shared, key, value, true);
@@ -132,12 +148,9 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     fn place(&mut self, partition: u32, start: usize) -> Result<()> {
-        let Chunk { batch, places } = &mut self.chunk;
+        let Chunk { batch, places, .. } = &mut self.chunk;
         places.push((partition, start as u32));
-        // Ending the chunk just short of its size keeps the run within its huge pages. The count of
-        // items is limited too, because the entries of tiny items take more room than the items.
-        let size = self.shuffle.budget.chunk;
-        if batch.bytes.len() + LONG_HEADER + size / 256 >= size || places.len() >= size / 32 {
+        if batch.bytes.len() >= self.limits.bytes || places.len() >= self.limits.items {
             self.end_chunk()?;
         } else if places.len() == self.fold_from {
             self.start_folding();
@@ -203,17 +216,20 @@ impl Sink for Collector<'_> {
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         if self.repeats.is_on {
-            self.fold((Key::new(key, key.len()), value))
+            self.fold((Key::new(key.into()), value.into()))
         } else {
-            self.add(key, value)
+            self.add(key.into(), value.into())
         }
     }
 
     fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
-        with_wide_instructions(
-            #[inline(always)]
-            || self.collect_lines(lines, split),
-        )
+        split.for_each_piece(lines, |cuts| match self.repeats.is_on {
+            true => with_wide_instructions(
+                #[inline(always)]
+                || self.fold_lines(lines, cuts),
+            ),
+            false => self.add_lines(lines, cuts),
+        })
     }
 }
 
@@ -221,34 +237,45 @@ impl Collector<'_> {
     /// Folding a record misses the cache twice, so records wait in a ring while their slots and
     /// items are prefetched.
     #[inline(always)]
-    fn collect_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
+    fn fold_lines(&mut self, lines: &[u8], cuts: &[Cut]) -> Result<()> {
         const LAG: usize = 16;
-        if !self.repeats.is_on {
-            return split.for_each(
-                lines,
-                #[inline(always)]
-                |key, value| self.put(key, value),
-            );
+        let mut hashes = [0; LAG];
+        for turn in 0..cuts.len() + LAG {
+            if let Some(cut) = cuts.get(turn.wrapping_sub(LAG)) {
+                let key = Key { span: Span::new(lines, cut.key()), hash: hashes[turn % LAG] };
+                self.fold((key, Span::new(lines, cut.value())))?;
+            }
+            if let Some(cut) = cuts.get(turn) {
+                hashes[turn % LAG] = Key::new(Span::new(lines, cut.key())).hash;
+            }
+            let (far, near) = (hashes[turn % LAG], hashes[(turn + LAG / 2) % LAG]);
+            self.repeats.fetch(&self.chunk.batch.bytes, far, near);
         }
-        let (mut ring, mut seen) = ([<(Key, &[u8])>::default(); LAG], 0);
-        let count = split.for_each(
-            lines,
-            #[inline(always)]
-            |key, value| {
-                let key =
-                    Key::new(&lines[key.as_ptr().addr() - lines.as_ptr().addr()..], key.len());
-                self.repeats.fetch(
-                    &self.chunk.batch.bytes,
-                    key.hash,
-                    ring[(seen + LAG / 2) % LAG].0.hash,
-                );
-                let oldest = std::mem::replace(&mut ring[seen % LAG], (key, value));
-                seen += 1;
-                if seen > LAG { self.fold(oldest) } else { Ok(()) }
-            },
-        )?;
-        (seen.saturating_sub(LAG)..seen).try_for_each(|index| self.fold(ring[index % LAG]))?;
-        Ok(count)
+        Ok(())
+    }
+
+    /// Adds the lines without folding, even if a new chunk starts that meanwhile.
+    fn add_lines(&mut self, lines: &[u8], mut cuts: &[Cut]) -> Result<()> {
+        let is_plain = self.plain.takes(lines, cuts);
+        while let Some((cut, later)) = cuts.split_first() {
+            self.add(Span::new(lines, cut.key()), Span::new(lines, cut.value()))?;
+            cuts = later;
+            // Plain records stop short of the limits at which `place` has something to do.
+            let Chunk { batch, places, .. } = &mut self.chunk;
+            let (first, limits) = (places.len(), self.limits);
+            let most = if first < self.fold_from { self.fold_from } else { limits.items };
+            let next = &cuts[..cuts.len().min(most - first - 1)];
+            if is_plain {
+                self.plain.add(lines, next, &mut batch.bytes, limits.bytes, places);
+            }
+            if self.partitioner.reducers > 1 {
+                for (place, cut) in places[first..].iter_mut().zip(next) {
+                    place.0 = self.partitioner.partition(&lines[cut.key()])?;
+                }
+            }
+            cuts = &cuts[places.len() - first..];
+        }
+        Ok(())
     }
 }
 
@@ -263,7 +290,7 @@ pub struct Combined<'c, 'a> {
 
 impl Sink for Combined<'_, '_> {
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let bytes = &mut self.collector.chunk.batch.bytes;
+        let (bytes, key, value) = (&mut self.collector.chunk.batch.bytes, key.into(), value.into());
         let start = item::open(bytes);
         let shared = self.collector.order.write_prefix(key, bytes);
         item::close(bytes, start, shared, key, value, true);
@@ -292,14 +319,14 @@ impl Sink for Scrambled<'_, '_> {
         let partition = self.collector.partitioner.partition(key)?;
         let bytes = &mut self.collector.chunk.batch.bytes;
         let start = item::open(bytes);
-        self.collector.order.write_prefix(key, bytes);
+        self.collector.order.write_prefix(key.into(), bytes);
         if matches!(self.collector.order, Order::Bytes) {
             // The rank follows the key, so the key is encoded such that it is no prefix of another.
             bytes.extend(key.iter().flat_map(|&byte| [1, byte]).chain([0]));
         }
         bytes.extend(self.order.rank(self.map, self.records).to_be_bytes());
         self.records += 1;
-        item::close(bytes, start, 0, key, value, false);
+        item::close(bytes, start, 0, key.into(), value.into(), false);
         self.collector.place(partition, start)
     }
 }

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
-use super::bytes::agreement;
+use super::bytes::Span;
 use super::item;
 use super::item::{Item, MOST_TIMES};
 use crate::scan::{prefetch, sixteen};
@@ -33,36 +33,19 @@ struct Slot {
 /// A record's key, ready to be looked up.
 #[derive(Clone, Copy, Default)]
 pub struct Key<'a> {
-    /// The key and any bytes after it. With those, a short key takes no branch on its length.
-    onward: &'a [u8],
-    length: usize,
+    pub span: Span<'a>,
     pub hash: u64,
 }
 
 impl<'a> Key<'a> {
     #[inline(always)]
-    pub fn new(onward: &'a [u8], length: usize) -> Self {
-        let hash = match length {
+    pub fn new(span: Span<'a>) -> Self {
+        let hash = match span.length {
             1..=16 => FixedState::default()
-                .hash_one(u128::from_le_bytes(sixteen(onward, 0)) << (128 - 8 * length)),
-            _ => FixedState::default().hash_one(&onward[..length]),
+                .hash_one(u128::from_le_bytes(sixteen(span.onward, 0)) << (128 - 8 * span.length)),
+            _ => FixedState::default().hash_one(span.bytes()),
         };
-        Self { onward, length, hash }
-    }
-
-    #[inline(always)]
-    pub fn bytes(self) -> &'a [u8] {
-        &self.onward[..self.length]
-    }
-
-    #[inline(always)]
-    fn is_that_of(self, item: Item, bytes: &[u8]) -> bool {
-        let [head, tail] = item.key_ranges();
-        if !head.is_empty() {
-            return item.has_key(bytes, self.bytes());
-        }
-        tail.len() == self.length
-            && agreement([&bytes[tail.start..], self.onward], 0..self.length) == self.length
+        Self { span, hash }
     }
 }
 
@@ -105,13 +88,13 @@ impl RepeatFolder {
 
     /// Returns whether the record was folded. If not, the caller must append it to `bytes` next.
     #[inline(always)]
-    pub fn fold(&mut self, bytes: &mut [u8], key: Key, value: &[u8]) -> bool {
+    pub fn fold(&mut self, bytes: &mut [u8], key: Key, value: Span) -> bool {
         let (index, tag) = (self.index(key.hash), (key.hash >> 48) as u16);
         let slot = &mut self.slots[index];
         if slot.chunk == self.chunk && slot.tag == tag {
             let latest = Item::at(bytes, slot.start as usize);
-            if key.is_that_of(latest, bytes)
-                && latest.has_value(bytes, value)
+            if latest.has_key(bytes, key.span)
+                && latest.has_value(bytes, value.bytes())
                 && latest.times < MOST_TIMES
             {
                 item::repeat(bytes, slot.start as usize);

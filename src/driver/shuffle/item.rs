@@ -12,7 +12,10 @@
 
 use std::ops::Range;
 
-const SHORT_HEADER: usize = 8;
+use super::bytes::{Span, Window, agreement, copy_short};
+use crate::scan::block;
+
+pub const SHORT_HEADER: usize = 8;
 pub const LONG_HEADER: usize = 28;
 const LONG: u8 = 255;
 pub const MOST_TIMES: u32 = (1 << 24) - 1;
@@ -33,8 +36,9 @@ impl Item {
     /// Reads the item that starts at `start`. Only its header has to be within `bytes`.
     #[inline(always)]
     pub fn at(bytes: &[u8], start: usize) -> Self {
-        let header = &bytes[start..][..SHORT_HEADER];
+        let header = &bytes[start..start + SHORT_HEADER];
         let (body, marks) = if header[7] == LONG {
+            std::hint::cold_path();
             (start + LONG_HEADER, long_marks(&bytes[start + SHORT_HEADER..start + LONG_HEADER]))
         } else {
             (
@@ -94,12 +98,25 @@ impl Item {
         self.shared_end - self.body + self.key_end - self.key_start
     }
 
+    /// About how many bytes it takes.
     #[inline(always)]
-    pub fn has_key(&self, bytes: &[u8], key: &[u8]) -> bool {
-        let [head, tail] = self.key(bytes);
-        key.len() == self.key_length()
-            && *tail == key[head.len()..]
-            && (head.is_empty() || key.starts_with(head))
+    pub fn size(&self) -> usize {
+        SHORT_HEADER + self.end - self.body
+    }
+
+    #[inline(always)]
+    pub fn value_length(&self) -> usize {
+        self.end - self.key_end
+    }
+
+    #[inline(always)]
+    pub fn has_key(&self, bytes: &[u8], key: Span) -> bool {
+        let [head, tail] = self.key_ranges();
+        let agrees = |piece: Range<usize>, at: usize| {
+            let length = piece.end - piece.start;
+            agreement([(bytes, piece.start), (key.onward, at)], 0..length) == length
+        };
+        key.length == self.key_length() && agrees(tail, head.end - head.start) && agrees(head, 0)
     }
 
     /// Whether the key is not empty, and the order holds it. Two such items have equal keys
@@ -126,6 +143,54 @@ impl Item {
     #[inline(always)]
     pub fn value(&self) -> Range<usize> {
         self.key_end..self.end
+    }
+}
+
+/// A short item that has a whole window after its start. The loops that every record goes through
+/// take these, and leave any other item to [`Item`].
+#[derive(Clone, Copy)]
+pub struct Short<'a>(&'a Window);
+
+impl<'a> Short<'a> {
+    #[inline(always)]
+    pub fn at(bytes: &'a [u8], start: usize) -> Option<Self> {
+        block(bytes, start).filter(|window: &&Window| window[7] != LONG).map(Self)
+    }
+
+    /// Its offsets are those in the window.
+    #[inline(always)]
+    pub fn as_item(self) -> Item {
+        Item::at(self.0, 0)
+    }
+
+    #[inline(always)]
+    fn header(self) -> &'a [u8; SHORT_HEADER] {
+        self.0.first_chunk().unwrap_or(&[0; SHORT_HEADER])
+    }
+
+    /// Copies the item to the start of `out`, and returns its size.
+    #[inline(always)]
+    pub fn copy_to(self, out: &mut Window) -> usize {
+        out[..SHORT_HEADER].copy_from_slice(self.header());
+        copy_short::<96>(&self.0[SHORT_HEADER..], self.0[7], &mut out[SHORT_HEADER..]);
+        SHORT_HEADER + usize::from(self.0[7])
+    }
+
+    /// Writes the record as a line at the start of `out`, and returns its size.
+    #[inline(always)]
+    pub fn write_line(self, separator: u8, out: &mut Window) -> usize {
+        let &[.., shared, _, key_start, key_end, length] = self.header();
+        let from = |mark: u8| &self.0[SHORT_HEADER + usize::from(mark)..];
+        if shared != 0 {
+            copy_short::<64>(from(0), shared, out);
+        }
+        let (tail, value) = (key_end.wrapping_sub(key_start), length.wrapping_sub(key_end));
+        copy_short::<64>(from(key_start), tail, &mut out[shared.into()..]);
+        let key = usize::from(shared.wrapping_add(tail));
+        out[key] = separator;
+        copy_short::<64>(from(key_end), value, &mut out[key + 1..]);
+        out[key + 1 + usize::from(value)] = b'\n';
+        key + usize::from(value) + 2
     }
 }
 
@@ -164,19 +229,19 @@ pub fn close(
     out: &mut Vec<u8>,
     start: usize,
     shared: usize,
-    key: &[u8],
-    value: &[u8],
+    key: Span,
+    value: Span,
     key_orders: bool,
 ) {
     let body = start + SHORT_HEADER;
     let key_start = out.len() - body;
-    let key_end = key_start + key.len() - shared;
+    let key_end = key_start + key.length - shared;
     let marks = [
         shared,
         if key_orders { key_end } else { key_start },
         key_start,
         key_end,
-        key_end + value.len(),
+        key_end + value.length,
     ];
     if marks[4] < usize::from(LONG) {
         out[start..body].copy_from_slice(&[
@@ -190,12 +255,41 @@ pub fn close(
             marks[4] as u8,
         ]);
     } else {
+        std::hint::cold_path();
         out[start..body].copy_from_slice(&[1, 0, 0, 0, 0, 0, 0, LONG]);
         out.extend_from_slice(marks.map(|mark| (mark as u32).to_le_bytes()).as_flattened());
         out[body..].rotate_left(key_start);
     }
-    out.extend_from_slice(&key[shared..]);
-    out.extend_from_slice(value);
+    Span::new(key.onward, shared..key.length).append_to(out);
+    value.append_to(out);
+}
+
+/// As [`close`], for an item that sorts by its key and starts `out`, where its `prefix` stands
+/// already. The key starts `line`. Returns the item's size, or `None` if it would not be short.
+#[inline(always)]
+pub fn close_short(
+    out: &mut Window,
+    Prefix { length: key_start, shared }: Prefix,
+    line: &Window,
+    key_length: u8,
+    value: Range<u8>,
+) -> Option<usize> {
+    let (tail, value_length) =
+        (key_length.wrapping_sub(shared), value.end.wrapping_sub(value.start));
+    let key_end = key_start.checked_add(tail)?;
+    let length = key_end.checked_add(value_length).filter(|&length| length < LONG)?;
+    let (header, body) = out.split_at_mut(SHORT_HEADER);
+    header.copy_from_slice(&[1, 0, 0, shared, key_end, key_start, key_end, length]);
+    copy_short::<64>(&line[shared.into()..], tail, &mut body[key_start.into()..]);
+    copy_short::<64>(&line[value.start.into()..], value_length, &mut body[key_end.into()..]);
+    Some(SHORT_HEADER + usize::from(length))
+}
+
+/// The size of a short item's prefix, and how many bytes of the key it starts with.
+#[derive(Clone, Copy, Default)]
+pub struct Prefix {
+    pub length: u8,
+    pub shared: u8,
 }
 
 /// Counts the item once more. Its count must be under [`MOST_TIMES`].

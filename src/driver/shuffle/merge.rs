@@ -3,7 +3,7 @@
 //! The total order is by item order, then run, then place in the run, so a range can end in
 //! the middle of one key's items. Ranges come from the runs themselves, not from a sample, so
 //! sorted input or one huge key cannot unbalance them. Runs that are in buckets are taken a
-//! stretch at a time, and a small stretch is a batch as it stands.
+//! bucket at a time, and small buckets go into a batch as they stand.
 //!
 //! Worker threads take turns to cut the next batch, and then sort and format their batches in
 //! parallel. The caller receives the batches in the order in which they were cut, and hands them
@@ -20,9 +20,9 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use anyhow::Result;
 
 use super::batch::{Batch, Pool};
+use super::bucket::Buckets;
 use super::cursor::Cursor;
 use super::run::{Run, RunStorage};
-use super::stretch::{Stretch, Stretches};
 use crate::driver::base::threads;
 use crate::scan::prefetch;
 
@@ -95,7 +95,7 @@ impl Eq for Head<'_> {}
 pub struct Merge<'a> {
     runs: &'a [Run],
     /// What follows once the heads have ended.
-    stretches: Stretches<'a>,
+    buckets: Buckets<'a>,
     heads: BinaryHeap<Reverse<Head<'a>>>,
     /// The runs in the present round. `counts` has the number of items that each of them gives.
     active: Vec<Head<'a>>,
@@ -109,15 +109,15 @@ impl<'a> Merge<'a> {
     pub fn over(runs: &'a [Run], bytes: &[Range<u64>], chunk: usize) -> Result<Self> {
         let mut merge = Self {
             runs,
-            stretches: Stretches::default(),
+            buckets: Buckets::default(),
             heads: BinaryHeap::new(),
             active: Vec::new(),
             counts: Vec::new(),
             chunk,
             total: length(bytes),
         };
-        match Stretches::new(runs, bytes, chunk) {
-            Some(stretches) => merge.stretches = stretches,
+        match Buckets::new(runs, bytes) {
+            Some(buckets) => merge.buckets = buckets,
             None => merge.open(bytes)?,
         }
         Ok(merge)
@@ -139,7 +139,7 @@ impl<'a> Merge<'a> {
     }
 
     fn has_ended(&self) -> bool {
-        self.heads.is_empty() && self.stretches.is_empty()
+        self.heads.is_empty() && self.buckets.to_come.is_empty()
     }
 
     /// Hands the sorted batches to `consume`, in order. The workers call `prepare` on them in
@@ -216,11 +216,18 @@ impl<'a> Merge<'a> {
     /// Fills `batch` with the next items, unsorted, and says whether there were any.
     pub fn cut(&mut self, batch: &mut Batch) -> Result<bool> {
         batch.clear();
-        if self.heads.is_empty() {
-            match self.stretches.next() {
-                Some((Stretch::Small, bytes)) => self.take_all(&bytes, batch),
-                Some((Stretch::Large, bytes)) => self.open(&bytes)?,
-                None => {}
+        let chunk = self.chunk;
+        // A smaller batch would stay in a core's own cache, but would wake the threads too often.
+        while self.heads.is_empty()
+            && batch.bytes.len() < chunk / 4
+            && let Some((bucket, bytes)) =
+                self.buckets.next_if(|it| batch.entries.is_empty() || !it.needs_merging(chunk))
+        {
+            if bucket.needs_merging(chunk) {
+                self.open(&bytes)?;
+            } else {
+                self.take_all(&bytes, batch);
+                batch.buckets.push((batch.entries.len(), bucket.stem.into()));
             }
         }
         while batch.bytes.len() + size_of_val(&batch.entries[..]) < self.chunk / 2

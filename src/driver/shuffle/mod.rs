@@ -9,6 +9,7 @@
 //! threads, the budget nor the buckets.
 
 mod batch;
+mod bucket;
 mod budget;
 mod bytes;
 mod chunk;
@@ -17,9 +18,11 @@ mod cursor;
 mod deliver;
 mod fold;
 mod item;
+mod join;
 pub mod key;
 mod memory;
 mod merge;
+mod plain;
 mod radix;
 mod range;
 mod run;
@@ -27,7 +30,6 @@ mod scramble;
 mod settle;
 mod sort;
 mod splitters;
-mod stretch;
 #[cfg(test)]
 mod tests;
 mod totals;

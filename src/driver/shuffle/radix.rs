@@ -7,6 +7,8 @@ use crate::scan::with_wide_instructions;
 
 /// With fewer entries than this, setting up a pass costs more than comparing them.
 const LEAST: usize = 256;
+/// Up to this many entries are ranked. It is a power of two.
+const FEW: usize = 32;
 const MOST_BITS: u32 = 14;
 /// A pass reads up to this many of the key's bytes.
 const MOST_BYTES: usize = 4;
@@ -23,43 +25,50 @@ pub struct Radix {
     high: Pass,
     low: Pass,
     copy: Vec<u128>,
+    /// The indices of the entries, sorted by the low pass.
+    order: Vec<u32>,
 }
 
 impl Radix {
     /// Entries that tie in all but their last 32 bits must already be in order.
     pub fn sort(&mut self, entries: &mut [u128]) {
-        if entries.len() < LEAST {
-            return entries.sort_unstable();
+        match entries.len() {
+            5..=FEW => with_wide_instructions(
+                #[inline(always)]
+                || sort_few(entries),
+            ),
+            ..LEAST => entries.sort_unstable(),
+            _ => with_wide_instructions(
+                #[inline(always)]
+                || self.sort_many(entries),
+            ),
         }
-        with_wide_instructions(
-            #[inline(always)]
-            || self.sort_many(entries),
-        );
     }
 
     #[inline(always)]
     fn sort_many(&mut self, entries: &mut [u128]) {
-        let varying =
-            entries.iter().fold(0, |varying, entry| varying | entry ^ entries[0]) >> 32 << 32;
+        let varying = varying_bits(entries);
         if varying == 0 {
             return;
         }
         let most = (entries.len().ilog2() + 1).min(MOST_BITS);
         let (high, mut rest) = Digit::new(varying, most);
         self.high.count(entries, &high);
+        self.copy.clear();
+        self.copy.extend_from_slice(entries);
+        let (copy, order) = (&self.copy[..], &mut self.order);
         if rest != 0 && self.high.crowding() > CROWDED {
             let low;
             (low, rest) = Digit::new(rest, most);
-            self.low.count(entries, &low);
-            self.copy.resize(entries.len().max(self.copy.len()), 0);
-            let copy = &mut self.copy[..entries.len()];
-            self.low.distribute(entries, copy);
-            self.high.renumber(copy, &high);
+            self.low.count(copy, &low);
+            order.resize(copy.len(), 0);
+            let order = &mut order[..];
+            self.low.distribute(0..copy.len(), |index, place| order[place] = index as u32);
+            let indices = order.iter().map(|&index| index as usize);
+            self.high.distribute(indices, |index, place| entries[place] = copy[index]);
         } else {
-            self.copy.clear();
-            self.copy.extend_from_slice(entries);
+            self.high.distribute(0..copy.len(), |index, place| entries[place] = copy[index]);
         }
-        self.high.distribute(&self.copy, entries);
         if rest != 0 {
             self.finish(entries, varying ^ rest);
         }
@@ -85,6 +94,33 @@ impl Radix {
     }
 }
 
+/// The bits in which some entries differ, apart from the last 32.
+#[inline(always)]
+fn varying_bits(entries: &[u128]) -> u128 {
+    entries.iter().fold(0, |varying, entry| varying | entry ^ entries[0]) >> 32 << 32
+}
+
+/// Ranks each entry among all the others by the leading bits in which they differ. That takes a few
+/// vector instructions, where comparing would mispredict a branch for each entry.
+#[inline(always)]
+fn sort_few(entries: &mut [u128]) {
+    let Some(highest) = varying_bits(entries).checked_ilog2() else { return };
+    let (mut keys, mut ranks, mut copy) = ([i32::MAX; FEW], [0_u32; FEW], [0; FEW]);
+    for (((key, copy), &entry), index) in keys.iter_mut().zip(&mut copy).zip(&*entries).zip(0..) {
+        let leading = (entry >> (highest - 30)) as i32 & i32::MAX;
+        (*key, *copy) = (leading & !(FEW as i32 - 1) | index, entry);
+    }
+    for &other in &keys[..entries.len()] {
+        for (rank, &key) in ranks.iter_mut().zip(&keys) {
+            *rank += u32::from(key > other);
+        }
+    }
+    for (&rank, &entry) in ranks.iter().zip(&copy[..entries.len()]) {
+        entries[rank as usize] = entry;
+    }
+    insertion_sort(entries);
+}
+
 /// A stable counting sort.
 #[derive(Default)]
 struct Pass {
@@ -95,18 +131,14 @@ struct Pass {
 
 impl Pass {
     #[inline(always)]
-    fn renumber(&mut self, entries: &[u128], digit: &Digit) {
-        self.buckets.clear();
-        self.buckets.extend(entries.iter().map(|entry| digit.of(entry)));
-    }
-
-    #[inline(always)]
     fn count(&mut self, entries: &[u128], digit: &Digit) {
-        self.renumber(entries, digit);
+        self.buckets.resize(entries.len(), 0);
         self.sizes.clear();
         self.sizes.resize(1 << digit.bits, 0);
-        for &bucket in &self.buckets {
-            self.sizes[usize::from(bucket)] += 1;
+        let sizes = &mut self.sizes[..];
+        for (bucket, entry) in self.buckets.iter_mut().zip(entries) {
+            *bucket = digit.of(entry);
+            sizes[usize::from(*bucket)] += 1;
         }
     }
 
@@ -119,16 +151,22 @@ impl Pass {
         squares.sum::<u64>() / self.buckets.len() as u64
     }
 
-    /// Copies each entry to its bucket's place in `to`. This overwrites the sizes.
-    fn distribute(&mut self, from: &[u128], to: &mut [u128]) {
-        let (next, mut total) = (&mut self.sizes, 0);
+    /// Calls `put` with each of `indices` and the place that its entry gets. This overwrites the
+    /// sizes.
+    #[inline(always)]
+    fn distribute(
+        &mut self,
+        indices: impl Iterator<Item = usize>,
+        mut put: impl FnMut(usize, usize),
+    ) {
+        let (buckets, next, mut total) = (&self.buckets[..], &mut self.sizes[..], 0);
         for slot in next.iter_mut() {
             total += std::mem::replace(slot, total);
         }
-        for (&bucket, &entry) in self.buckets.iter().zip(from) {
-            let slot = &mut next[usize::from(bucket)];
-            to[*slot as usize] = entry;
-            *slot += 1;
+        for index in indices {
+            let slot = &mut next[usize::from(buckets[index])];
+            let place = std::mem::replace(slot, *slot + 1);
+            put(index, place as usize);
         }
     }
 }
@@ -180,7 +218,9 @@ impl Digit {
 
     #[inline(always)]
     fn of(&self, entry: &u128) -> u16 {
-        let bytes = entry.to_le_bytes();
-        self.tables.iter().map(|(index, table)| table[usize::from(bytes[index % 16])]).sum()
+        let bytes: &[u8; 16] = bytemuck::cast_ref(entry);
+        let offset =
+            |index: usize| if cfg!(target_endian = "little") { index } else { !index } % 16;
+        self.tables.iter().map(|(index, table)| table[usize::from(bytes[offset(*index)])]).sum()
     }
 }

@@ -14,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 use super::memory::Memory;
+use super::splitters::Splitters;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::os;
 
@@ -38,6 +39,14 @@ pub struct Piece {
     pub end: u32,
     /// If it is not sorted, its items are in order of arrival.
     pub is_sorted: bool,
+    /// The orders of all the bucket's items start with this many equal bytes.
+    pub stem: u16,
+}
+
+impl Piece {
+    pub fn new(splitters: &Splitters, bucket: u32, end: u32, is_sorted: bool) -> Self {
+        Self { bucket, end, is_sorted, stem: splitters.stem(bucket).min(u16::MAX.into()) as u16 }
+    }
 }
 
 /// The start of a stretch of items. Landmarks let a run be sampled and searched without a scan.

@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use super::Shuffle;
 use super::batch::Batch;
+use super::bucket::{self, Pieces};
 use super::item;
 use super::run::{Piece, Run, RunStorage};
 use super::splitters::Splitters;
-use super::stretch::{self, Pieces};
 use crate::driver::base::threads;
 
 impl Shuffle<'_> {
@@ -31,7 +31,7 @@ impl Shuffle<'_> {
             run.pieces = find_pieces(run, splitters);
         }
         let all = Vec::from_iter(runs.iter().map(|run| Pieces { start: 0, pieces: &run.pieces }));
-        let (buckets, most) = (stretch::buckets(&all, 0), self.budget.chunk as u64);
+        let (buckets, most) = (bucket::sizes(&all, 0), self.budget.chunk as u64);
         self.sort_pieces(runs, workers, &|bucket| buckets[bucket as usize].bytes > most)
     }
 
@@ -80,7 +80,7 @@ fn sort_in_place(bytes: &mut [u8], range: Range<usize>, batch: &mut Batch) -> Re
     batch.append(&bytes[range.clone()]);
     batch.sort();
     batch.gather()?;
-    bytes[range].copy_from_slice(&batch.gathered);
+    bytes[range].copy_from_slice(batch.gathered.bytes());
     batch.clear();
     Ok(())
 }
@@ -99,6 +99,6 @@ fn find_pieces(run: &Run, splitters: &Splitters) -> Vec<Piece> {
     places
         .iter()
         .zip(ends)
-        .map(|(&(bucket, _), end)| Piece { bucket, end, is_sorted: true })
+        .map(|(&(bucket, _), end)| Piece::new(splitters, bucket, end, true))
         .collect()
 }

@@ -12,7 +12,7 @@ use std::ops::Range;
 use super::bytes::agreement;
 use super::item::Item;
 use super::radix::Radix;
-use crate::scan::{prefetch, sixteen, with_wide_instructions};
+use crate::scan::{block, prefetch, sixteen, with_wide_instructions};
 
 pub type Entry = u128;
 
@@ -22,7 +22,7 @@ const MORE: u8 = LOADED as u8 + 1;
 /// "Bytes left" after the sort, when the order is that of the entry before.
 const REPEAT: u8 = u8::MAX;
 /// How many entries ahead an item is fetched.
-pub const LOOKAHEAD: usize = 12;
+const LOOKAHEAD: usize = 16;
 
 /// This many entries are sampled to guess the depth at which all of them start to differ.
 const SAMPLE: usize = 64;
@@ -39,8 +39,8 @@ const MASKS: [u128; LOADED + 2] = {
 };
 
 #[inline(always)]
-pub fn start_of(entry: Entry) -> usize {
-    entry as u32 as usize
+pub fn start_of(entry: impl Into<Entry>) -> usize {
+    entry.into() as u32 as usize
 }
 
 /// Whether a sorted entry has the same order as the one before it.
@@ -64,8 +64,10 @@ pub struct Sorter {
 }
 
 impl Sorter {
-    /// Sorts entries that hold only their items' starts, in rising order.
-    pub fn sort(&mut self, bytes: &[u8], entries: &mut [Entry]) {
+    /// Sorts entries that hold only their items' starts, in rising order. All their orders start
+    /// with the same `stem` bytes.
+    pub fn sort(&mut self, bytes: &[u8], entries: &mut [Entry], stem: usize) {
+        self.work.push((0..entries.len(), stem));
         with_wide_instructions(
             #[inline(always)]
             || self.sort_by_levels(bytes, entries),
@@ -74,12 +76,12 @@ impl Sorter {
 
     #[inline(always)]
     fn sort_by_levels(&mut self, bytes: &[u8], entries: &mut [Entry]) {
-        self.work.push((0..entries.len(), 0));
         while let Some((range, depth)) = self.work.pop() {
             // A short range is sorted before its own prefetches arrive, so fetch the next one now.
             if let Some((next, depth)) = self.work.last() {
                 for &entry in entries[next.clone()].iter().take(LOOKAHEAD) {
-                    fetch(bytes, start_of(entry), (*depth + 32).max(63));
+                    let ends = [0, (*depth + 32).max(63)].map(|at| bytes.get(start_of(entry) + at));
+                    ends.into_iter().flatten().for_each(prefetch);
                 }
             }
             let run = &mut entries[range.clone()];
@@ -105,28 +107,25 @@ impl Sorter {
 #[inline(always)]
 fn load_from_difference(bytes: &[u8], run: &mut [Entry], depth: usize) -> Option<usize> {
     // A sample usually finds the depth, which saves a pass over all the items.
-    let guess = first_difference(bytes, &run[..run.len().min(SAMPLE)], depth);
-    if let Some(guess) = guess
+    if run.len() > SAMPLE
+        && let Some(guess) = first_difference(bytes, &run[..SAMPLE], depth)
         && load(bytes, run, depth..guess)
     {
         return Some(guess);
     }
-    let exact = first_difference(bytes, Some(&*run).filter(|run| run.len() > SAMPLE)?, depth)?;
+    let exact = first_difference(bytes, run, depth)?;
     load(bytes, run, exact..exact).then_some(exact)
 }
 
 #[inline(always)]
 fn first_difference(bytes: &[u8], run: &[Entry], depth: usize) -> Option<usize> {
     let first = Item::at(bytes, start_of(*run.first()?)).order();
-    let (mut common, mut longest) = (first.len(), first.len());
+    let (mut common, mut longest) = (first.end - first.start, first.end - first.start);
     for (index, &entry) in run.iter().enumerate().skip(1) {
         fetch_ahead(bytes, run, index);
-        let order = Item::at(bytes, start_of(entry)).order();
-        longest = longest.max(order.len());
-        common = agreement(
-            [&bytes[first.start..], &bytes[order.start..]],
-            depth..common.min(order.len()),
-        );
+        let Range { start, end } = Item::at(bytes, start_of(entry)).order();
+        longest = longest.max(end - start);
+        common = agreement([(bytes, first.start), (bytes, start)], depth..common.min(end - start));
         if common == depth && longest > depth {
             break;
         }
@@ -143,32 +142,25 @@ fn load(bytes: &[u8], run: &mut [Entry], shared: Range<usize>) -> bool {
         fetch_ahead(bytes, run, index);
         let start = start_of(run[index]);
         let order = Item::at(bytes, start).order();
-        if order.len() < depth
-            || agreement([&bytes[first..], &bytes[order.start..]], shared.clone()) < depth
-        {
+        let Some(left) = (order.end - order.start).checked_sub(depth) else { return false };
+        if agreement([(bytes, first), (bytes, order.start)], shared.clone()) < depth {
             return false;
         }
-        let left = (order.len() - depth).min(MORE.into());
+        let left = left.min(MORE.into());
         let loaded = u128::from_be_bytes(sixteen(bytes, order.start + depth)) & MASKS[left];
         run[index] = loaded | (left as u128) << 32 | start as u128;
     }
     true
 }
 
+/// Starts loading the item whose turn comes a little after that of `index`.
 #[inline(always)]
-pub fn fetch_ahead(bytes: &[u8], entries: &[Entry], index: usize) {
-    if let Some(&entry) = entries.get(index + LOOKAHEAD) {
-        fetch(bytes, start_of(entry), 63);
-        prefetch(&bytes[(start_of(entry) + 127).min(bytes.len() - 1)]);
+pub fn fetch_ahead(bytes: &[u8], entries: &[impl Into<Entry> + Copy], index: usize) {
+    if let Some(&entry) = entries.get(index + LOOKAHEAD)
+        && let Some(item) = block::<128>(bytes, start_of(entry))
+    {
+        [0, 63, 127].into_iter().for_each(|at| prefetch(&item[at]));
     }
-}
-
-/// Starts loading an item's header, and its byte at `offset`.
-#[inline(always)]
-fn fetch(bytes: &[u8], start: usize, offset: usize) {
-    let last = bytes.len() - 1;
-    prefetch(&bytes[start.min(last)]);
-    prefetch(&bytes[(start + offset).min(last)]);
 }
 
 #[cfg(test)]
@@ -191,12 +183,12 @@ mod tests {
                 let mut key = prefix[..kept.min(prefix.len())].to_vec();
                 key.extend((0..random.usize(..=longest)).map(|_| random.u8(..letters)));
                 let start = item::open(&mut bytes);
-                item::close(&mut bytes, start, 0, &key, b"value", true);
+                item::close(&mut bytes, start, 0, key[..].into(), b"value"[..].into(), true);
                 entries.push(start as Entry);
             }
             let mut plain: Vec<_> = entries.iter().copied().map(start_of).collect();
             plain.sort_by_key(|&start| item::order_at(&bytes, start));
-            sorter.sort(&bytes, &mut entries);
+            sorter.sort(&bytes, &mut entries, 0);
             let order = |at: usize| item::order_at(&bytes, plain[at]);
             let repeats = (0..count).map(|at| at > 0 && order(at - 1) == order(at));
             assert!(entries.iter().copied().map(is_repeat).eq(repeats));

@@ -6,7 +6,7 @@ use std::io::Write;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::format::codec::{Codec, Encoder};
 use crate::driver::format::record::{
-    BareLines, Discard, FLUSH_SIZE, LineSplit, Reject, Sink, Types, Writable, count_lines,
+    BareLines, Discard, FLUSH_SIZE, LineSplit, Reject, Sink, Types, Writable,
 };
 use crate::driver::format::sequence;
 use crate::driver::format::sequence::Compression;
@@ -119,11 +119,10 @@ impl Sink for TextPart<'_> {
     }
 
     fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
-        if !split.is_undone_by(&self.separator, lines) {
-            return split.for_each(lines, |key, value| self.put(key, value));
+        match split.count_if_undone_by(&self.separator, lines) {
+            Some(count) => self.send(lines, None).map(|()| count),
+            None => split.for_each(lines, |key, value| self.put(key, value)),
         }
-        self.send(lines, None)?;
-        Ok(count_lines(lines))
     }
 
     fn joined_lines(&mut self) -> Option<(Vec<u8>, &mut dyn BareLines)> {

@@ -15,7 +15,7 @@ use anyhow::Result;
 use crate::driver::base::diagnostic::Diagnostic;
 use crate::driver::storage::Origin;
 
-pub use self::lines::{LineSplit, LineStream, count_lines};
+pub use self::lines::{Cut, LineSplit, LineStream, count_lines};
 pub use self::spool::Spool;
 pub use self::writable::{Types, Writable};
 

@@ -16,16 +16,16 @@ use crate::scan::{Lanes, bits, short_mask};
 pub struct KeySpec {
     pub start_field: usize,
     pub start_byte: usize,
-    end_field: usize,
-    end_byte: usize,
+    pub end_field: usize,
+    pub end_byte: usize,
     pub numeric: bool,
     pub reverse: bool,
 }
 
 #[derive(Clone)]
 pub struct KeyFields {
-    specs: Vec<KeySpec>,
-    separator: Vec<u8>,
+    pub specs: Vec<KeySpec>,
+    pub separator: Vec<u8>,
     /// The highest field that a spec names. No spec looks past this many separators.
     pub last_field: usize,
 }

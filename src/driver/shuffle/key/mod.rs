@@ -5,8 +5,10 @@ mod grouping;
 mod numeric;
 mod order;
 mod partition;
+mod plain;
 
 pub use self::fields::KeyFields;
 pub use self::grouping::Grouping;
 pub use self::order::Order;
 pub use self::partition::{KeyHash, Partitioner};
+pub use self::plain::PlainFields;

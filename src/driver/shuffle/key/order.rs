@@ -5,13 +5,14 @@ use bstr::ByteSlice;
 use super::fields::KeyFields;
 use super::numeric;
 use crate::driver::format::record::Writable;
+use crate::driver::shuffle::bytes::Span;
 use crate::scan::{Lanes, short_mask};
 
 // No encoded field is a prefix of another. A text is encoded as its own bytes and then `TEXT_END`,
 // so anything that must sort before every text has to start with a zero too.
 const MISSING: [u8; 3] = [0, 0, 0];
 const BACKWARDS: [u8; 3] = [0, 0, 1];
-const TEXT_END: [u8; 2] = [0, 1];
+pub const TEXT_END: [u8; 2] = [0, 1];
 const ZERO_IN_TEXT: [u8; 2] = [0, 2];
 
 #[derive(Clone)]
@@ -40,11 +41,13 @@ impl Order {
     /// Returns the number of bytes that the prefix and the key have in common at their start, which
     /// need not be stored twice. Keys with equal prefixes get the same number.
     #[inline(always)]
-    pub fn write_prefix(&mut self, key: &[u8], out: &mut Vec<u8>) -> usize {
+    pub fn write_prefix(&mut self, key: Span, out: &mut Vec<u8>) -> usize {
         match self {
             Self::Bytes => {}
-            Self::Number(kind) => out.extend_from_slice(&kind.sortable(key)),
-            Self::DecreasingLong => out.extend(Writable::Long.sortable(key).map(|byte| !byte)),
+            Self::Number(kind) => out.extend_from_slice(&kind.sortable(key.bytes())),
+            Self::DecreasingLong => {
+                out.extend(Writable::Long.sortable(key.bytes()).map(|byte| !byte))
+            }
             Self::Fields(fields, marks) => return write_fields(fields, marks, key, out),
         }
         0
@@ -52,15 +55,10 @@ impl Order {
 }
 
 #[inline(always)]
-fn write_fields(
-    fields: &KeyFields,
-    marks: &mut Vec<usize>,
-    key: &[u8],
-    out: &mut Vec<u8>,
-) -> usize {
+fn write_fields(fields: &KeyFields, marks: &mut Vec<usize>, key: Span, out: &mut Vec<u8>) -> usize {
     let mut shared = None;
     fields.select(
-        key,
+        key.bytes(),
         marks,
         #[inline(always)]
         |spec, range| {
@@ -68,9 +66,12 @@ fn write_fields(
             match range {
                 None => out.extend_from_slice(&MISSING),
                 Some((start, end)) if spec.numeric => {
-                    numeric::encode(key, start..end.max(start), spec.reverse, out)
+                    let key = key.bytes();
+                    numeric::encode(&key[start..end.max(start)], key[start], spec.reverse, out)
                 }
-                Some((start, end)) if start <= end => verbatim = write_text(&key[start..end], out),
+                Some((start, end)) if start <= end => {
+                    verbatim = write_text(Span::new(key.onward, start..end), out)
+                }
                 // Hadoop compares such ranges by their negative lengths.
                 Some((start, end)) => {
                     out.extend(BACKWARDS.into_iter().chain((!((start - end) as u32)).to_be_bytes()))
@@ -88,18 +89,18 @@ fn write_fields(
 
 /// Encodes `text`, and returns how many of its first bytes were written unchanged.
 #[inline(always)]
-fn write_text(text: &[u8], out: &mut Vec<u8>) -> usize {
-    let has_zero = match text.len() {
-        ..=Lanes::WIDTH => short_mask(text, 0) != 0,
-        _ => text.contains(&0),
+fn write_text(text: Span, out: &mut Vec<u8>) -> usize {
+    let has_zero = match text.length {
+        ..=Lanes::WIDTH => short_mask(text.bytes(), 0) != 0,
+        _ => text.bytes().contains(&0),
     };
     if has_zero {
-        out.extend(text.replace([0], ZERO_IN_TEXT));
+        out.extend(text.bytes().replace([0], ZERO_IN_TEXT));
     } else {
-        out.extend_from_slice(text);
+        text.append_to(out);
     }
     out.extend_from_slice(&TEXT_END);
-    if has_zero { 0 } else { text.len() }
+    if has_zero { 0 } else { text.length }
 }
 
 #[cfg(test)]
@@ -112,7 +113,7 @@ mod tests {
         let mut order = Order::by_fields(fields);
         move |key| {
             let mut prefix = Vec::new();
-            let shared = order.write_prefix(key.as_bytes(), &mut prefix);
+            let shared = order.write_prefix(key.as_bytes().into(), &mut prefix);
             assert_eq!(prefix[..shared], key.as_bytes()[..shared]);
             prefix
         }
