@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 
 use super::spec::{JobSpec, Stage};
+use crate::driver::base::threads;
 use crate::driver::format::codec::Codec;
 use crate::driver::format::input::Split;
 use crate::driver::format::sequence;
@@ -85,9 +86,14 @@ fn fill(folder: &Path, file: &Entry, is_sequence: bool) -> Result<()> {
             // A file that has grown since the splits were planned is taken to end where it did then.
             let length = file.status.length;
             let start = length.saturating_sub(TAIL_SIZE);
-            fs::write(folder.join(TAIL), read_up_to(file.open(start..length)?, length - start)?)?;
             fs::write(folder.join(LENGTH), length.to_string())?;
-            file.head(HEAD_SIZE)?
+            // Every map waits for both ends, so they are fetched side by side.
+            std::thread::scope(|scope| {
+                let fetch_tail = || read_up_to(file.open(start..length)?, length - start);
+                let (tail, head) = (threads::spawn_in(scope, fetch_tail)?, file.head(HEAD_SIZE));
+                fs::write(folder.join(TAIL), threads::outcome(tail.join())?)?;
+                head
+            })?
         }
     };
     Ok(fs::write(folder.join(HEAD), head)?)

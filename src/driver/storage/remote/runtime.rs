@@ -24,8 +24,9 @@ pub fn get() -> io::Result<&'static Runtime> {
     static RUNTIME: OnceLock<Result<Runtime, String>> = OnceLock::new();
     let start = || {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut builder = Builder::new_multi_thread();
-        Ok(builder.worker_threads(cores.min(MOST_THREADS)).enable_all().build()?)
+        // The tasks need the other cores, and idle threads here would only wake one another.
+        let threads = cores.div_ceil(2).min(MOST_THREADS);
+        Ok(Builder::new_multi_thread().worker_threads(threads).enable_all().build()?)
     };
     // Tokio panics if the system refuses it a thread.
     let started = RUNTIME.get_or_init(|| threads::catch_panic(start).map_err(|e| e.to_string()));
