@@ -77,7 +77,10 @@ def hadoop_local(
     options: str, read: Reader, floor: float | None = None, aim: float | None = None
 ) -> Contender:
     """Hadoop's local runner on every core. The `hadoop` script would deny it the full compiler."""
-    java = "java -cp @hadoop@/hadoop.jar:@hadoop@/etc org.apache.hadoop.streaming.HadoopStreaming"
+    java = (
+        "@hadoop@/jdk/bin/java -cp @hadoop@/hadoop.jar:@hadoop@/etc"
+        " org.apache.hadoop.streaming.HadoopStreaming"
+    )
     generic = (
         "-fs file:/// -jt local -D mapreduce.local.map.tasks.maximum=@cores@"
         " -D hadoop.tmp.dir=@scratch@ -D mapreduce.jobtracker.staging.root.dir=@scratch@/staging"

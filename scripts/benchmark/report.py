@@ -52,7 +52,7 @@ def _problem(result: Result) -> str:
 def _markdown(columns: tuple[str, ...], body: Iterable[Row]) -> str:
     rows = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in body)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in rows)
 
 
 def _rows(result: Result, our_timings: dict[str, Timing], cores: int) -> Iterator[Row]:

@@ -42,7 +42,7 @@ class Workload:
     def peer(self, name: str) -> Contender:
         return {peer.name: peer for peer in self.peers}[name]
 
-    def spread(self, *peers: Contender) -> "Workload":
+    def spread(self, *peers: Contender) -> Workload:
         """The same job with `--spread`."""
         ours = replace(self.ours, command=f"{self.ours.command} --spread")
         about = f"{self.about}, with --spread"

@@ -117,8 +117,8 @@ class Workspace:
         """The folder of programs of a virtualenv that has the peers from PyPI."""
         venv = self.root / "venv"
         complete = venv / "complete"
-        # mrjob needs distutils, which Python 3.12 has only from setuptools.
-        packages = [*PYTHON_PEERS, "setuptools"]
+        # mrjob needs distutils and pipes, which Python no longer has.
+        packages = [*PYTHON_PEERS, "setuptools", "standard-pipes"]
         if not complete.exists() or complete.read_text().split() != packages:
             note(f"installing {', '.join(PYTHON_PEERS)}")
             call(sys.executable, "-m", "venv", venv)
@@ -129,9 +129,8 @@ class Workspace:
     @cached_property
     def _search_path(self) -> str:
         """Leads to the interpreter itself, and not to a version manager's slow wrapper."""
-        java = shutil.which("java")
         python = Path(sys.executable).resolve().parent
-        folders = [self.programs, self.coreutils, python, os.defpath, java and Path(java).parent]
+        folders = [self.programs, self.coreutils, python, os.defpath]
         return os.pathsep.join(str(folder) for folder in folders if folder)
 
     @property

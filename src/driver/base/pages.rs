@@ -41,7 +41,7 @@ impl PageSource {
                 true => Some(loss + SLOW_COST),
                 false => loss.checked_sub(1).filter(|_| loss < MOST_LOSS),
             };
-            let _ = self.loss.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next);
+            let _ = self.loss.try_update(Ordering::Relaxed, Ordering::Relaxed, next);
         }
         Ok(memory)
     }

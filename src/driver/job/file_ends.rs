@@ -92,7 +92,7 @@ fn fill(folder: &Path, file: &Entry, is_sequence: bool) -> Result<()> {
                 let fetch_tail = || read_up_to(file.open(start..length)?, length - start);
                 let (tail, head) = (threads::spawn_in(scope, fetch_tail)?, file.head(HEAD_SIZE));
                 fs::write(folder.join(TAIL), threads::outcome(tail.join())?)?;
-                head
+                anyhow::Ok(head?)
             })?
         }
     };

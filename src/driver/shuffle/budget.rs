@@ -60,7 +60,7 @@ impl Reservation {
         let more = bytes.saturating_sub(self.bytes);
         let taken = self
             .unreserved
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(more));
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(more));
         self.bytes += taken.map_or(0, |_| more);
         taken.is_ok()
     }

@@ -148,7 +148,7 @@ fn unsigned(number: &str, mark: DecimalMark) -> Option<Decimal> {
     }
     let (mut bare, mut length) = ([0; LONGEST_NUMBER + 1], 0);
     let whole = whole.bytes().filter(u8::is_ascii_digit);
-    for byte in whole.chain([b'.']).chain(fraction.bytes()).chain(exponent.bytes()) {
+    for byte in whole.chain(*b".").chain(fraction.bytes()).chain(exponent.bytes()) {
         bare[length] = byte;
         length += 1;
     }

@@ -8,7 +8,7 @@ use super::proxy::{Action, Direction, Proxy};
 use super::{OnHdfs, free_address, site, text};
 use crate::sandbox::Sandbox;
 
-const JAVA: &str = "${JAVA_HOME:+$JAVA_HOME/bin/}java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC \
+const JAVA: &str = "$HADOOP_HOME/jdk/bin/java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC \
                     -Xmx400m -cp $HADOOP_HOME/hadoop.jar:.:$HADOOP_HOME/etc org.apache.hadoop.hdfs.server";
 
 struct Servers {

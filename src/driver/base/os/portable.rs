@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::IntoRawFd;
 use std::path::Path;
 use std::time::Duration;
 
@@ -50,11 +50,9 @@ pub(super) fn no_usage() -> libc::rusage {
 
 /// Closes a file and returns the error that dropping it would ignore.
 pub fn close(file: File) -> io::Result<()> {
-    // SAFETY: this is the C library's signature, and `OwnedFd` hands the descriptor over.
-    unsafe extern "C" {
-        safe fn close(file: OwnedFd) -> i32;
-    }
-    if close(file.into()) == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    // SAFETY: the file hands its descriptor over, so nothing else closes it.
+    let status = unsafe { libc::close(file.into_raw_fd()) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 fn check_and_rename(from: &Path, to: &Path) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! A table that is also a bar chart.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::words::{number, percent};
 use crate::driver::base::console::printable;
@@ -18,7 +18,7 @@ impl Bar {
     }
 }
 
-pub fn table(bars: &[Bar]) -> Markup {
+pub fn table(bars: &[Bar]) -> Html {
     let longest = bars.iter().map(|bar| bar.value.unsigned_abs()).max().unwrap_or(0) as f64;
     html! {
         table.bars {

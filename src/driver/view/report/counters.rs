@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::bars;
 use super::bars::Bar;
@@ -25,7 +25,7 @@ const FLOW: [&str; 6] = [
     "REDUCE_OUTPUT_RECORDS",
 ];
 
-pub fn users(counters: &Counters) -> Markup {
+pub fn users(counters: &Counters) -> Html {
     let mut groups = counters.in_order();
     groups.retain(|(id, _)| builtin::group(id).is_none());
     html! {
@@ -38,7 +38,7 @@ pub fn users(counters: &Counters) -> Markup {
     }
 }
 
-fn users_group(id: &str, mut counters: Vec<(&str, i64)>) -> Markup {
+fn users_group(id: &str, mut counters: Vec<(&str, i64)>) -> Html {
     if counters.len() > MOST_BARS {
         counters.sort_by_key(|(_, value)| Reverse(value.unsigned_abs()));
     }
@@ -66,7 +66,7 @@ fn users_group(id: &str, mut counters: Vec<(&str, i64)>) -> Markup {
     }
 }
 
-pub fn flow(counters: &Counters) -> Markup {
+pub fn flow(counters: &Counters) -> Html {
     let get = |name| counters.get(builtin::TASK, name);
     let has_combiner = get("COMBINE_INPUT_RECORDS").is_some_and(|records| records > 0);
     let stages = FLOW.into_iter().filter(|name| has_combiner || !name.starts_with("COMBINE"));
@@ -79,7 +79,7 @@ pub fn flow(counters: &Counters) -> Markup {
     }
 }
 
-pub fn built_in(totals: &Totals) -> Markup {
+pub fn built_in(totals: &Totals) -> Html {
     let mut groups = totals.total.in_order();
     groups.retain(|(id, _)| builtin::group(id).is_some());
     html! {
@@ -92,7 +92,7 @@ pub fn built_in(totals: &Totals) -> Markup {
     }
 }
 
-fn built_in_group(id: &str, counters: &[(&str, i64)], totals: &Totals) -> Markup {
+fn built_in_group(id: &str, counters: &[(&str, i64)], totals: &Totals) -> Html {
     let has_group = |phase: &Counters| phase.iter().any(|(group, ..)| group == id);
     let phases = totals.by_phase.as_ref().filter(|phases| phases.iter().all(has_group));
     html! {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::driver::base::console::{printable, printable_lines};
 use crate::driver::base::ids::AttemptId;
@@ -20,7 +20,7 @@ struct Failure<'a> {
     others: Vec<&'a AttemptId>,
 }
 
-pub fn section(job: &JobStats) -> Markup {
+pub fn section(job: &JobStats) -> Html {
     let failures = distinct(job);
     let (shown, rest) = failures.split_at(failures.len().min(SHOWN_FAILURES));
     html! {
@@ -63,7 +63,7 @@ fn grouping_key(attempt: &AttemptStats) -> [String; 2] {
     [&attempt.diagnostics(), &attempt.log].map(|text| text.replace(&attempt.id.to_string(), ""))
 }
 
-fn card(Failure { task, attempt, others }: &Failure) -> Markup {
+fn card(Failure { task, attempt, others }: &Failure) -> Html {
     let named = Vec::from_iter(others.iter().take(NAMED_ATTEMPTS).map(|id| id.short()));
     html! {
         div.card.failure {

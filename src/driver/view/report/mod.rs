@@ -11,7 +11,7 @@ mod processor;
 mod timeline;
 mod words;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use self::words::{bytes, clock, duration, number};
 use crate::driver::base::console::{printable, printable_lines};
@@ -34,7 +34,7 @@ pub fn page(job: &JobStats) -> String {
                 // Without an icon, a browser asks the server for one.
                 link rel="icon" href="data:,";
                 title { (printable(&summary.name)) ": " (summary.state) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body {
                 (outcome(summary))
@@ -55,7 +55,7 @@ pub fn page(job: &JobStats) -> String {
     page.into_string()
 }
 
-fn outcome(job: &JobSummary) -> Markup {
+fn outcome(job: &JobSummary) -> Html {
     let started = if job.start > 0 { clock(job.start) } else { String::new() };
     let facts = [
         ("Job", &job.id.to_string()),
@@ -90,7 +90,7 @@ fn class_of(state: State) -> String {
     state.to_string().to_lowercase()
 }
 
-fn figures(job: &JobSummary, counters: &Counters) -> Markup {
+fn figures(job: &JobSummary, counters: &Counters) -> Html {
     let has_ended = job.start > 0 && job.finish >= job.start;
     // A cluster's log need not say how many tasks there were.
     let tasks = |count| (count > 0 || job.cluster.is_none()).then(|| number(count as i64));
@@ -111,7 +111,7 @@ fn figures(job: &JobSummary, counters: &Counters) -> Markup {
     }
 }
 
-fn notices(notices: &[String]) -> Markup {
+fn notices(notices: &[String]) -> Html {
     html! {
         @if !notices.is_empty() {
             section #notices {

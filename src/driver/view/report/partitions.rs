@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::bars;
 use super::bars::Bar;
@@ -34,7 +34,7 @@ struct Partitions {
     groups: f64,
 }
 
-pub fn section(job: &JobStats) -> Markup {
+pub fn section(job: &JobStats) -> Html {
     let partitions = Partitions::of(job);
     let (all, reduces) = (&partitions.all, job.summary.reduces);
     let Some(largest) = all.iter().min_by_key(|partition| Reverse(partition.records)) else {
@@ -94,7 +94,7 @@ impl Partitions {
         self.all.len() > 1 && partition.records as f64 >= (SKEW * others).max(others + LEAST_LEAD)
     }
 
-    fn skew(&self, largest: &Partition) -> Markup {
+    fn skew(&self, largest: &Partition) -> Html {
         let ratio = largest.records as f64 / self.mean_of_others(self.records, largest.records);
         let groups = self.mean_of_others(self.groups, largest.groups);
         let has_more_keys = largest.groups as f64 >= (SKEW * groups).max(groups + LEAST_LEAD);
@@ -113,7 +113,7 @@ impl Partitions {
         }
     }
 
-    fn table(&self) -> Markup {
+    fn table(&self) -> Html {
         let mut shown: Vec<_> = self.all.iter().collect();
         if shown.len() > MOST_ROWS {
             shown.sort_by_key(|partition| Reverse(partition.records));
@@ -127,7 +127,7 @@ impl Partitions {
     }
 
     /// Where partitions share a column it shows the largest, so that no peak is averaged away.
-    fn columns(&self, most: i64) -> Markup {
+    fn columns(&self, most: i64) -> Html {
         let each = self.all.len().div_ceil(MOST_COLUMNS);
         let peaks = self.all.chunks(each).filter_map(|run| run.iter().max_by_key(|p| p.records));
         html! {

@@ -1,6 +1,6 @@
 //! Where the processor time went, and how much memory the tasks needed.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::bars::{self, Bar};
 use super::words::{bytes, duration};
@@ -11,7 +11,7 @@ use crate::driver::view::processor_use::ProcessorUse;
 const PEAKS: [(&str, &str); 2] =
     [("map", "MAP_PHYSICAL_MEMORY_BYTES_MAX"), ("reducer", "REDUCE_PHYSICAL_MEMORY_BYTES_MAX")];
 
-pub fn section(job: &JobStats) -> Markup {
+pub fn section(job: &JobStats) -> Html {
     let Some(usage) = ProcessorUse::of(job) else { return html! {} };
     let millis = |seconds: f64| (seconds * 1000.0).round() as i64;
     let parts = usage.parts.iter().map(|&(name, seconds)| Bar::new(name, millis(seconds)));

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::words::{duration, percent};
 use crate::driver::base::console::printable;
@@ -59,7 +59,7 @@ struct Span<'a> {
 type Rows<'a> = BTreeMap<(SpanKind, usize), Vec<Span<'a>>>;
 type Attempt<'a> = (&'a TaskStats, &'a AttemptStats);
 
-pub fn section(job: &JobStats) -> Markup {
+pub fn section(job: &JobStats) -> Html {
     let mut attempts: Vec<Attempt> = (job.tasks.iter())
         .flat_map(|task| task.attempts.iter().map(move |attempt| (task, attempt)))
         .collect();
@@ -112,7 +112,7 @@ fn arrange<'a>(attempts: &[Attempt<'a>], origin: i64, close: Option<i64>) -> Row
     rows
 }
 
-fn legend(attempts: &[Attempt]) -> Markup {
+fn legend(attempts: &[Attempt]) -> Html {
     let count = |kind| {
         attempts.iter().filter(|(task, attempt)| SpanKind::of(task, attempt) == kind).count()
     };
@@ -127,7 +127,7 @@ fn legend(attempts: &[Attempt]) -> Markup {
     }
 }
 
-fn chart(rows: &Rows, width: i64) -> Markup {
+fn chart(rows: &Rows, width: i64) -> Html {
     let height = ROW_HEIGHT * rows.keys().map(|(_, row)| row + 1).max().unwrap_or(1);
     let across = |time: i64| percent(time as f64, width as f64);
     let ticks = || (0..=TICKS).map(|tick| width / TICKS * tick);
@@ -153,7 +153,7 @@ fn chart(rows: &Rows, width: i64) -> Markup {
     }
 }
 
-fn longest(mut attempts: Vec<Attempt>) -> Markup {
+fn longest(mut attempts: Vec<Attempt>) -> Html {
     attempts.sort_by_key(|(_, attempt)| Reverse(attempt.finish - attempt.start));
     html! {
         details {
