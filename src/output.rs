@@ -67,7 +67,10 @@ macro_rules! tuple_fields {
             fn write_to(&self, line: &mut Vec<u8>, separator: &[u8]) {
                 self.0.write_to(line, separator);
                 $(
-                    line.extend_from_slice(separator);
+                    match *separator {
+                        [byte] => line.push(byte),
+                        _ => line.extend_from_slice(separator),
+                    }
                     self.$index.write_to(line, separator);
                 )+
             }

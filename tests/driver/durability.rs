@@ -57,6 +57,21 @@ fn a_sync_that_fails_keeps_the_older_output() {
 }
 
 #[test]
+#[ignore = "needs strace"]
+fn a_flush_that_fails_while_a_large_part_is_written_keeps_the_older_output() {
+    let line = format!("key\t{}\n", "v".repeat(100_000));
+    let sandbox = Sandbox::new().file("in", line.repeat(400)).file("out/part-00000", "old\n");
+    sandbox
+        .run(
+            "strace -f -o calls -e inject=fdatasync:error=EIO streamrun --overwrite -input in \
+             -output out -mapper cat",
+        )
+        .exits(1)
+        .logs("out to the disk: Input/output error");
+    assert_eq!(sandbox.read("out/part-00000"), "old\n");
+}
+
+#[test]
 #[ignore = "needs root, a loop device and mkfs.ext4"]
 fn a_disk_image_taken_right_after_overwrite_holds_the_whole_new_output() {
     // A copy of the mounted image is what a power cut would leave. The sync of another file

@@ -197,24 +197,52 @@ fn shift(units: i128, places: u32) -> Result<i128, DecimalError> {
 
 /// Writes the number with no exponent, and no trailing zeros after the point.
 impl Field for Decimal {
-    #[inline]
+    #[inline(always)]
     fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
         if self.units < 0 {
             line.push(b'-');
         }
-        let (mut buffer, magnitude) = (itoa::Buffer::new(), self.units.unsigned_abs());
-        let digits = match u64::try_from(magnitude) {
-            Ok(small) => buffer.format(small),
-            Err(_) => buffer.format(magnitude),
-        };
-        let scale = self.scale as usize;
-        let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale));
-        line.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
-        if let Some(last) = fraction.iter().rposition(|&digit| digit != b'0') {
-            line.push(b'.');
-            line.resize(line.len() + scale - fraction.len(), b'0');
-            line.extend_from_slice(&fraction[..=last]);
+        match (self.units.unsigned_abs(), self.scale) {
+            (magnitude @ ..100_000_000, scale @ ..8) => {
+                write_one_word(magnitude as u64, scale, line)
+            }
+            (magnitude, scale) => write_any(magnitude, scale as usize, line),
         }
+    }
+}
+
+/// Writes up to eight digits, without branching on how many there are.
+#[inline(always)]
+fn write_one_word(magnitude: u64, scale: u32, line: &mut Vec<u8>) {
+    // Each step halves every lane. The factors divide by 100 and by 10.
+    let fours = (magnitude / 10_000) | (magnitude % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007F_0000_007F;
+    let pairs = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000F_000F_000F_000F;
+    let digits = tens | (pairs - 10 * tens) << 8;
+    let (text, whole) = (digits | u64::from_le_bytes([b'0'; 8]), 8 - scale);
+    let skipped = (digits.trailing_zeros() / 8).min(whole - 1);
+    let kept = scale.saturating_sub(digits.leading_zeros() / 8);
+    let fraction = text >> (8 * (whole - 1)) & !0xFF | u64::from(b'.');
+    for (word, length) in [(text >> (8 * skipped), whole - skipped), (fraction, kept + kept.min(1))]
+    {
+        line.extend_from_slice(&word.to_le_bytes());
+        line.truncate(line.len() - 8 + length as usize);
+    }
+}
+
+fn write_any(magnitude: u128, scale: usize, line: &mut Vec<u8>) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = match u64::try_from(magnitude) {
+        Ok(small) => buffer.format(small),
+        Err(_) => buffer.format(magnitude),
+    };
+    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale));
+    line.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    if let Some(last) = fraction.iter().rposition(|&digit| digit != b'0') {
+        line.push(b'.');
+        line.resize(line.len() + scale - fraction.len(), b'0');
+        line.extend_from_slice(&fraction[..=last]);
     }
 }
 
@@ -244,6 +272,19 @@ mod tests {
             read += 1;
         }
         assert!(read > 30_000, "only {read} were numbers");
+    }
+
+    #[test]
+    fn one_word_is_written_as_any_number_is() {
+        let mut random = fastrand::Rng::with_seed(32);
+        for _ in 0..100_000 {
+            let zeros = 10_u64.pow(random.u32(..8));
+            let magnitude = (random.u64(..100_000_000) >> random.u32(..27)) / zeros * zeros;
+            let (scale, mut fast, mut general) = (random.u32(..8), vec![7], vec![7]);
+            write_one_word(magnitude, scale, &mut fast);
+            write_any(magnitude.into(), scale as usize, &mut general);
+            assert_eq!(fast, general, "{magnitude} at {scale}");
+        }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The stores on this machine's disks: local files, and the folder that stands in for HDFS.
 
+mod flush;
 mod staging;
 mod status;
 mod store;

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::io::Errno;
 
+use super::flush::Flusher;
 use super::sync::{sync, sync_tree};
 use super::write::PartFile;
 use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
@@ -26,8 +27,8 @@ pub struct Staging<'a> {
     /// The hidden sibling. The supervisor removes it however the job ends.
     folder: PathBuf,
     folder_uri: String,
-    /// False for an output that the driver only reads back and deletes, which needs no sync.
-    is_durable: bool,
+    /// None for an output that the driver only reads back and deletes, which needs no sync.
+    flusher: Option<Flusher>,
     /// How many of the folders above the output this job had to make.
     new_parents: usize,
 }
@@ -54,7 +55,8 @@ impl<'a> Staging<'a> {
         })?;
         let folder_uri =
             format!("{parent_uri}/{}", folder.file_name().unwrap_or_default().display());
-        let staging = Self { output, supervisor, folder, folder_uri, is_durable, new_parents };
+        let flusher = is_durable.then(Flusher::default);
+        let staging = Self { output, supervisor, folder, folder_uri, flusher, new_parents };
         if staging.output_exists() {
             staging.check_movable()?;
         }
@@ -114,7 +116,7 @@ impl Committer for Staging<'_> {
     fn create_part(&self, attempt: &str, name: &str) -> Result<Box<dyn Writer + '_>> {
         let folder = self.attempt_folder(attempt);
         fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Box::new(PartFile::create(folder.join(name), self.is_durable)?))
+        Ok(Box::new(PartFile::create(folder.join(name), self.flusher.as_ref())?))
     }
 
     fn commit_attempt(&self, attempt: &str) -> Result<()> {
@@ -140,10 +142,10 @@ impl Committer for Staging<'_> {
         if marks_success {
             File::create(self.folder.join("_SUCCESS")).context("cannot write _SUCCESS")?;
         }
-        if !self.is_durable {
-            return self.rename(check_replaceable);
-        }
+        let Some(flusher) = &self.flusher else { return self.rename(check_replaceable) };
         sync_tree(&self.folder, self.supervisor)?;
+        let failed = || format!("cannot write {} to the disk", self.output.display());
+        flusher.finish().with_context(failed)?;
         self.rename(check_replaceable)?;
         let mut parents = self.output.ancestors().skip(1).take(self.new_parents + 1);
         parents.try_for_each(sync).context("the output is in place, but a crash could undo that")

@@ -69,11 +69,16 @@ pub fn sync(path: &Path) -> Result<()> {
         }
         opened => opened.and_then(|file| os::sync(&file)),
     };
+    unless_unsupported(synced)
+        .with_context(|| format!("cannot write {} to the disk", path.display()))
+}
+
+/// Some file systems have no sync, above all for folders.
+pub fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
     match synced {
-        // Some file systems have no sync, above all for folders.
         Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
             Ok(())
         }
-        other => other.with_context(|| format!("cannot write {} to the disk", path.display())),
+        other => other,
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
 
+use super::flush::Flusher;
 use crate::driver::base::os;
 use crate::driver::storage::stream::{Reader, Writer};
 
@@ -73,12 +74,12 @@ impl Writer for NewFile {
 }
 
 /// A part file in an attempt's folder.
-pub struct PartFile {
+pub struct PartFile<'a> {
     file: File,
     /// This removes the file if the part is dropped unfinished.
     path: TempPath,
-    /// Whether the file will be synced, which an early write-back makes cheap.
-    is_durable: bool,
+    /// This is set if the file will be synced, which an early write-back makes cheap.
+    flusher: Option<&'a Flusher>,
     length: u64,
     /// Write-back has been started for the bytes before this offset.
     written_back: u64,
@@ -88,15 +89,15 @@ pub struct PartFile {
     released: u64,
 }
 
-impl PartFile {
-    pub fn create(path: PathBuf, is_durable: bool) -> Result<Self> {
+impl<'a> PartFile<'a> {
+    pub fn create(path: PathBuf, flusher: Option<&'a Flusher>) -> Result<Self> {
         let file =
             File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
         let path = TempPath::try_from_path(path)?;
         Ok(Self {
             file,
             path,
-            is_durable,
+            flusher,
             length: 0,
             written_back: 0,
             writing: Duration::ZERO,
@@ -105,8 +106,9 @@ impl PartFile {
     }
 
     fn write_back(&mut self, end: u64) {
-        if self.is_durable && end > self.written_back {
+        if let Some(flusher) = self.flusher.filter(|_| end > self.written_back) {
             os::start_write_back(&self.file, self.written_back, end - self.written_back);
+            flusher.note(&self.file, end - self.written_back);
             let steps = (end - self.written_back).div_ceil(WRITE_BACK_STEP) as u32;
             self.written_back = end;
             if std::mem::take(&mut self.writing) > SLOW_STEP * steps {
@@ -124,7 +126,7 @@ impl PartFile {
     }
 }
 
-impl Write for PartFile {
+impl Write for PartFile<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let started = os::thread_time();
         let count = self.file.write(bytes)?;
@@ -140,7 +142,7 @@ impl Write for PartFile {
     }
 }
 
-impl Writer for PartFile {
+impl Writer for PartFile<'_> {
     /// A network file system may report a failed write, or a full quota, only at the close.
     fn finish(mut self: Box<Self>) -> io::Result<u64> {
         self.write_back(self.length);
