@@ -57,6 +57,7 @@ mod counters;
 
 mod output;
 
+mod avx2;
 mod huge_pages;
 mod input;
 

@@ -5,6 +5,8 @@
 
 use wide::u8x16;
 
+use crate::avx2::Avx2;
+
 /// Up to 64 bytes held in vector registers. In each mask, bit `i` stands for byte `i`.
 ///
 /// ```
@@ -14,7 +16,7 @@ use wide::u8x16;
 /// assert_eq!(bits(commas).collect::<Vec<_>>(), [1, 4]);
 /// ```
 #[derive(Clone, Copy)]
-pub struct Lanes([u8x16; 4]);
+pub struct Lanes([u8x16; 4], Option<Avx2>);
 
 impl Lanes {
     /// How many bytes one mask covers.
@@ -29,18 +31,31 @@ impl Lanes {
             block
         });
         let (lanes, _) = block.as_chunks();
-        Self(std::array::from_fn(|i| u8x16::from_array(lanes[i])))
+        Self(std::array::from_fn(|i| u8x16::from_array(lanes[i])), None)
+    }
+
+    /// Has the masks computed with wider vectors, if there are any.
+    #[cfg(any(feature = "jobs", feature = "driver"))]
+    #[inline(always)]
+    pub(crate) fn using(self, avx2: Option<Avx2>) -> Self {
+        Self(self.0, avx2)
     }
 
     /// The bytes that equal `byte`.
     #[inline(always)]
     pub fn equal(self, byte: u8) -> u64 {
+        if let Some(avx2) = self.1 {
+            return avx2.between(self.0, byte, byte);
+        }
         self.mask(|lane| lane.simd_eq(u8x16::splat(byte)))
     }
 
     /// The bytes from `low` to `high`, both included.
     #[inline(always)]
     pub fn between(self, low: u8, high: u8) -> u64 {
+        if let Some(avx2) = self.1 {
+            return avx2.between(self.0, low, high);
+        }
         self.mask(|lane| {
             let above_low = lane - u8x16::splat(low);
             above_low.min(u8x16::splat(high - low)).simd_eq(above_low)
@@ -173,6 +188,19 @@ pub(crate) fn block<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(any(feature = "jobs", feature = "driver"))]
+    fn wide_vectors_give_the_same_masks() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..5000 {
+            let (bytes, low) = (Vec::from_iter((0..64).map(|_| random.u8(..))), random.u8(..));
+            let (lanes, high) = (Lanes::load(&bytes, 0), random.u8(low..));
+            let wide = lanes.using(Avx2::detect());
+            assert_eq!(wide.between(low, high), lanes.between(low, high));
+            assert_eq!(wide.equal(bytes[9]), lanes.equal(bytes[9]));
+        }
+    }
 
     #[test]
     fn positions_agree_with_a_plain_search() {

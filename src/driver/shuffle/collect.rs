@@ -256,7 +256,8 @@ impl Collector<'_> {
 
     /// Adds the lines without folding, even if a new chunk starts that meanwhile.
     fn add_lines(&mut self, lines: &[u8], mut cuts: &[Cut]) -> Result<()> {
-        let is_plain = self.plain.takes(lines, cuts);
+        // Where few records are plain, trying them all would only cost time.
+        let mut tries = if self.plain.takes(lines, cuts) { 16 } else { 0 };
         while let Some((cut, later)) = cuts.split_first() {
             self.add(Span::new(lines, cut.key()), Span::new(lines, cut.value()))?;
             cuts = later;
@@ -265,8 +266,9 @@ impl Collector<'_> {
             let (first, limits) = (places.len(), self.limits);
             let most = if first < self.fold_from { self.fold_from } else { limits.items };
             let next = &cuts[..cuts.len().min(most - first - 1)];
-            if is_plain {
+            if tries > 0 {
                 self.plain.add(lines, next, &mut batch.bytes, limits.bytes, places);
+                tries -= usize::from(places.len() == first);
             }
             if self.partitioner.reducers > 1 {
                 for (place, cut) in places[first..].iter_mut().zip(next) {

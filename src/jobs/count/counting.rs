@@ -7,10 +7,11 @@ use bstr::ByteSlice;
 use super::arguments::Arguments;
 use super::convert::{FieldError, Functions, Notation};
 use super::emitter::Emitter;
+use super::fast_path::{FastPath, Packer};
 use super::packed::{self, PackedKey, Word};
 use super::query::Query;
 use super::sink::RecordSink;
-use super::table::SumTable;
+use super::table::{KnownKeys, SumTable};
 use super::terms::{Filter, Test};
 use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, MAX_QUOTED, Split};
 use crate::jobs::value::decimal::Decimal;
@@ -37,28 +38,6 @@ impl Cause for ValueFault {
 /// The slot of the field that could not be used, and why.
 type FieldResult<T> = std::result::Result<T, (usize, FieldError)>;
 
-/// The slots of a query that has the fast path: it counts, sums or writes one field by one other
-/// field, with no filters or functions.
-#[derive(Clone, Copy)]
-struct FastPath {
-    key: usize,
-    amount: Option<usize>,
-    writes_values: bool,
-}
-
-impl FastPath {
-    fn of(arguments: &Arguments, query: &Query) -> Option<Self> {
-        let (&[(key, None)], None) = (&query.keys[..], query.distinct) else { return None };
-        let amount = match query.amounts[..] {
-            [] => None,
-            [slot] if !arguments.count && !arguments.counters => Some(slot),
-            _ => return None,
-        };
-        let path = Self { key, amount, writes_values: arguments.values.is_some() };
-        (query.filters.is_empty() && query.required.is_empty()).then_some(path)
-    }
-}
-
 pub struct Counting<'a> {
     split: &'a Split,
     arguments: &'a Arguments,
@@ -66,6 +45,8 @@ pub struct Counting<'a> {
     /// Whether the first column is the count.
     counts: bool,
     fast_path: Option<FastPath>,
+    /// Whether the last record took it.
+    was_fast: bool,
     pub notations: Vec<Notation<'a>>,
     /// Reads the head again for the currency of each slot. Few files have one, so that waits until
     /// a sign is met.
@@ -99,6 +80,7 @@ impl<'a> Counting<'a> {
             counts,
             fast_path: FastPath::of(arguments, query)
                 .filter(|_| !notations.iter().any(|notation| notation.has_numeric_null)),
+            was_fast: false,
             notations,
             head_currencies: None,
             functions: Functions::new(arguments.date_format, arguments.utc),
@@ -294,16 +276,7 @@ impl<'a> Counting<'a> {
     /// general path.
     #[inline(always)]
     fn add_fast<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
-        let FastPath { key, amount, writes_values: false } = self.fast_path? else { return None };
-        let key = packed::of_short(field(key))?;
-        let amount = match amount {
-            None => packed::ONE,
-            Some(slot) => {
-                let (number, scale) =
-                    (self.notations[slot].plain(field(slot))?, self.table.scale());
-                (number.scale <= scale).then(|| packed::of_amount(number, scale))??
-            }
-        };
+        let (key, amount) = self.fast_path?.packer(&self.notations, &self.table)?.pack(field)?;
         self.table.push(key, amount);
         Some(())
     }
@@ -358,7 +331,8 @@ impl RecordSink for Counting<'_> {
         source: &Excerpt,
         output: &mut Output,
     ) -> Result<ControlFlow<()>> {
-        if self.add_fast(&field).is_none() {
+        self.was_fast = self.add_fast(&field).is_some();
+        if !self.was_fast {
             match self.value_fast(&field) {
                 Some((key, number)) => output.emit(PackedKey::first_in(&[key], 1), number)?,
                 None => self.take_any(&field, source, output)?,
@@ -371,5 +345,11 @@ impl RecordSink for Counting<'_> {
             }
         }
         Ok(Continue(()))
+    }
+
+    #[inline(always)]
+    fn short_cut(&mut self) -> Option<(Packer<'_>, KnownKeys<'_>)> {
+        let path = self.fast_path.filter(|_| self.was_fast)?;
+        path.packer(&self.notations, &self.table).zip(self.table.known_keys())
     }
 }

@@ -15,6 +15,7 @@ mod convert;
 mod counting;
 mod distinct;
 mod emitter;
+mod fast_path;
 mod log_fields;
 mod packed;
 mod query;

@@ -76,12 +76,19 @@ impl Rows {
                 if !is_plain && !self.is_record(row, kind, split, &mut last_totals, &mut bad)? {
                     return Ok(Continue(()));
                 }
-                sink.take(
+                let flow = sink.take(
                     #[inline(always)]
                     |slot| field(row, self.columns[slot]),
                     &row.source,
                     &mut task.output,
-                )
+                )?;
+                if is_plain
+                    && row.has_following()
+                    && let Some((packer, known)) = sink.short_cut()
+                {
+                    packer.add_following(&self.table, row, &self.columns, known);
+                }
+                Ok(flow)
             },
         )?;
         let Some(totals) = last_totals else { return Ok(()) };

@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use super::fast_path::Packer;
+use super::table::KnownKeys;
 use crate::jobs::read::{Excerpt, Field};
 use crate::{Output, Result};
 
@@ -13,4 +15,9 @@ pub trait RecordSink {
         source: &Excerpt,
         output: &mut Output,
     ) -> Result<ControlFlow<()>>;
+
+    /// A way to add the next records without [`Self::take`], if there is one at present.
+    fn short_cut(&mut self) -> Option<(Packer<'_>, KnownKeys<'_>)> {
+        None
+    }
 }

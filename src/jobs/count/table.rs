@@ -106,18 +106,17 @@ impl SumTable {
     /// Adds a record of a short key and one sum, while nothing else is staged.
     #[inline(always)]
     pub fn push(&mut self, key: Word, amount: Word) {
-        let hash = finish(mix(0, key, self.seeds));
-        // A small table is in the cache, so a batch would gain nothing.
-        if self.keys <= FEW_SLOTS / 2
-            && let [_, start @ (1..)] = self.slots[home(&self.slots, hash)]
-            && let [known, sum, ..] = &mut self.entries[start as usize..]
-            && *known == key
-            && packed::add(sum, amount)
-        {
-            return;
+        if !self.known_keys().is_some_and(|mut known| known.add(key, amount)) {
+            self.batch.extend([key, amount]);
+            self.end_record(finish(mix(0, key, self.seeds)));
         }
-        self.batch.extend([key, amount]);
-        self.end_record(hash);
+    }
+
+    /// A small table is in the cache, so a batch would gain nothing. Returns None for a large one.
+    #[inline(always)]
+    pub fn known_keys(&mut self) -> Option<KnownKeys<'_>> {
+        let Self { slots, entries, seeds, keys, .. } = self;
+        (*keys <= FEW_SLOTS / 2).then(|| KnownKeys { slots, entries, seeds: *seeds })
     }
 
     /// The scale at which the first amount adds as an integer.
@@ -242,6 +241,26 @@ impl SumTable {
         self.slots = HugePages::zeroed(self.slots.len())?;
         (self.keys, self.used) = (0, FIRST);
         Ok(())
+    }
+}
+
+/// Adds records of a short key and one sum straight to a table.
+pub struct KnownKeys<'a> {
+    slots: &'a [Slot],
+    entries: &'a mut [Word],
+    seeds: [u64; 2],
+}
+
+impl KnownKeys<'_> {
+    /// Returns false, and changes nothing, unless the key is in its first slot and the sum fits.
+    #[inline(always)]
+    pub fn add(&mut self, key: Word, amount: Word) -> bool {
+        if let [_, start @ (1..)] = self.slots[home(self.slots, finish(mix(0, key, self.seeds)))]
+            && let [known, sum, ..] = &mut self.entries[start as usize..]
+        {
+            return *known == key && packed::add(sum, amount);
+        }
+        false
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 use bstr::ByteSlice;
 
+use crate::avx2::Avx2;
 use crate::buffer::ReadBuffer;
 use crate::driver::base::secrets;
 use crate::protocol::{KeySplit, LineEnds};
@@ -171,9 +172,17 @@ impl LineSplit {
         with_wide_instructions(
             #[inline(always)]
             || {
-                scan::positions(piece, 0, &mut self.marks, |lanes| {
-                    lanes.equal(b'\n') | lanes.equal(separator)
-                });
+                let avx2 = Avx2::detect();
+                scan::positions(
+                    piece,
+                    0,
+                    &mut self.marks,
+                    #[inline(always)]
+                    |lanes| {
+                        let lanes = lanes.using(avx2);
+                        lanes.equal(b'\n') | lanes.equal(separator)
+                    },
+                );
             },
         );
         self.cuts.resize(self.marks.len().max(self.cuts.len()), Cut::default());
@@ -220,8 +229,9 @@ impl LineSplit {
 #[inline(always)]
 fn count_if_all_have(separator: u8, lines: &[u8]) -> Option<u64> {
     let (mut after_end, mut carry, mut bare, mut count) = (1, false, 0, 0);
-    let (blocks, rest) = lines.as_chunks::<{ Lanes::WIDTH }>();
-    let mut add = |lanes: Lanes| {
+    let avx2 = Avx2::detect();
+    for block in lines.chunks(Lanes::WIDTH) {
+        let lanes = Lanes::load(block, 0).using(avx2);
         let ends = lanes.equal(b'\n');
         // Adding a line's first bit carries up through plain bytes, to its first mark.
         let first_marks;
@@ -230,11 +240,7 @@ fn count_if_all_have(separator: u8, lines: &[u8]) -> Option<u64> {
         bare |= first_marks & ends;
         after_end = ends >> 63;
         count += u64::from(ends.count_ones());
-    };
-    for block in blocks {
-        add(Lanes::load(block, 0));
     }
-    add(Lanes::load(rest, 0));
     (bare == 0).then_some(count)
 }
 

@@ -6,6 +6,7 @@ use wide::{i16x8, u8x16};
 use super::fields::KeyFields;
 use super::numeric::{NOT_NEGATIVE, WHOLE};
 use super::order::TEXT_END;
+use crate::avx2::Avx2;
 use crate::driver::shuffle::bytes::{Window, copy_short};
 use crate::driver::shuffle::item::Prefix;
 use crate::scan::{Lanes, sixteen};
@@ -29,6 +30,7 @@ pub struct PlainFields {
     specs: Vec<PlainSpec>,
     separator: u8,
     last_field: usize,
+    avx2: Option<Avx2>,
 }
 
 impl PlainFields {
@@ -46,7 +48,12 @@ impl PlainFields {
             })
         });
         let last_field = Some(fields.last_field).filter(|&last| last <= MOST_FIELDS)?;
-        Some(Self { specs: specs.collect::<Option<_>>()?, separator, last_field })
+        Some(Self {
+            specs: specs.collect::<Option<_>>()?,
+            separator,
+            last_field,
+            avx2: Avx2::detect(),
+        })
     }
 
     /// The key is the first `length` bytes of `line`, and has no zero.
@@ -55,8 +62,9 @@ impl PlainFields {
         if length > LONGEST_KEY {
             return None;
         }
-        let mask = |at: usize| u128::from(Lanes::load(&line[at..], 0).equal(self.separator)) << at;
-        let mut marks = mask(0) | mask(Lanes::WIDTH);
+        let [low, high] = [0, Lanes::WIDTH].map(|at| Lanes::load(&line[at..], 0).using(self.avx2));
+        let mut marks =
+            u128::from(low.equal(self.separator)) | u128::from(high.equal(self.separator)) << 64;
         // Where the key ends, and then where each field does.
         let mut ends = [length; MOST_FIELDS + 1];
         for end in ends.iter_mut().skip(1).take(self.last_field) {

@@ -1,31 +1,72 @@
 //! Rows of delimited text, with RFC 4180's quotes.
 //!
-//! A row with the same delimiter and width as the one before is cut with bit masks, and any other
-//! row byte by byte.
+//! Rows with the same delimiter and width as the one before are cut with bit masks: many at once if
+//! they have no quotes, and otherwise one by one. Any other row is cut byte by byte.
 
 mod dialect;
+mod plain;
 #[cfg(test)]
 mod tests;
 mod tokenizer;
 
+use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::Deref;
 
 use super::window::{self, Unfinished};
 use super::{Excerpt, Field, Split};
-use crate::scan::{Lanes, bits};
+use crate::avx2::Avx2;
+use crate::scan::Lanes;
 use crate::{Input, Result};
 pub use dialect::{Dialect, Quotes};
+use plain::{PIECE, PlainRows};
 use tokenizer::Tokenizer;
 
-pub struct Row<'a> {
+#[derive(Clone, Copy)]
+pub struct Fields<'a> {
     text: &'a [u8],
     /// Each field's start and end in `text`. Never empty.
     spans: &'a [[u32; 2]],
-    pub delimiter: u8,
-    pub source: Excerpt<'a>,
 }
 
-impl<'a> Row<'a> {
+pub struct Row<'a> {
+    fields: Fields<'a>,
+    pub delimiter: u8,
+    pub source: Excerpt<'a>,
+    /// The spans of the next rows, if they are cut already, and how many of them have been taken.
+    following: (&'a [[u32; 2]], Cell<usize>),
+}
+
+impl<'a> Deref for Row<'a> {
+    type Target = Fields<'a>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Fields<'a> {
+        &self.fields
+    }
+}
+
+impl Row<'_> {
+    #[inline(always)]
+    pub fn has_following(&self) -> bool {
+        !self.following.0.is_empty()
+    }
+
+    /// Offers some of the next rows, which are as wide as this one, until `take` declines one. The
+    /// reader skips those that were taken. This loop costs half as much as the reader's own.
+    #[inline(always)]
+    pub fn offer_following(&self, mut take: impl FnMut(&Fields) -> bool) {
+        let (Fields { text, spans }, mut rest) = (self.fields, self.following.0);
+        while let Some((spans, later)) = rest.split_at_checked(spans.len())
+            && take(&Fields { text, spans })
+        {
+            rest = later;
+        }
+        self.following.1.set(self.following.0.len() - rest.len());
+    }
+}
+
+impl<'a> Fields<'a> {
     #[inline]
     pub fn width(&self) -> usize {
         self.spans.len()
@@ -61,16 +102,38 @@ pub fn read(
     let quote_mask = if dialect.quotes.are_text { 0 } else { u64::MAX };
     // The delimiter of the last row that was not short, and room for as many fields as it had.
     let (mut usual, mut room) = (b',', Vec::new());
+    let (mut plain, avx2) = (PlainRows::default(), Avx2::detect());
+    let quote = (!dialect.quotes.are_text).then_some(b'"');
     window::slide(
         input,
         split,
         #[inline(always)]
         |window| {
             let (lines, mut at) = (window.whole_lines(), 0);
+            let mut next_try = 0;
             while at < lines.len() {
                 let rest = &lines[at..];
+                if at >= next_try {
+                    let (base, mut left) = (at, plain.cut(rest, usual, quote, room.len()));
+                    next_try = if left.is_empty() { at + PIECE } else { 0 };
+                    at += left.last().map_or(0, |&[_, end]| end as usize + 1);
+                    while let Some(spans) = left.split_off(..room.len().max(1)) {
+                        let [start, end] = [spans[0][0], spans[spans.len() - 1][1] + 1];
+                        let row = Row {
+                            fields: Fields { text: rest, spans },
+                            delimiter: usual,
+                            source: window.excerpt(base + start as usize..base + end as usize),
+                            following: (left, Cell::new(0)),
+                        };
+                        if each(&row)?.is_break() {
+                            return Ok(Break(()));
+                        }
+                        left = &left[row.following.1.get()..];
+                    }
+                    continue;
+                }
                 let (text, spans, delimiter, length) =
-                    match cut_by_masks(rest, usual, quote_mask, &mut room) {
+                    match cut_by_masks(rest, usual, quote_mask, &mut room, avx2) {
                         Some((length, false)) => (rest, &room[..], usual, length),
                         Some((length, true)) => (
                             tokenizer.unescape_quotes(&rest[..length], &mut room),
@@ -92,7 +155,12 @@ pub fn read(
                             (&tokenizer.decoded[..], &tokenizer.spans[..], cut.delimiter, length)
                         }
                     };
-                let row = Row { text, spans, delimiter, source: window.excerpt(at..at + length) };
+                let row = Row {
+                    fields: Fields { text, spans },
+                    delimiter,
+                    source: window.excerpt(at..at + length),
+                    following: Default::default(),
+                };
                 if each(&row)?.is_break() {
                     return Ok(Break(()));
                 }
@@ -112,23 +180,25 @@ fn cut_by_masks(
     delimiter: u8,
     quote_mask: u64,
     spans: &mut [[u32; 2]],
+    avx2: Option<Avx2>,
 ) -> Option<(usize, bool)> {
-    let (mut spans, mut start, mut base) = (spans.iter_mut(), 0, 0);
+    let (mut spans, mut start, mut base) = (spans, 0, 0);
     // The lowest bit of each flag describes the last byte of the previous block.
     let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
     let mut doubled = 0;
     loop {
-        let lanes = Lanes::load(text.get(base..)?, b'\n');
+        let lanes = Lanes::load(text.get(base..)?, b'\n').using(avx2);
         let (feeds, quotes) = (lanes.equal(b'\n'), lanes.equal(b'"') & quote_mask);
         let in_line = feeds ^ feeds.wrapping_sub(1);
         let mut ends = (lanes.equal(delimiter) | feeds) & in_line;
-        let mut cut = |ends: u64, after_closing: u64| {
-            bits(ends).try_for_each(|bit| {
-                let (end, quoted) = ((base + bit) as u32, (after_closing >> bit & 1) as u32);
-                *spans.next()? = [start + quoted, end - quoted];
-                start = end + 1;
-                Some(())
-            })
+        let mut cut = |mut ends: u64, after_closing: u64| {
+            for span in spans.split_off_mut(..ends.count_ones() as usize)? {
+                let bit = ends.trailing_zeros();
+                let (end, quoted) = (base as u32 + bit, after_closing.wrapping_shr(bit) as u32 & 1);
+                *span = [start + quoted, end - quoted];
+                (start, ends) = (end + 1, ends & ends.wrapping_sub(1));
+            }
+            Some(())
         };
         if quotes & in_line | was_inside | was_closing == 0 {
             cut(ends, 0)?;
@@ -148,7 +218,7 @@ fn cut_by_masks(
         }
         if feeds != 0 {
             let length = text.len().min(base + feeds.trailing_zeros() as usize + 1);
-            return spans.next().is_none().then_some((length, doubled != 0));
+            return spans.is_empty().then_some((length, doubled != 0));
         }
         (base, was_end) = (base + Lanes::WIDTH, ends >> 63);
     }

@@ -70,7 +70,9 @@ fn masks_agree_with_the_plain_cut() {
         let text: String = (0..random.usize(..50)).map(|_| pieces[random.usize(..kinds)]).collect();
         let cut = tokenizer.cut(text.as_bytes(), b',');
         let mut room = vec![[0; 2]; tokenizer.spans.len() + random.usize(..9) / 4 - 1];
-        let Some((length, _)) = cut_by_masks(text.as_bytes(), b',', u64::MAX, &mut room) else {
+        let Some((length, _)) =
+            cut_by_masks(text.as_bytes(), b',', u64::MAX, &mut room, Avx2::detect())
+        else {
             continue;
         };
         assert_eq!(cut.length, Some(length), "{text:?}");

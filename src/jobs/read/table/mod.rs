@@ -15,7 +15,7 @@ use std::ops::ControlFlow::{self, Continue};
 
 use bstr::{BString, ByteSlice};
 
-use super::csv::{self, Dialect, Row};
+use super::csv::{self, Dialect, Fields, Row};
 use super::{Field, Split};
 use crate::{Error, Input, Result, quote};
 pub use layout::Layout;
@@ -46,6 +46,8 @@ pub struct Table {
     pub layout: Layout,
     /// The number of columns up to the last that has a name, or of all if none has.
     pub named_width: usize,
+    /// A row of this width is a record, unless it is a suspect.
+    record_width: usize,
     finds_totals: bool,
     titles: HashSet<Vec<BString>>,
     /// A quick filter for rows that may be no records. It is indexed by the first byte of the first
@@ -86,7 +88,9 @@ impl Table {
         let last_name = layout.names.iter().rposition(|name| !name.is_empty());
         let named_width = last_name.map_or(layout.names.len(), |last| last + 1);
         let titles = layout.titles.iter().map(|title| title.cells.clone()).collect();
-        Ok(Self { layout, named_width, finds_totals, titles, suspects })
+        let is_usual = (named_width..layout.names.len()).contains(&layout.usual_width);
+        let record_width = if is_usual { layout.usual_width } else { layout.names.len() };
+        Ok(Self { layout, named_width, record_width, finds_totals, titles, suspects })
     }
 
     /// Calls `each` for every row except blank ones, comments and titles.
@@ -119,10 +123,8 @@ impl Table {
         split: &Split,
         mut each: impl FnMut(&Row, RowKind) -> Result<ControlFlow<()>>,
     ) -> Result {
-        let Layout { separators, quotes, names, usual_width, .. } = &self.layout;
+        let (Layout { separators, quotes, .. }, width) = (&self.layout, self.record_width);
         let dialect = Dialect { delimiters: separators, quotes: *quotes };
-        let is_usual = (self.named_width..names.len()).contains(usual_width);
-        let width = if is_usual { *usual_width } else { names.len() };
         // With one separator there is no choice to make, and any width may take the fast path.
         let expected = if separators.len() > 1 { self.named_width } else { width.min(2) };
         csv::read(
@@ -142,8 +144,19 @@ impl Table {
         )
     }
 
+    /// As [`Row::offer_following`], for rows that are surely records.
     #[inline(always)]
-    fn is_suspect(&self, row: &Row) -> bool {
+    pub fn offer_records(&self, row: &Row, mut take: impl FnMut(&Fields) -> bool) {
+        if row.width() == self.record_width {
+            row.offer_following(
+                #[inline(always)]
+                move |fields| !self.is_suspect(fields) && take(fields),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn is_suspect(&self, row: &Fields) -> bool {
         let first = field(row, 0).bytes();
         let lengths = self.suspects[usize::from(first.first().copied().unwrap_or_default())];
         lengths >> first.len().min(63) & 1 != 0
@@ -234,7 +247,7 @@ fn other_header(row: &Row, split: &Split) -> Error {
 }
 
 #[inline(always)]
-pub fn field<'a>(row: &Row<'a>, column: usize) -> Field<'a> {
+pub fn field<'a>(row: &Fields<'a>, column: usize) -> Field<'a> {
     match row.field(column) {
         Some(field) => field.unpadded(),
         None => Field::ABSENT,
