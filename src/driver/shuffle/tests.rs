@@ -1,9 +1,10 @@
 //! Holds the shuffle against a plain stable sort.
 
 use super::*;
-use crate::driver::format::record::{BareLines, Sink, Writable};
+use crate::driver::format::record::{BareLines, LineSplit, Sink, Writable};
 use crate::driver::shuffle::key::KeyHash;
 use crate::driver::storage::Origin;
+use crate::protocol::KeySplit;
 
 type Records = Vec<(Vec<u8>, Vec<u8>)>;
 
@@ -82,12 +83,22 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
         let (mut all, mut want) = (Vec::new(), Records::new());
         shuffle.set_tasks_left(threads / 2);
         for count in [20, 9000, 0, 3, 14_000] {
-            let mut collector = shuffle.collector();
+            let (mut collector, mut lines) = (shuffle.collector(), Vec::new());
+            // One map's records come as lines, which take other paths.
+            let mut split = LineSplit::new(Some(KeySplit { separator: b"\t".into(), fields: 1 }));
             for _ in 0..count {
-                let (key, value) = record(&mut random, shape, want.len() as u32);
-                collector.put(&key, &value)?;
+                let (mut key, mut value) = record(&mut random, shape, want.len() as u32);
+                if count > 9000 {
+                    for bytes in [&mut key, &mut value] {
+                        bytes.retain(|byte| !b"\t\n".contains(byte));
+                    }
+                    lines.extend([&key, &b"\t"[..], &value, b"\n"].concat());
+                } else {
+                    collector.put(&key, &value)?;
+                }
                 want.push((key, value));
             }
+            collector.put_lines(&lines, &mut split)?;
             all.push(collector.close()?);
         }
         let all = shuffle.join(all.into_iter())?;
