@@ -76,14 +76,14 @@ while '] wait' + 'ing' not in open(sys.argv[1]).read(): time.sleep(0.01)";
 }
 
 #[test]
-fn the_recipe_for_bdbquit_gives_a_prompt_at_a_terminal_with_no_timeout() {
+fn the_recipe_for_pdb_gives_a_prompt_at_a_terminal_with_no_timeout() {
     let stopping = |line: &str| {
         let sandbox = with_mapper(&format!("if word == 'pear': {line}\n    print(word)"));
         sandbox.file("typist.py", TYPIST)
     };
     let job = format!("{JOB} -input in -output out");
-    let log = stopping("breakpoint()").run(&job).exits(1).logs("BdbQuit").stderr;
-    let recipe = log.split_once("with this line:\n").unwrap().1.lines().next().unwrap().trim();
+    let log = stopping("breakpoint()").run(&job).exits(1).logs("pdb cannot take commands").stderr;
+    let recipe = log.split_once("start pdb with: ").unwrap().1.lines().next().unwrap().trim();
 
     let replay = job.replace("-files", "-D mapred.task.timeout=100 -files") + " --only-task m_0";
     let sandbox = stopping(recipe).file("job", job).file("replay", replay);

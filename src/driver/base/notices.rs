@@ -44,6 +44,7 @@ pub enum Topic {
     CounterOnStdout,
     CarriageReturn,
     StrayLine,
+    Debugger,
     IgnoredSignal,
     UnreadInput,
     RetriedTask,

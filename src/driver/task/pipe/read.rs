@@ -24,6 +24,10 @@ const SAMPLED_TAIL: usize = 512;
 /// at most one in `FEW_SHARE`.
 const FEW_LINES: u64 = 5;
 const FEW_SHARE: u64 = 10;
+/// pdb takes a task's records for commands, and then quits with no word on standard error.
+const PDB_PROMPT: &[u8] = b"(Pdb) ";
+const PDB_RECIPE: &str =
+    r#"import pdb; pdb.Pdb(stdin=open("/dev/tty"), stdout=open("/dev/tty", "w")).set_trace()"#;
 
 impl Pipes {
     /// `longest` is the size in bytes past which a record is refused.
@@ -162,9 +166,17 @@ impl Read for Sampled<'_> {
         let sample = &buffer[from..count];
         *self.read += count as u64;
         let Some(rules) = self.rules else { return Ok(count) };
-        if let Some(at) =
-            rules.marker.find_iter(sample).find(|&at| at == 0 || sample[at - 1] == b'\n')
-        {
+        let starts_line = |&at: &usize| at == 0 || sample[at - 1] == b'\n';
+        if sample.find_iter(PDB_PROMPT).any(|at| starts_line(&at)) {
+            rules.notices.warn(
+                Topic::Debugger,
+                format!(
+                    "pdb cannot take commands from standard input, which holds the records; run \
+                     the task at a terminal with --only-task, and start pdb with: {PDB_RECIPE}"
+                ),
+            );
+        }
+        if let Some(at) = rules.marker.find_iter(sample).find(starts_line) {
             let line = quote(sample[at..].lines().next().unwrap_or_default());
             rules.notices.warn(
                 Topic::CounterOnStdout,

@@ -10,27 +10,18 @@ use crate::driver::base::shell;
 /// complain of a missing module in other words, and shipping that module would not be enough.
 const NOT_FOUND: [&str; 4] = ["no such file", "not found", "cannot open", "can't open"];
 
-const PDB_RECIPE: &str =
-    r#"import pdb; pdb.Pdb(stdin=open("/dev/tty"), stdout=open("/dev/tty", "w")).set_trace()"#;
 pub const NEEDS_TERMINAL: &str =
     "a task may use the terminal only when you run it alone at one, with --only-task";
 
 /// `clues` are the last lines of standard error, the last one first.
 pub fn cure(clues: &[&str], task_env: &TaskEnv) -> Option<String> {
-    debugger(clues)
+    terminal(clues)
         .or_else(|| python_module(clues, task_env))
         .or_else(|| unshipped_file(clues, task_env))
         .or_else(|| unset_variable(clues, task_env))
 }
 
-/// pdb takes the task's records for commands, and quits when they end.
-fn debugger(clues: &[&str]) -> Option<String> {
-    if clues.iter().any(|line| line.ends_with("BdbQuit")) {
-        return Some(format!(
-            "pdb cannot take commands from standard input, which holds the records. Run the task \
-             at a terminal with --only-task, and start pdb with this line:\n  {PDB_RECIPE}"
-        ));
-    }
+fn terminal(clues: &[&str]) -> Option<String> {
     clues.first()?.contains("/dev/tty").then(|| NEEDS_TERMINAL.to_owned())
 }
 
