@@ -53,7 +53,7 @@ impl Row<'_> {
     }
 
     /// Offers some of the next rows, which are as wide as this one, until `take` declines one. The
-    /// reader skips those that were taken. This loop costs half as much as the reader's own.
+    /// reader skips those that were taken. This loop is shorter than the reader's own.
     #[inline(always)]
     pub fn offer_following(&self, mut take: impl FnMut(&Fields) -> bool) {
         let (Fields { text, spans }, mut rest) = (self.fields, self.following.0);
