@@ -1,7 +1,7 @@
 //! Compares 32 bytes at once, where the processor can.
 //!
 //! The compiler does not widen a comparison of 16-byte vectors by itself. For a row of CSV, that
-//! takes three times as many instructions as these do.
+//! takes more than twice as many instructions as these do.
 
 use wide::u8x16;
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::io::Errno;
 
 use super::flush::Flusher;
-use super::sync::{sync, sync_tree};
+use super::sync::{not_on_disk, sync, sync_tree};
 use super::write::PartFile;
 use crate::driver::base::diagnostic::{Diagnostic, IO_AT_SUBMISSION, diagnostic};
 use crate::driver::base::os;
@@ -144,8 +144,7 @@ impl Committer for Staging<'_> {
         }
         let Some(flusher) = &self.flusher else { return self.rename(check_replaceable) };
         sync_tree(&self.folder, self.supervisor)?;
-        let failed = || format!("cannot write {} to the disk", self.output.display());
-        flusher.finish().with_context(failed)?;
+        flusher.finish().with_context(|| not_on_disk(&self.output))?;
         self.rename(check_replaceable)?;
         let mut parents = self.output.ancestors().skip(1).take(self.new_parents + 1);
         parents.try_for_each(sync).context("the output is in place, but a crash could undo that")

@@ -69,8 +69,11 @@ pub fn sync(path: &Path) -> Result<()> {
         }
         opened => opened.and_then(|file| os::sync(&file)),
     };
-    unless_unsupported(synced)
-        .with_context(|| format!("cannot write {} to the disk", path.display()))
+    unless_unsupported(synced).with_context(|| not_on_disk(path))
+}
+
+pub fn not_on_disk(path: &Path) -> String {
+    format!("cannot write {} to the disk", path.display())
 }
 
 /// Some file systems have no sync, above all for folders.

@@ -179,10 +179,10 @@ fn cut_by_masks(
     text: &[u8],
     delimiter: u8,
     quote_mask: u64,
-    spans: &mut [[u32; 2]],
+    mut spans: &mut [[u32; 2]],
     avx2: Option<Avx2>,
 ) -> Option<(usize, bool)> {
-    let (mut spans, mut start, mut base) = (spans, 0, 0);
+    let (mut start, mut base) = (0, 0);
     // The lowest bit of each flag describes the last byte of the previous block.
     let (mut was_inside, mut was_end, mut was_closing) = (0_u64, 1, 0);
     let mut doubled = 0;
