@@ -113,7 +113,6 @@ pub fn positions(
     positions: &mut Vec<u32>,
     mut find: impl FnMut(Lanes) -> u64,
 ) {
-    const STEP: usize = 8;
     let mut found = 0;
     for (index, block) in text.chunks(Lanes::WIDTH).enumerate() {
         let base = (index * Lanes::WIDTH) as u32;
@@ -122,22 +121,40 @@ pub fn positions(
         if positions.len() < found + Lanes::WIDTH {
             positions.resize(found + 8 * Lanes::WIDTH, 0);
         }
-        // Offsets are written eight at a time, even if fewer remain, so that the processor can
-        // predict the number of iterations. The surplus is overwritten or truncated.
-        let (steps, _) = positions[found..found + Lanes::WIDTH].as_chunks_mut::<STEP>();
-        for step in steps {
-            for slot in step {
+        // Offsets are written eight at a time, even if there are fewer, so that no branch depends
+        // on their exact number. The surplus is overwritten or truncated.
+        let room = &mut positions[found..found + Lanes::WIDTH];
+        if count <= 8 {
+            for slot in &mut room[..8] {
                 *slot = base + mask.trailing_zeros();
                 mask &= mask.wrapping_sub(1);
             }
-            if mask == 0 {
-                break;
+        } else {
+            let mut at = 0;
+            for (index, byte) in (0..).zip(mask.to_le_bytes()) {
+                let bits = BITS_OF_BYTE[usize::from(byte)];
+                room[at..at + 8].copy_from_slice(&bits.map(|bit| base + 8 * index + bit));
+                at += byte.count_ones() as usize;
             }
         }
         found += count;
     }
     positions.truncate(found);
 }
+
+/// For each byte, the positions of its set bits, and then zeros.
+static BITS_OF_BYTE: [[u32; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 0_usize);
+    while byte < 256 {
+        let (mut rest, mut count) = (byte, 0);
+        while rest != 0 {
+            table[byte][count] = rest.trailing_zeros();
+            (rest, count) = (rest & (rest - 1), count + 1);
+        }
+        byte += 1;
+    }
+    table
+};
 
 /// Runs `work` in a copy of its code that uses AVX2 and the bit instructions, if this processor
 /// has them. Only code that is inlined into `work` is copied, so mark it `#[inline(always)]`.

@@ -20,7 +20,7 @@ use wide::u8x16;
 
 use crate::huge_pages::HugePages;
 use crate::output::Output;
-use crate::scan::{prefetch, sixteen};
+use crate::scan::{Lanes, bits, block, prefetch, sixteen};
 
 type Head = [u64; 2];
 
@@ -57,6 +57,18 @@ fn zeroed<T: Pod>(count: usize) -> HugePages<T> {
 #[inline(always)]
 fn is_long(head: Head) -> bool {
     head[1] >= LONG
+}
+
+#[inline(always)]
+fn short_head(bytes: &[u8; 16], &[mask, last]: &[u128; 2]) -> Head {
+    cast(u128::from_le_bytes(*bytes) & mask | last)
+}
+
+/// Changes a long head so that it equals no entry's, or changes it back. Two long keys may differ
+/// although their heads are equal.
+#[inline(always)]
+fn disguised(head: Head) -> Head {
+    if is_long(head) { [!head[0], head[1]] } else { head }
 }
 
 /// The key of the entry that `words` starts with, and the number of words in that entry.
@@ -149,34 +161,19 @@ impl Tally {
     pub fn count_all(&mut self, text: &[u8], keys: &[[u32; 2]]) {
         let (mut heads, mut places, mut missed) = ([[0; 2]; BATCH], [0; BATCH], [0_u8; BATCH]);
         for keys in keys.chunks(BATCH) {
-            let (slots, offset_mask) = (&self.slots[..], self.offset_mask());
-            let places = &mut places[..keys.len()];
-            for ((&[start, end], head), place) in keys.iter().zip(&mut heads).zip(&mut *places) {
-                *head = self.head(&text[start as usize..], (end - start) as usize);
-                *place = self.hash(*head) as usize & (slots.len() - 1);
-                prefetch(&slots[*place]);
+            let (heads, places) = (&mut heads[..keys.len()], &mut places[..keys.len()]);
+            self.locate(text, keys, heads, places);
+            let hits = self.count_in_place(heads, places);
+            let mut misses = 0;
+            for (index, hits) in hits.chunks(Lanes::WIDTH).enumerate() {
+                for bit in bits(Lanes::load(hits, 1).equal(0)) {
+                    missed[misses % BATCH] = (index * Lanes::WIDTH + bit) as u8;
+                    misses += 1;
+                }
             }
-            let entries = &mut self.entries[..];
-            for place in &mut *places {
-                *place = (slots[*place] & offset_mask) as usize;
-                // An entry may lie across two cache lines.
-                prefetch(&entries[*place + SUM]);
-                prefetch(&entries[*place]);
-            }
-            // Nearly every key is short and in its first slot. The others are only noted here,
-            // because a branch for them would be mispredicted.
-            let (mut misses, mut overflowed) = (0, false);
-            for (index, (&head, &place)) in heads.iter().zip(&*places).enumerate() {
-                let entry = &mut entries[place..place + FIXED];
-                let is_hit = ((entry[0] ^ head[0]) | (entry[1] ^ head[1]) == 0) & !is_long(head);
-                let (sum, wrapped) = (entry[SUM] as i64).overflowing_add(is_hit.into());
-                (entry[SUM], overflowed) = (sum as u64, overflowed | wrapped);
-                missed[misses % BATCH] = index as u8;
-                misses += usize::from(!is_hit);
-            }
-            self.overflowed |= overflowed;
             let missed = missed[..misses].iter().map(|&index| usize::from(index));
             for index in missed.clone() {
+                heads[index] = disguised(heads[index]);
                 if let Ok(offset) = self.find(heads[index], |_| true) {
                     prefetch(&self.entries[offset]);
                     prefetch(&self.entries[offset + SUM]);
@@ -187,6 +184,68 @@ impl Tally {
                 self.add_by_head(heads[index], &text[start as usize..end as usize], 1);
             }
         }
+    }
+
+    /// Gives each key its disguised head, and the offset of the entry in its first slot. Those
+    /// entries are prefetched.
+    #[inline(always)]
+    fn locate(&self, text: &[u8], keys: &[[u32; 2]], heads: &mut [Head], places: &mut [u32]) {
+        let (slots, entries) = (&self.slots[..], &self.entries[..]);
+        // Masking with these spares the loops their checks of bounds.
+        let [Some(last_slot), Some(last_word)] =
+            [slots.len(), entries.len()].map(|length| length.checked_sub(1))
+        else {
+            return;
+        };
+        for ((&[start, end], head), place) in keys.iter().zip(heads).zip(&mut *places) {
+            let (start, length) = (start as usize, end.wrapping_sub(start) as usize);
+            let hash = match (SHAPES.get(length), block(text, start)) {
+                (Some(shape), Some(bytes)) => {
+                    *head = short_head(bytes, shape);
+                    self.hash(*head)
+                }
+                _ => self.hash_aside(&text[start..start + length], head),
+            };
+            *place = hash as u32;
+            prefetch(&slots[*place as usize & last_slot]);
+        }
+        for place in places {
+            let offset = slots[*place as usize & last_slot] as usize & last_word;
+            // An entry may lie across two cache lines.
+            prefetch(&entries[(offset + SUM) & last_word]);
+            prefetch(&entries[offset]);
+            *place = offset as u32;
+        }
+    }
+
+    /// Does for a key that is long, or that ends its text, what [`Self::locate`] does for the others.
+    /// A call that is not cold would cost that loop its registers.
+    #[cold]
+    #[inline(never)]
+    fn hash_aside(&self, key: &[u8], head: &mut Head) -> u64 {
+        let own = self.head(key, key.len());
+        *head = disguised(own);
+        self.hash(own)
+    }
+
+    /// Adds 1 to each entry that has the head that goes with its place, and gives 0 for each that
+    /// has not. Those are few, and a branch for them would be mispredicted.
+    #[inline(always)]
+    fn count_in_place(&mut self, heads: &[Head], places: &[u32]) -> [u8; BATCH] {
+        let (entries, mut hits) = (&mut self.entries[..], [1; BATCH]);
+        for ((&head, &place), hit) in heads.iter().zip(places).zip(&mut hits) {
+            let entry = &mut entries[place as usize..place as usize + FIXED];
+            let same = cast::<_, u8x16>([entry[0], entry[1]]).simd_eq(cast::<_, u8x16>(head));
+            *hit = u8::from(same.to_bitmask() == 0xFFFF);
+            match (entry[SUM] as i64).checked_add((*hit).into()) {
+                Some(sum) => entry[SUM] = sum as u64,
+                None => {
+                    std::hint::cold_path();
+                    self.overflowed = true;
+                }
+            }
+        }
+        hits
     }
 
     /// Whether it is time to drain. Adding to a full tally works, and takes more memory, up to
@@ -210,15 +269,26 @@ impl Tally {
         if self.overflowed {
             return Err(io::Error::other("a sum does not fit in 64 bits"));
         }
-        let used = self.used;
+        let visited = self.sums().try_for_each(|(key, sum)| visit(key, sum));
         self.clear();
-        let mut rest = &self.entries[FIXED..used];
-        while !rest.is_empty() {
-            let (key, words) = key_of(rest);
-            visit(key, rest[SUM] as i64)?;
+        visited
+    }
+
+    /// Each key and its sum, in order of arrival.
+    pub(crate) fn sums(&self) -> impl Iterator<Item = (&[u8], i64)> {
+        let mut rest = &self.entries[FIXED..self.used];
+        std::iter::from_fn(move || {
+            let (sum, (key, words)) = (*rest.get(SUM)?, key_of(rest));
             rest = &rest[words..];
-        }
-        Ok(())
+            Some((key, sum as i64))
+        })
+    }
+
+    /// Returns the sum of `key`, and leaves 0 in its place.
+    #[cfg(feature = "driver")]
+    pub(crate) fn take(&mut self, key: &[u8]) -> i64 {
+        let found = self.find_key(self.head(key, key.len()), key);
+        found.map_or(0, |offset| std::mem::take(&mut self.entries[offset + SUM]) as i64)
     }
 
     /// The number of different keys.
@@ -226,7 +296,7 @@ impl Tally {
         self.keys
     }
 
-    /// Forgets the keys, and leaves the words of their entries as they are.
+    /// Forgets the keys.
     pub(crate) fn clear(&mut self) {
         // Clearing takes time in proportion to the slots, which a few keys must not pay for.
         if self.slots.len() <= (16 * self.keys()).min(self.memory / 8).max(FIRST_SLOTS) {
@@ -241,10 +311,7 @@ impl Tally {
     #[inline(always)]
     fn head(&self, onward: &[u8], length: usize) -> Head {
         match SHAPES.get(length) {
-            Some(&[mask, last]) => cast(
-                u8x16::from_array(sixteen(onward, 0)) & cast::<_, u8x16>(mask)
-                    | cast::<_, u8x16>(last),
-            ),
+            Some(shape) => short_head(&sixteen(onward, 0), shape),
             None => [length as u64, self.random.hash_one(&onward[..length]) | LONG],
         }
     }
@@ -282,10 +349,15 @@ impl Tally {
     }
 
     #[inline(always)]
-    fn add_by_head(&mut self, head: Head, key: &[u8], amount: i64) {
-        match self.find(head, |entry| {
+    fn find_key(&self, head: Head, key: &[u8]) -> Result<usize, (usize, u32)> {
+        self.find(head, |entry| {
             entry.starts_with(&head) && (!is_long(head) || key_of(entry).0 == key)
-        }) {
+        })
+    }
+
+    #[inline(always)]
+    fn add_by_head(&mut self, head: Head, key: &[u8], amount: i64) {
+        match self.find_key(head, key) {
             Ok(offset) => {
                 let sum = &mut self.entries[offset + SUM];
                 let (total, wrapped) = (*sum as i64).overflowing_add(amount);

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use crate::avx2::Avx2;
 use crate::jobs::common::program;
 use crate::{Escaped, Result, Tally, Task, scan};
 
@@ -63,13 +64,20 @@ fn count(task: &mut Task) -> Result {
 /// Finds where each word of `text` starts and ends, in turn.
 #[inline(always)]
 fn find_edges(text: &[u8], edges: &mut Vec<u32>) {
-    let mut space_before = 1;
-    scan::positions(text, b' ', edges, |lanes| {
-        let spaces = lanes.between(b'\t', b'\r') | lanes.equal(b' ');
-        let changes = spaces ^ (spaces << 1 | space_before);
-        space_before = spaces >> 63;
-        changes
-    });
+    let (mut space_before, avx2) = (1, Avx2::detect());
+    scan::positions(
+        text,
+        b' ',
+        edges,
+        #[inline(always)]
+        |lanes| {
+            let lanes = lanes.using(avx2);
+            let spaces = lanes.between(b'\t', b'\r') | lanes.equal(b' ');
+            let changes = spaces ^ (spaces << 1 | space_before);
+            space_before = spaces >> 63;
+            changes
+        },
+    );
     if space_before == 0 {
         edges.push(text.len() as u32);
     }

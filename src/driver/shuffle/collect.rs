@@ -9,16 +9,19 @@ use anyhow::Result;
 use super::budget::Reservation;
 use super::bytes::Span;
 use super::chunk::{Chunk, Sorted};
-use super::fold::{Key, RepeatFolder};
-use super::item::LONG_HEADER;
-use super::key::{Order, Partitioner};
+use super::fold::{Repeats, Verdict};
+use super::item::{LONG_HEADER, MOST_TIMES};
+use super::key::{KeyHash, Order, Partitioner};
 use super::plain::PlainRecords;
 use super::run::{Run, RunStorage};
 use super::scramble::ValueOrder;
 use super::{MapOutput, Shuffle, item};
 use crate::driver::base::threads;
 use crate::driver::format::record::{Cut, LineSplit, Sink};
-use crate::scan::with_wide_instructions;
+
+/// After folding has gained nothing, this many chunks end before it is tried again.
+const CHUNKS_BETWEEN_TRIALS: usize = 16;
+const MOST_FOLDING_MEMORY: usize = 64 << 20;
 
 /// Collects one attempt's output. Dropping it discards the records.
 pub struct Collector<'a> {
@@ -26,7 +29,11 @@ pub struct Collector<'a> {
     order: Order,
     partitioner: Partitioner,
 
-    repeats: RepeatFolder,
+    repeats: Option<Repeats>,
+    /// The part of the share that `repeats` may take.
+    folding_memory: usize,
+    /// Folding starts with the next record if this is 0.
+    chunks_until_trial: usize,
     plain: PlainRecords,
     chunk: Chunk,
     limits: Limits,
@@ -55,21 +62,22 @@ struct Limits {
 
 impl Shuffle<'_> {
     pub fn collector(&self) -> Collector<'_> {
-        Collector::new(self)
+        Collector::new(self, self.keys.order.clone(), self.keys.partitioner.clone())
     }
 }
 
 impl<'a> Collector<'a> {
-    fn new(shuffle: &'a Shuffle) -> Self {
-        let (mut repeats, size) = (shuffle.repeat_folders.take(), shuffle.budget.chunk);
-        repeats.is_on = false;
+    fn new(shuffle: &'a Shuffle, order: Order, partitioner: Partitioner) -> Self {
+        let size = shuffle.budget.chunk;
         Self {
             shuffle,
-            order: shuffle.keys.order.clone(),
-            partitioner: shuffle.keys.partitioner.clone(),
+            plain: PlainRecords::new(&order),
+            order,
+            partitioner,
 
-            repeats,
-            plain: PlainRecords::new(&shuffle.keys.order),
+            repeats: None,
+            folding_memory: 0,
+            chunks_until_trial: 1,
             chunk: shuffle.sorter.empty_chunk(),
             // Ending the chunk just short of its size keeps the run within its huge pages. The count
             // of items is limited too, because the entries of tiny items take more room than they do.
@@ -84,22 +92,12 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// A collector for data that a reducer class sorts for itself, fed by [`Self::put_scratch`].
-    /// The task's merge and its output need memory at the same time, so it gets only a part of the
-    /// task's share.
+    /// A collector for data that a reducer class sorts for itself: in one partition, and by the keys'
+    /// bytes. The task's merge and its output need memory at the same time, so it gets only a part
+    /// of the task's share.
     pub(super) fn for_scratch(shuffle: &'a Shuffle) -> Self {
-        Self { share: shuffle.budget.share / 4, ..Self::new(shuffle) }
-    }
-
-    /// Puts a record into partition 0, to sort by its key's bytes whatever the job's order is.
-    pub(super) fn put_scratch(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let (bytes, key, value) = (&mut self.chunk.batch.bytes, key.into(), value.into());
-        if self.repeats.is_on && self.repeats.fold(bytes, Key::new(key), value) {
-            return Ok(());
-        }
-        let start = item::open(bytes);
-        item::close(bytes, start, 0, key, value, true);
-        self.place(0, start)
+        let single = Partitioner::new(KeyHash::WholeKey, shuffle.types().key, 1);
+        Self { share: shuffle.budget.share / 4, ..Self::new(shuffle, Order::Bytes, single) }
     }
 
     /// A sink for a combiner's output, which stays in its partition and in its order.
@@ -114,13 +112,13 @@ impl<'a> Collector<'a> {
 
     /// Ends the output. It stays in memory if the budget has room, and otherwise spills.
     pub fn close(mut self) -> Result<MapOutput> {
+        self.stop_folding(0)?;
         let last = self.shuffle.sorter.sort(std::mem::take(&mut self.chunk))?;
         self.wait_for_all_but(0)?;
         self.keep(last);
         if !self.reservation.grow_to(self.resident) {
             self.spill()?;
         }
-        self.shuffle.repeat_folders.give_back(self.repeats);
         Ok(MapOutput {
             runs: self.runs,
             reservations: vec![self.reservation],
@@ -129,20 +127,15 @@ impl<'a> Collector<'a> {
     }
 
     #[inline(always)]
-    fn fold(&mut self, (key, value): (Key, Span)) -> Result<()> {
-        if self.repeats.is_on && self.repeats.fold(&mut self.chunk.batch.bytes, key, value) {
-            return Ok(());
-        }
-        self.add(key.span, value)
-    }
-
-    #[inline(always)]
-    fn add(&mut self, key: Span, value: Span) -> Result<()> {
+    fn add(&mut self, key: Span, value: Span, times: u32) -> Result<()> {
         let partition = self.partitioner.partition(key.bytes())?;
         let bytes = &mut self.chunk.batch.bytes;
         let start = item::open(bytes);
         let shared = self.order.write_prefix(key, bytes);
         item::close(bytes, start, shared, key, value, true);
+        if times > 1 {
+            item::set_times(bytes, start, times);
+        }
         self.place(partition, start)
     }
 
@@ -153,7 +146,7 @@ impl<'a> Collector<'a> {
         if batch.bytes.len() >= self.limits.bytes || places.len() >= self.limits.items {
             self.end_chunk()?;
         } else if places.len() == self.fold_from {
-            self.start_folding();
+            (self.fold_from, self.chunks_until_trial) = (0, 0);
         }
         Ok(())
     }
@@ -170,17 +163,12 @@ impl<'a> Collector<'a> {
             self.sorting.push_back(threads::spawn(move || sorter.sort(full))?);
         }
         self.chunk = self.shuffle.sorter.empty_chunk();
-        self.start_folding();
-        if !self.reservation.grow_to(self.resident.saturating_sub(self.share)) {
+        (self.fold_from, self.chunks_until_trial) = (0, self.chunks_until_trial.saturating_sub(1));
+        let held = self.resident + self.folding_memory;
+        if !self.reservation.grow_to(held.saturating_sub(self.share)) {
             self.spill()?;
         }
         Ok(())
-    }
-
-    #[cold]
-    fn start_folding(&mut self) {
-        self.fold_from = 0;
-        self.repeats.start_chunk(self.shuffle.budget.chunk);
     }
 
     /// Collects the chunks that are already sorted, and waits until at most `most` are unsorted.
@@ -215,51 +203,79 @@ impl<'a> Collector<'a> {
 impl Sink for Collector<'_> {
     #[inline(always)]
     fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        if self.repeats.is_on {
-            self.fold((Key::new(key.into()), value.into()))
+        if self.chunks_until_trial == 0 {
+            self.fold(key, value)
         } else {
-            self.add(key.into(), value.into())
+            self.add(key.into(), value.into(), 1)
         }
     }
 
     fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
-        split.for_each_piece(lines, |cuts| match self.repeats.is_on {
-            true => with_wide_instructions(
-                #[inline(always)]
-                || self.fold_lines(lines, cuts),
-            ),
-            false => self.add_lines(lines, cuts),
+        split.for_each_piece(lines, |mut cuts| {
+            while self.chunks_until_trial == 0
+                && let Some((cut, later)) = cuts.split_first()
+            {
+                self.fold(&lines[cut.key()], &lines[cut.value()])?;
+                let counted = self.repeats.as_mut().map_or(0, |it| it.count_lines(lines, later));
+                cuts = &later[counted..];
+            }
+            self.add_lines(lines, cuts)
         })
     }
 }
 
 impl Collector<'_> {
-    /// Folding a record misses the cache twice, so records wait in a ring while their slots and
-    /// items are prefetched.
-    #[inline(always)]
-    fn fold_lines(&mut self, lines: &[u8], cuts: &[Cut]) -> Result<()> {
-        const LAG: usize = 16;
-        let mut hashes = [0; LAG];
-        for turn in 0..cuts.len() + LAG {
-            if let Some(cut) = cuts.get(turn.wrapping_sub(LAG)) {
-                let key = Key { span: Span::new(lines, cut.key()), hash: hashes[turn % LAG] };
-                self.fold((key, Span::new(lines, cut.value())))?;
+    fn fold(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        if self.repeats.is_none() {
+            // The tally leaves as much room for the items that it will become.
+            let room = self.share.saturating_sub(self.resident) / 2;
+            self.folding_memory = room.clamp(self.shuffle.budget.chunk / 4, MOST_FOLDING_MEMORY);
+            self.repeats = Repeats::new(value, self.folding_memory);
+        }
+        let Some(repeats) = &mut self.repeats else {
+            self.stop_folding(CHUNKS_BETWEEN_TRIALS)?;
+            return self.add(key.into(), value.into(), 1);
+        };
+        let (counted, verdict) = (repeats.count(key, value), repeats.judge());
+        if let Err(earlier) = counted {
+            if earlier > 0 {
+                let usual = repeats.value().to_vec();
+                self.add_repeated(key, &usual, earlier)?;
             }
-            if let Some(cut) = cuts.get(turn) {
-                hashes[turn % LAG] = Key::new(Span::new(lines, cut.key())).hash;
-            }
-            let (far, near) = (hashes[turn % LAG], hashes[(turn + LAG / 2) % LAG]);
-            self.repeats.fetch(&self.chunk.batch.bytes, far, near);
+            self.add(key.into(), value.into(), 1)?;
+        }
+        match verdict {
+            Verdict::GoOn => Ok(()),
+            Verdict::Full => self.stop_folding(0),
+            Verdict::NoGain => self.stop_folding(CHUNKS_BETWEEN_TRIALS),
+        }
+    }
+
+    /// Turns what has been folded into items. Folding starts again once `pause` chunks have ended.
+    fn stop_folding(&mut self, pause: usize) -> Result<()> {
+        if let Some(repeats) = self.repeats.take() {
+            let add = |(key, times)| self.add_repeated(key, repeats.value(), times);
+            repeats.counts().try_for_each(add)?;
+        }
+        (self.folding_memory, self.chunks_until_trial) = (0, pause);
+        Ok(())
+    }
+
+    fn add_repeated(&mut self, key: &[u8], value: &[u8], mut times: u64) -> Result<()> {
+        while times > 0 {
+            let some = times.min(MOST_TIMES.into());
+            self.add(key.into(), value.into(), some as u32)?;
+            times -= some;
         }
         Ok(())
     }
 
-    /// Adds the lines without folding, even if a new chunk starts that meanwhile.
+    /// Adds the lines without folding, even if a trial becomes due meanwhile.
     fn add_lines(&mut self, lines: &[u8], mut cuts: &[Cut]) -> Result<()> {
         // Where few records are plain, trying them all would only cost time.
         let mut tries = if self.plain.takes(lines, cuts) { 16 } else { 0 };
         while let Some((cut, later)) = cuts.split_first() {
-            self.add(Span::new(lines, cut.key()), Span::new(lines, cut.value()))?;
+            self.add(Span::new(lines, cut.key()), Span::new(lines, cut.value()), 1)?;
             cuts = later;
             // Plain records stop short of the limits at which `place` has something to do.
             let Chunk { batch, places, .. } = &mut self.chunk;
@@ -330,5 +346,21 @@ impl Sink for Scrambled<'_, '_> {
         self.records += 1;
         item::close(bytes, start, 0, key.into(), value.into(), false);
         self.collector.place(partition, start)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::shuffle;
+    use super::*;
+
+    #[test]
+    fn a_record_may_repeat_more_often_than_one_item_can_count() -> Result<()> {
+        let (shuffle, times) = (shuffle(1, 1 << 30, 1), 2 * u64::from(MOST_TIMES) + 5);
+        let mut collector = shuffle.collector();
+        collector.add_repeated(b"the", b"1", times)?;
+        // Hadoop stores each of the two texts after a byte for its length.
+        assert_eq!(collector.close()?.stored_bytes, 6 * times);
+        Ok(())
     }
 }

@@ -1,112 +1,117 @@
-//! Folds repeated records as they arrive, so that `the<TAB>1` is sorted once for each chunk.
+//! Folds repeated records as they arrive, so that `the<TAB>1` is sorted once for a whole map.
 //!
-//! A record folds only into the latest item of its key, and only if their values are equal
-//! too. The order of a key's values is therefore kept.
+//! A mapper that repeats its records nearly always gives them all one value. The keys that come with
+//! that value are counted in a tally, and each becomes one item when the folding ends. A record with
+//! another value must first take its key's count out, which keeps the order of that key's values.
 
-use std::hash::BuildHasher;
+use super::bytes::agreement;
+use crate::Tally;
+use crate::driver::format::record::Cut;
+use crate::scan::with_wide_instructions;
 
-use foldhash::fast::FixedState;
+/// A longer key or value is not folded, so that one record never overfills the tally.
+const LONGEST: usize = 1 << 10;
+/// Each pair is a number of records that did not fold, and a rate. Folding goes on only if one
+/// record has folded for each `rate` of those. The last trial is repeated.
+const TRIALS: [(usize, usize); 3] = [(4 << 10, 128), (28 << 10, 8), (64 << 10, 2)];
+/// Folding also ends if more than one record in this many is of another kind.
+const MOST_OTHERS: usize = 8;
 
-use super::bytes::Span;
-use super::item;
-use super::item::{Item, MOST_TIMES};
-use crate::scan::{prefetch, sixteen};
-
-/// Each pair is a number of items and a rate. When a chunk has that many items, folding goes on
-/// only if at least one record for each `rate` items has folded.
-const TRIALS: [(usize, usize); 2] = [(4 << 10, 128), (32 << 10, 8)];
-
-/// Trying to fold costs a cache miss for each record, so after a failed trial this many chunks go
-/// without folding.
-const CHUNKS_BETWEEN_TRIALS: usize = 15;
-
-/// The latest item among the keys that hash to this slot. A collision only loses a chance to fold.
-#[derive(Clone, Copy, Default)]
-struct Slot {
-    start: u32,
-    /// The number of the chunk that the item is in. Slots of earlier chunks are ignored, so the
-    /// table need not be cleared.
-    chunk: u16,
-    tag: u16,
+pub struct Repeats {
+    /// The value takes the first `length` bytes. The rest lets it be loaded as whole vectors.
+    value: Vec<u8>,
+    length: usize,
+    tally: Tally,
+    /// Where the keys that are about to be counted start and end.
+    keys: Vec<[u32; 2]>,
+    /// The number of trials passed, and the tally's keys at the last of them.
+    trials: usize,
+    keys_before: usize,
+    /// The records since then that were counted, and the others.
+    counted: usize,
+    others: usize,
 }
 
-/// A record's key, ready to be looked up.
-#[derive(Clone, Copy, Default)]
-pub struct Key<'a> {
-    pub span: Span<'a>,
-    pub hash: u64,
+pub enum Verdict {
+    GoOn,
+    Full,
+    NoGain,
 }
 
-impl<'a> Key<'a> {
-    #[inline(always)]
-    pub fn new(span: Span<'a>) -> Self {
-        let hash = match span.length {
-            1..=16 => FixedState::default()
-                .hash_one(u128::from_le_bytes(sixteen(span.onward, 0)) << (128 - 8 * span.length)),
-            _ => FixedState::default().hash_one(span.bytes()),
-        };
-        Self { span, hash }
+impl Repeats {
+    /// Folds the records that have this value, in about `memory` bytes.
+    pub fn new(value: &[u8], memory: usize) -> Option<Self> {
+        (value.len() <= LONGEST).then(|| Self {
+            value: [value, &[0; 16]].concat(),
+            length: value.len(),
+            tally: Tally::with_memory(memory),
+            keys: Vec::new(),
+            trials: 0,
+            keys_before: 0,
+            counted: 0,
+            others: 0,
+        })
     }
-}
 
-#[derive(Default)]
-pub struct RepeatFolder {
-    /// The length is a power of two.
-    slots: Vec<Slot>,
-    chunk: u16,
-    pub is_on: bool,
-    folded: usize,
-    missed: usize,
-    /// How many more chunks go without a trial.
-    chunks_until_trial: usize,
-}
+    pub fn value(&self) -> &[u8] {
+        &self.value[..self.length]
+    }
 
-impl RepeatFolder {
-    pub fn start_chunk(&mut self, chunk_size: usize) {
-        let slots = (chunk_size / 32).next_power_of_two();
-        if self.slots.len() != slots || self.chunk == u16::MAX {
-            *self = Self { slots: vec![Slot::default(); slots], ..Self::default() };
+    /// Counts a record. If it is of another kind, this returns how many counted records must come
+    /// before it, and forgets them.
+    pub fn count(&mut self, key: &[u8], value: &[u8]) -> Result<(), u64> {
+        if key.len() > LONGEST || value != self.value() {
+            self.others += 1;
+            return Err(self.tally.take(key) as u64);
         }
-        self.chunk += 1;
-        (self.is_on, self.folded, self.missed) = (self.chunks_until_trial == 0, 0, 0);
-        self.chunks_until_trial = self.chunks_until_trial.saturating_sub(1);
+        self.tally.add(key, 1);
+        self.counted += 1;
+        Ok(())
     }
 
-    #[inline(always)]
-    fn index(&self, hash: u64) -> usize {
-        hash as usize & (self.slots.len() - 1)
+    /// Counts the lines up to the first of another kind, and returns how many those were.
+    pub fn count_lines(&mut self, lines: &[u8], cuts: &[Cut]) -> usize {
+        let Self { value, length, tally, keys, .. } = self;
+        keys.resize(cuts.len().max(keys.len()), [0; 2]);
+        let count = with_wide_instructions(
+            #[inline(always)]
+            || {
+                let (value, length, mut count) = (&value[..], *length, 0);
+                for (cut, key) in cuts.iter().zip(&mut *keys) {
+                    let values = [(lines, cut.value_start as usize), (value, 0)];
+                    if cut.key_end - cut.start > LONGEST as u32
+                        || (cut.end - cut.value_start) as usize != length
+                        || agreement(values, 0..length) < length
+                    {
+                        break;
+                    }
+                    (*key, count) = ([cut.start, cut.key_end], count + 1);
+                }
+                tally.count_all(lines, &keys[..count]);
+                count
+            },
+        );
+        self.counted += count;
+        count
     }
 
-    /// Prefetches the slot for the hash `far`, and the item for the hash `near`, whose record comes
-    /// sooner.
-    #[inline(always)]
-    pub fn fetch(&self, bytes: &[u8], far: u64, near: u64) {
-        prefetch(&self.slots[self.index(far)]);
-        let start = self.slots[self.index(near)].start as usize;
-        bytes.get(start.min(bytes.len().wrapping_sub(1))).into_iter().for_each(prefetch);
-    }
-
-    /// Returns whether the record was folded. If not, the caller must append it to `bytes` next.
-    #[inline(always)]
-    pub fn fold(&mut self, bytes: &mut [u8], key: Key, value: Span) -> bool {
-        let (index, tag) = (self.index(key.hash), (key.hash >> 48) as u16);
-        let slot = &mut self.slots[index];
-        if slot.chunk == self.chunk && slot.tag == tag {
-            let latest = Item::at(bytes, slot.start as usize);
-            if latest.has_key(bytes, key.span)
-                && latest.has_value(bytes, value.bytes())
-                && latest.times < MOST_TIMES
-            {
-                item::repeat(bytes, slot.start as usize);
-                self.folded += 1;
-                return true;
-            }
+    pub fn judge(&mut self) -> Verdict {
+        let new_keys = self.tally.keys() - self.keys_before;
+        let (length, rate) = TRIALS[self.trials.min(TRIALS.len() - 1)];
+        let (unfolded, is_full) = (new_keys + self.others, self.tally.is_full());
+        if unfolded < length && !is_full {
+            return Verdict::GoOn;
         }
-        *slot = Slot { start: bytes.len() as u32, chunk: self.chunk, tag };
-        self.missed += 1;
-        if TRIALS.iter().any(|&(items, rate)| self.missed == items && self.folded < items / rate) {
-            (self.is_on, self.chunks_until_trial) = (false, CHUNKS_BETWEEN_TRIALS);
+        if self.counted - new_keys < unfolded / rate || self.others > self.counted / MOST_OTHERS {
+            return Verdict::NoGain;
         }
-        false
+        (self.trials, self.keys_before) = (self.trials + 1, self.tally.keys());
+        (self.counted, self.others) = (0, 0);
+        if is_full { Verdict::Full } else { Verdict::GoOn }
+    }
+
+    /// Each key, and how many of its records have been counted and not taken out.
+    pub fn counts(&self) -> impl Iterator<Item = (&[u8], u64)> {
+        self.tally.sums().map(|(key, count)| (key, count as u64))
     }
 }

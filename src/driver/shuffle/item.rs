@@ -135,12 +135,6 @@ impl Item {
     }
 
     #[inline(always)]
-    pub fn has_value(&self, bytes: &[u8], value: &[u8]) -> bool {
-        let own = self.value();
-        own.len() == value.len() && (value.is_empty() || bytes[own] == *value)
-    }
-
-    #[inline(always)]
     pub fn value(&self) -> Range<usize> {
         self.key_end..self.end
     }
@@ -292,10 +286,7 @@ pub struct Prefix {
     pub shared: u8,
 }
 
-/// Counts the item once more. Its count must be under [`MOST_TIMES`].
-#[inline(always)]
-pub fn repeat(bytes: &mut [u8], start: usize) {
-    if let Some(word) = bytes[start..].first_chunk_mut() {
-        *word = (u32::from_le_bytes(*word) + 1).to_le_bytes();
-    }
+/// `times` must be from 1 to [`MOST_TIMES`].
+pub fn set_times(bytes: &mut [u8], start: usize, times: u32) {
+    bytes[start..start + 3].copy_from_slice(&times.to_le_bytes()[..3]);
 }

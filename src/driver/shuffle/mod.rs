@@ -45,7 +45,6 @@ use anyhow::Result;
 use self::batch::{Batch, Pool};
 use self::budget::{Budget, Reservation};
 use self::chunk::ChunkSorter;
-use self::fold::RepeatFolder;
 use self::memory::Memory;
 use self::merge::{Merge, narrowest_window};
 pub use self::range::KeyRange;
@@ -82,7 +81,6 @@ pub struct Shuffle<'a> {
     tasks: AtomicUsize,
     spill_files: SpillFiles,
     sorter: Arc<ChunkSorter>,
-    repeat_folders: Pool<RepeatFolder>,
     batches: Pool<Batch>,
     /// A merge calls this after each batch, and ends if it fails.
     check: Check<'a>,
@@ -130,7 +128,6 @@ impl<'a> Shuffle<'a> {
             threads,
             tasks: AtomicUsize::new(1),
             spill_files: SpillFiles::new(spill_folder, threads),
-            repeat_folders: Pool::default(),
             batches: Pool::default(),
             check,
         }

@@ -36,7 +36,7 @@ impl BareLines for Text {
     }
 }
 
-fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle<'static> {
+pub fn shuffle(reducers: u32, memory: usize, threads: usize) -> Shuffle<'static> {
     let partitioner = Partitioner::new(KeyHash::WholeKey, Writable::Text, reducers);
     let keys = Keys { types: Types::TEXT, order: Order::Bytes, partitioner, is_divided: false };
     Shuffle::new(keys, memory, threads, std::env::temp_dir(), &|| Ok(()))
@@ -123,6 +123,52 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
         );
     }
     assert!(unsorted > 100, "only {unsorted} pieces were left for the reducer to sort");
+    Ok(())
+}
+
+/// Most records have the same value. The others must keep their places among a key's values.
+#[test]
+fn folded_records_keep_the_order_of_a_plain_stable_sort() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(14);
+    let usual_values = ["", "1", "a value that takes more than one vector"];
+    let settings = [(1, 1, 30), (3, 2_000_000, 3000), (2, 64 << 20, 3000)];
+    for (usual, (reducers, memory, keys)) in
+        usual_values.into_iter().flat_map(|usual| settings.map(|each| (usual, each)))
+    {
+        let (shuffle, mut want) = (shuffle(reducers, memory, 2), Records::new());
+        let mut split = LineSplit::new(Some(KeySplit { separator: b"\t".into(), fields: 1 }));
+        let mut collector = shuffle.collector();
+        for round in 0..60 {
+            let (first, rarity) = (want.len(), if round == 50 { 2 } else { 300 });
+            for _ in 0..1000 {
+                let number = random.usize(..keys) >> random.u32(..12);
+                let width = if number % 500 == 29 { 2000 } else { number % 20 };
+                let value = match random.usize(..2 * rarity) {
+                    0 => format!("{usual}0"),
+                    1 => format!("{}!", &usual[..usual.len().saturating_sub(1)]),
+                    _ => usual.into(),
+                };
+                want.push((format!("{number:0width$}").into(), value.into()));
+            }
+            let mut records = want[first..].iter();
+            if round % 3 == 0 {
+                records.try_for_each(|(key, value)| collector.put(key, value))?;
+            } else {
+                let lines = records.flat_map(|(key, value)| [key, &b"\t"[..], value, b"\n"]);
+                collector.put_lines(&Vec::from_iter(lines).concat(), &mut split)?;
+            }
+        }
+        let (all, mut got) = (shuffle.join([collector.close()?].into_iter())?, Records::new());
+        for partition in 0..reducers {
+            shuffle.deliver(&all, partition, &mut got, &|_| Ok(()))?;
+        }
+        want.sort_by_cached_key(|(key, _)| {
+            ((Writable::Text.hash(key) & i32::MAX) as u32 % reducers, key.clone())
+        });
+        assert!(got == want, "{usual:?}, {memory} bytes");
+        let items: usize = all.runs.iter().map(|run| run.items).sum();
+        assert!(items < want.len() / 2, "{items} items for {usual:?}, {memory} bytes");
+    }
     Ok(())
 }
 

@@ -36,7 +36,7 @@ impl<'a> Totals<'a> {
     /// Adds to the total of `value`. Totals wrap round, as Java's do.
     pub fn add(&mut self, value: &[u8], amount: i64) -> Result<()> {
         if let Some(overflow) = &mut self.overflow {
-            return overflow.put_scratch(value, &amount.to_le_bytes());
+            return overflow.put(value, &amount.to_le_bytes());
         } else if let Some(total) = self.tree.get_mut(value) {
             *total = total.wrapping_add(amount);
             return Ok(());
@@ -48,7 +48,7 @@ impl<'a> Totals<'a> {
         }
         let overflow = self.overflow.insert(Collector::for_scratch(self.shuffle));
         for (value, total) in std::mem::take(&mut self.tree) {
-            overflow.put_scratch(&value, &total.to_le_bytes())?;
+            overflow.put(&value, &total.to_le_bytes())?;
         }
         self.add(value, amount)
     }
