@@ -1,4 +1,4 @@
-//! Fresh memory, in huge pages for as long as those come quickly.
+//! Fresh memory, and how quickly it comes: for the driver itself, and for the page cache.
 
 use std::io;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -44,5 +44,33 @@ impl PageSource {
             let _ = self.loss.try_update(Ordering::Relaxed, Ordering::Relaxed, next);
         }
         Ok(memory)
+    }
+}
+
+/// Writes are judged in steps of this size.
+const WRITE_STEP: usize = 4 << 20;
+/// Copying a step into the page cache takes about 1 ms of processor time. It takes longer than this
+/// where the kernel must first reclaim the memory, or get it back from a hypervisor.
+const SLOW_WRITE_STEP: Duration = Duration::from_millis(6);
+
+/// Notices when writes to a file wait for memory. The writer should then free pages that are on the
+/// disk already, so that its next writes can have them.
+#[derive(Default)]
+pub struct WriteTimer {
+    bytes: usize,
+    time: Duration,
+}
+
+impl WriteTimer {
+    /// Returns the count that `write` does, and whether it has ended a slow step.
+    pub fn time(&mut self, write: impl FnOnce() -> io::Result<usize>) -> io::Result<(usize, bool)> {
+        let started = os::thread_time();
+        let count = write()?;
+        (self.bytes, self.time) = (self.bytes + count, self.time + (os::thread_time() - started));
+        if self.bytes < WRITE_STEP {
+            return Ok((count, false));
+        }
+        let Self { bytes, time } = std::mem::take(self);
+        Ok((count, time > SLOW_WRITE_STEP.mul_f64(bytes as f64 / WRITE_STEP as f64)))
     }
 }

@@ -17,6 +17,10 @@ use super::memory::Memory;
 use super::splitters::Splitters;
 use crate::driver::base::diagnostic::diagnostic;
 use crate::driver::base::os;
+use crate::driver::base::pages::WriteTimer;
+
+/// When memory comes slowly, this much of a spill file is dropped from the page cache at a time.
+const RELEASE_STEP: u64 = 64 << 20;
 
 pub struct Run {
     pub storage: RunStorage,
@@ -121,6 +125,19 @@ struct SpillFile {
     folder: PathBuf,
     /// Past this length, the kernel is writing the spills to disk in any case.
     written_back_from: u64,
+    /// The bytes before this offset have been dropped from the page cache.
+    released: AtomicU64,
+}
+
+impl SpillFile {
+    /// Frees the oldest pages, if they are on the disk already.
+    fn release_oldest(&self) {
+        let on_disk = self.length.load(Ordering::Relaxed).saturating_sub(self.written_back_from);
+        let next = |start| Some(start + RELEASE_STEP).filter(|&end| end <= on_disk);
+        if let Ok(start) = self.released.try_update(Ordering::Relaxed, Ordering::Relaxed, next) {
+            os::release_cache(&self.file, start, RELEASE_STEP);
+        }
+    }
 }
 
 impl SpillFiles {
@@ -143,6 +160,7 @@ impl SpillFiles {
                     Arc::new(SpillFile {
                         file,
                         length: AtomicU64::new(0),
+                        released: AtomicU64::new(0),
                         folder: self.folder.clone(),
                         written_back_from: os::memory().unwrap_or(u64::MAX)
                             / 10
@@ -165,7 +183,7 @@ pub struct Extent {
 
 impl Extent {
     pub fn writer(&self) -> impl Write {
-        ExtentWriter { file: &self.file.file, offset: self.start }
+        ExtentWriter { file: &self.file, offset: self.start, timer: WriteTimer::default() }
     }
 
     pub fn failed(&self, error: &io::Error) -> anyhow::Error {
@@ -192,13 +210,19 @@ impl Extent {
 }
 
 struct ExtentWriter<'a> {
-    file: &'a File,
+    file: &'a SpillFile,
     offset: u64,
+    timer: WriteTimer,
 }
 
 impl Write for ExtentWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write_at(bytes, self.offset).inspect(|&count| self.offset += count as u64)
+        let (count, is_slow) = self.timer.time(|| self.file.file.write_at(bytes, self.offset))?;
+        self.offset += count as u64;
+        if is_slow {
+            self.file.release_oldest();
+        }
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {

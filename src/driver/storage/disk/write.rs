@@ -4,20 +4,17 @@ use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::flush::Flusher;
 use crate::driver::base::os;
+use crate::driver::base::pages::WriteTimer;
 use crate::driver::storage::stream::{Reader, Writer};
 
 /// A part goes to the disk in steps of this size while its task still runs.
 const WRITE_BACK_STEP: u64 = 4 << 20;
-/// Copying a step into the page cache takes about 1 ms of processor time. It takes longer than this
-/// where the kernel must first reclaim the memory, or get it back from a hypervisor.
-const SLOW_STEP: Duration = Duration::from_millis(6);
 /// This much of a part may still be on its way to the disk, and always stays in the cache.
 const IN_FLIGHT: u64 = 8 * WRITE_BACK_STEP;
 
@@ -83,8 +80,7 @@ pub struct PartFile<'a> {
     length: u64,
     /// Write-back has been started for the bytes before this offset.
     written_back: u64,
-    /// The processor time that the writes have taken since then.
-    writing: Duration,
+    timer: WriteTimer,
     /// The bytes before this offset have been dropped from the page cache.
     released: u64,
 }
@@ -100,7 +96,7 @@ impl<'a> PartFile<'a> {
             flusher,
             length: 0,
             written_back: 0,
-            writing: Duration::ZERO,
+            timer: WriteTimer::default(),
             released: 0,
         })
     }
@@ -109,11 +105,7 @@ impl<'a> PartFile<'a> {
         if let Some(flusher) = self.flusher.filter(|_| end > self.written_back) {
             os::start_write_back(&self.file, self.written_back, end - self.written_back);
             flusher.note(&self.file, end - self.written_back);
-            let steps = (end - self.written_back).div_ceil(WRITE_BACK_STEP) as u32;
             self.written_back = end;
-            if std::mem::take(&mut self.writing) > SLOW_STEP * steps {
-                self.release_cache();
-            }
         }
     }
 
@@ -128,12 +120,13 @@ impl<'a> PartFile<'a> {
 
 impl Write for PartFile<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let started = os::thread_time();
-        let count = self.file.write(bytes)?;
-        self.writing += os::thread_time() - started;
+        let (count, is_slow) = self.timer.time(|| self.file.write(bytes))?;
         self.length += count as u64;
         // Whole steps never include the last page, which the next write would dirty again.
         self.write_back(self.length - self.length % WRITE_BACK_STEP);
+        if is_slow {
+            self.release_cache();
+        }
         Ok(count)
     }
 
