@@ -22,7 +22,7 @@ const PIECE_BYTES: usize = 2 << 10;
 /// The sorted chunk must have this many items for each splitter, or the buckets would vary widely.
 /// A chunk with fewer has long records, and copying those costs more than sorting them.
 const LEAST_STEP: usize = 8;
-/// A piece with this many times its share of the items is sorted at once, because its bucket is
+/// A piece with this many times the usual share of the items is sorted at once, because its bucket is
 /// likely to be too large for a batch.
 const CROWDED: usize = 8;
 /// Hadoop writes each length of a record shorter than this in one byte.
@@ -95,7 +95,7 @@ impl ChunkSorter {
             splitters.classify(&batch.bytes, places);
             // Sorting a piece later would copy it, and the budget has no room to copy a long item.
             if !batch.has_long_item {
-                most_unsorted = CROWDED * places.len().div_ceil(splitters.buckets());
+                most_unsorted = CROWDED * (places.len() * PIECE_BYTES).div_ceil(self.chunk_size);
             }
         }
         let groups = chunk.sort_groups(most_unsorted);

@@ -187,10 +187,6 @@ impl Splitters {
         }
     }
 
-    pub fn buckets(&self) -> usize {
-        self.stems.len()
-    }
-
     /// The number of bytes that the orders of all items in a bucket start with alike.
     pub fn stem(&self, bucket: u32) -> usize {
         self.stems[bucket as usize] as usize
