@@ -134,6 +134,30 @@ impl Values<'_> {
         };
         Ok(Some(&self.input.take_line(length)[length - value_length..]))
     }
+
+    /// Offers some of the next values, each as 16 bytes and the number of them that it takes, until
+    /// `take` declines one. Those that were taken count as read. This loop is far shorter than one
+    /// over [`Self::next_value`].
+    #[cfg(feature = "jobs")]
+    #[inline(always)]
+    pub(crate) fn offer_following(&mut self, mut take: impl FnMut(&[u8; 16], usize) -> bool) {
+        use wide::u8x16;
+
+        use crate::scan::block;
+
+        let (Some(separator), None) = (self.separator, self.first) else { return };
+        let (data, key, mut start) = (self.input.buffer.data(), self.key, 0);
+        while let Some((own, [next, onward @ ..])) = data[start..].split_at_checked(key.len())
+            && let Some(value) = block(onward, 0)
+            && let ends @ 1.. = u8x16::from_array(*value).simd_eq(u8x16::splat(b'\n')).to_bitmask()
+            && let length = ends.trailing_zeros() as usize
+            && (own == key && *next == separator)
+            && take(value, length)
+        {
+            start += key.len() + length + 2;
+        }
+        self.input.buffer.take(start);
+    }
 }
 
 #[cfg(test)]
@@ -155,8 +179,14 @@ mod tests {
             for run in pairs.chunk_by(|a, b| a.0 == b.0) {
                 let (key, mut values) = groups.next_group()?.unwrap();
                 assert_eq!(key, run[0].0);
-                for &(_, value) in run {
+                let mut rest = run.iter().map(|&(_, value)| value);
+                while let Some(value) = rest.next() {
                     assert_eq!(values.next_value()?, Some(value));
+                    #[cfg(feature = "jobs")]
+                    values.offer_following(|offered, length| {
+                        let check = || assert_eq!(Some(&offered[..length]), rest.next());
+                        random.bool().then(check).is_some()
+                    });
                 }
                 assert_eq!(values.next_value()?, None);
             }

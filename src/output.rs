@@ -63,7 +63,7 @@ fields!(f32, f64 => |float| ryu::Buffer::new().format(*float).as_bytes());
 macro_rules! tuple_fields {
     ($(($($part:ident $index:tt),+))+) => {$(
         impl<A: Field, $($part: Field),+> Field for (A, $($part),+) {
-            #[inline]
+            #[inline(always)]
             fn write_to(&self, line: &mut Vec<u8>, separator: &[u8]) {
                 self.0.write_to(line, separator);
                 $(
@@ -136,13 +136,13 @@ impl Output {
     }
 
     /// Writes `key`, the job's separator (a tab by default), `value` and a line feed.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, key: impl Field, value: impl Field) -> io::Result<()> {
         self.line((key, value))
     }
 
     /// Writes `fields` and a line feed.
-    #[inline]
+    #[inline(always)]
     pub fn line(&mut self, fields: impl Field) -> io::Result<()> {
         let separator = &self.separators[usize::from(self.reporter.reducing.get())];
         fields.write_to(&mut self.buffer, separator);

@@ -1,5 +1,6 @@
 //! Filters each record, and then adds it to the table or, for `--values`, writes it.
 
+use std::io;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use bstr::ByteSlice;
@@ -7,11 +8,10 @@ use bstr::ByteSlice;
 use super::arguments::Arguments;
 use super::convert::{FieldError, Functions, Notation};
 use super::emitter::Emitter;
-use super::fast_path::{FastPath, Packer};
-use super::packed::{self, PackedKey, Word};
+use super::fast_path::{FastPath, ShortCut};
 use super::query::Query;
 use super::sink::RecordSink;
-use super::table::{KnownKeys, SumTable};
+use super::table::SumTable;
 use super::terms::{Filter, Test};
 use crate::jobs::read::{BadRecords, Cause, Excerpt, Field, MAX_QUOTED, Split};
 use crate::jobs::value::decimal::Decimal;
@@ -275,18 +275,19 @@ impl<'a> Counting<'a> {
     /// The fast path, for a short key and a plain number. Returns None if the record needs the
     /// general path.
     #[inline(always)]
-    fn add_fast<'r>(&mut self, field: &impl Fn(usize) -> Field<'r>) -> Option<()> {
-        let (key, amount) = self.fast_path?.packer(&self.notations, &self.table)?.pack(field)?;
+    fn take_fast<'r>(
+        &mut self,
+        field: &impl Fn(usize) -> Field<'r>,
+        output: &mut Output,
+    ) -> Option<io::Result<()>> {
+        let path = self.fast_path?;
+        let packer = path.packer(&self.notations, &self.table);
+        if path.writes_values {
+            return packer.write(field, output);
+        }
+        let (key, amount) = packer.pack(field)?;
         self.table.push(key, amount);
-        Some(())
-    }
-
-    /// As [`Self::add_fast`], for `--values`.
-    #[inline(always)]
-    fn value_fast<'r>(&self, field: &impl Fn(usize) -> Field<'r>) -> Option<(Word, Decimal)> {
-        let path = self.fast_path.filter(|path| path.writes_values)?;
-        let slot = path.amount?;
-        Some((packed::of_short(field(path.key))?, self.notations[slot].plain(field(slot))?))
+        Some(Ok(()))
     }
 
     #[inline(never)]
@@ -331,12 +332,9 @@ impl RecordSink for Counting<'_> {
         source: &Excerpt,
         output: &mut Output,
     ) -> Result<ControlFlow<()>> {
-        self.was_fast = self.add_fast(&field).is_some();
+        self.was_fast = self.take_fast(&field, output).transpose()?.is_some();
         if !self.was_fast {
-            match self.value_fast(&field) {
-                Some((key, number)) => output.emit(PackedKey::first_in(&[key], 1), number)?,
-                None => self.take_any(&field, source, output)?,
-            }
+            self.take_any(&field, source, output)?;
         }
         if self.table.is_due() {
             self.apply_batch(output)?;
@@ -348,8 +346,9 @@ impl RecordSink for Counting<'_> {
     }
 
     #[inline(always)]
-    fn short_cut(&mut self) -> Option<(Packer<'_>, KnownKeys<'_>)> {
+    fn short_cut(&mut self) -> Option<ShortCut<'_>> {
         let path = self.fast_path.filter(|_| self.was_fast)?;
-        path.packer(&self.notations, &self.table).zip(self.table.known_keys())
+        let packer = path.packer(&self.notations, &self.table);
+        Some(ShortCut { packer, sums: (!path.writes_values).then_some(&mut self.table) })
     }
 }

@@ -1,13 +1,16 @@
 //! The path of a query that counts, sums or writes one field by one other field, with no filters or
 //! functions. It takes a record with a short key and a plain number.
 
+use std::io;
+
 use super::arguments::Arguments;
 use super::convert::Notation;
-use super::packed::{self, Word};
+use super::packed::{self, PackedKey, Word};
 use super::query::Query;
-use super::table::{KnownKeys, SumTable};
+use super::table::SumTable;
+use crate::Output;
 use crate::jobs::read::Field;
-use crate::jobs::read::csv::Row;
+use crate::jobs::read::csv::{Fields, Row};
 use crate::jobs::read::table::{Table, field};
 use crate::scan::with_wide_instructions;
 
@@ -31,15 +34,15 @@ impl FastPath {
         (query.filters.is_empty() && query.required.is_empty()).then_some(path)
     }
 
-    /// Returns None for a query that writes values.
+    /// `notations` has one for each slot.
     #[inline(always)]
-    pub fn packer<'a>(self, notations: &'a [Notation], table: &SumTable) -> Option<Packer<'a>> {
+    pub fn packer<'a>(self, notations: &'a [Notation], table: &SumTable) -> Packer<'a> {
         let amount = self.amount.map(|slot| (slot, &notations[slot], table.scale()));
-        (!self.writes_values).then_some(Packer { key: self.key, amount })
+        Packer { key: self.key, amount }
     }
 }
 
-/// Reads a record for the table. `key` and `amount` are indices of its fields.
+/// Reads a record for the table, or for the output. `key` and `amount` are indices of its fields.
 #[derive(Clone, Copy)]
 pub struct Packer<'a> {
     key: usize,
@@ -57,28 +60,103 @@ impl Packer<'_> {
         Some((key, packed::of_amount(number, scale)?))
     }
 
-    /// Adds the records that follow `row`, up to one that needs more than a known key's sum raised.
-    /// `columns` has the column of each index.
+    /// Writes the key and the amount, or returns None if the record needs the general path.
     #[inline(always)]
-    pub fn add_following(self, table: &Table, row: &Row, columns: &[usize], mut known: KnownKeys) {
-        let amount = self.amount.map(|(index, notation, scale)| (columns[index], notation, scale));
-        let packer = Self { key: columns[self.key], amount };
-        with_wide_instructions(
-            #[inline(always)]
-            move || {
-                table.offer_records(
-                    row,
-                    #[inline(always)]
-                    move |fields| {
-                        let packed = packer.pack(
-                            #[inline(always)]
-                            |column| field(fields, column),
-                        );
-                        let Some((key, amount)) = packed else { return false };
-                        known.add(key, amount)
-                    },
-                );
-            },
-        );
+    pub fn write<'r>(
+        self,
+        field: impl Fn(usize) -> Field<'r>,
+        output: &mut Output,
+    ) -> Option<io::Result<()>> {
+        let (key, (index, notation, _)) = (packed::of_short(field(self.key))?, self.amount?);
+        Some(output.emit(PackedKey::first_in(&[key], 1), notation.plain(field(index))?))
     }
+}
+
+/// Takes rows in a loop that is shorter than the reader's own.
+pub struct ShortCut<'a> {
+    pub packer: Packer<'a>,
+    /// None if the values are written.
+    pub sums: Option<&'a mut SumTable>,
+}
+
+impl ShortCut<'_> {
+    /// Takes some of the records that follow `row`. `columns` has the column of each index.
+    #[inline(never)]
+    pub fn take_following(
+        self,
+        table: &Table,
+        row: &Row,
+        columns: &[usize],
+        output: &mut Output,
+    ) -> io::Result<()> {
+        let Packer { key, amount } = self.packer;
+        let amount = amount.map(|(index, notation, scale)| (columns[index], notation, scale));
+        let (packer, mut written) = (Packer { key: columns[key], amount }, Ok(()));
+        let Some(sums) = self.sums else {
+            offer(
+                table,
+                row,
+                #[inline(always)]
+                |fields| {
+                    let result = packer.write(
+                        #[inline(always)]
+                        |column| field(fields, column),
+                        output,
+                    );
+                    result
+                        .is_some_and(|result| result.map_err(|error| written = Err(error)).is_ok())
+                },
+            );
+            return written;
+        };
+        match sums.known_keys() {
+            Some(mut known) => offer_packed(
+                table,
+                row,
+                packer,
+                #[inline(always)]
+                move |key, amount| known.add(key, amount),
+            ),
+            None => offer_packed(
+                table,
+                row,
+                packer,
+                #[inline(always)]
+                move |key, amount| {
+                    (!sums.is_due()).then(|| sums.push_to_batch(key, amount)).is_some()
+                },
+            ),
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn offer(table: &Table, row: &Row, take: impl FnMut(&Fields) -> bool) {
+    with_wide_instructions(
+        #[inline(always)]
+        move || table.offer_records(row, take),
+    );
+}
+
+#[inline(always)]
+fn offer_packed(
+    table: &Table,
+    row: &Row,
+    packer: Packer,
+    mut take: impl FnMut(Word, Word) -> bool,
+) {
+    offer(
+        table,
+        row,
+        #[inline(always)]
+        move |fields| {
+            let packed = packer.pack(
+                #[inline(always)]
+                |column| field(fields, column),
+            );
+            let Some((key, amount)) = packed else { return false };
+            take(key, amount)
+        },
+    );
 }

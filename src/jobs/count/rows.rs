@@ -84,9 +84,9 @@ impl Rows {
                 )?;
                 if is_plain
                     && row.has_following()
-                    && let Some((packer, known)) = sink.short_cut()
+                    && let Some(short_cut) = sink.short_cut()
                 {
-                    packer.add_following(&self.table, row, &self.columns, known);
+                    short_cut.take_following(&self.table, row, &self.columns, &mut task.output)?;
                 }
                 Ok(flow)
             },

@@ -2,8 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::fast_path::Packer;
-use super::table::KnownKeys;
+use super::fast_path::ShortCut;
 use crate::jobs::read::{Excerpt, Field};
 use crate::{Output, Result};
 
@@ -16,8 +15,8 @@ pub trait RecordSink {
         output: &mut Output,
     ) -> Result<ControlFlow<()>>;
 
-    /// A way to add the next records without [`Self::take`], if there is one at present.
-    fn short_cut(&mut self) -> Option<(Packer<'_>, KnownKeys<'_>)> {
+    /// A way to take the next records without [`Self::take`], if there is one at present.
+    fn short_cut(&mut self) -> Option<ShortCut<'_>> {
         None
     }
 }

@@ -107,9 +107,14 @@ impl SumTable {
     #[inline(always)]
     pub fn push(&mut self, key: Word, amount: Word) {
         if !self.known_keys().is_some_and(|mut known| known.add(key, amount)) {
-            self.batch.extend([key, amount]);
-            self.end_record(finish(mix(0, key, self.seeds)));
+            self.push_to_batch(key, amount);
         }
+    }
+
+    #[inline(always)]
+    pub fn push_to_batch(&mut self, key: Word, amount: Word) {
+        self.batch.extend([key, amount]);
+        self.end_record(finish(mix(0, key, self.seeds)));
     }
 
     /// A small table is in the cache, so a batch would gain nothing. Returns None for a large one.

@@ -123,6 +123,7 @@ fn the_short_way_agrees_with_the_general_one() {
     let file = format!("k,v\n{}", String::from_iter((0..20_000).map(row)));
     let output = |options| feed(&file).run(|task| map_with(task, options)).unwrap().output;
     assert!(output("--by k --sum v") == output("--by k --sum v --require k"));
+    assert!(output("--by k --values v") == output("--by k --values v --require k"));
 }
 
 #[test]

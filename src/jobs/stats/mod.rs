@@ -16,7 +16,8 @@ use crate::hint::Hinted;
 use crate::jobs::common::program;
 use crate::jobs::common::reducing::{KeyFields, explain, is_blank_line, is_combiner};
 use crate::jobs::value::decimal::{Decimal, DecimalError};
-use crate::{Field, Result, Task, quote};
+use crate::scan::with_wide_instructions;
+use crate::{Field, Result, Task, Values, quote};
 use percentiles::{Percent, Sample};
 
 const EXAMPLES: &str = "\
@@ -55,6 +56,7 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
         .into());
     }
     let (mut sample, mut percentiles) = (Sample::default(), Columns(Vec::new()));
+    let mut narrow = Vec::new();
     let mut groups = task.input.groups_by_fields(arguments.key.count(&task.config)?);
     while let Some((key, mut values)) = groups.next_group()? {
         let (mut stats, mut scale) = (Stats::default(), 0);
@@ -68,6 +70,11 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
                     stats.add(number);
                     if !arguments.percentiles.is_empty() {
                         sample.add(number);
+                    }
+                    read_narrow(&mut values, scale, &mut narrow);
+                    stats.add_narrow(&narrow, scale);
+                    if !arguments.percentiles.is_empty() {
+                        sample.add_all(&narrow, scale);
                     }
                 }
                 Err(DecimalError::NotANumber) if is_blank_line(key, value) => {}
@@ -90,6 +97,24 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
         }
     }
     Ok(())
+}
+
+/// Reads some of the next values, for as long as they are plain and fit in 64 bits at `scale`.
+fn read_narrow(values: &mut Values, scale: u32, narrow: &mut Vec<i64>) {
+    narrow.clear();
+    with_wide_instructions(
+        #[inline(always)]
+        || {
+            values.offer_following(
+                #[inline(always)]
+                |onward, length| {
+                    let number = Decimal::plain(onward, length, b'.');
+                    let number = number.and_then(|number| number.narrow_at(scale));
+                    number.map(|number| narrow.push(number.units as i64)).is_some()
+                },
+            );
+        },
+    );
 }
 
 /// Numbers that are written as fields of their own.
@@ -116,14 +141,36 @@ struct Stats {
 }
 
 impl Stats {
-    #[inline]
+    fn cover(&mut self, least: Decimal, greatest: Decimal) {
+        if self.count == 0 || least.compare(self.least).is_lt() {
+            self.least = least;
+        }
+        if self.count == 0 || greatest.compare(self.greatest).is_gt() {
+            self.greatest = greatest;
+        }
+    }
+
+    /// As [`Self::add`] for each of these numbers, which are in units of 10^-`scale`.
+    fn add_narrow(&mut self, numbers: &[i64], scale: u32) {
+        let Some(&first) = numbers.first() else { return };
+        let (mut least, mut greatest, mut sum, mut squares) = (first, first, 0, 0_i128);
+        for &number in numbers {
+            (least, greatest) = (least.min(number), greatest.max(number));
+            sum += i128::from(number);
+            squares = squares.saturating_add(i128::from(number).pow(2));
+        }
+        let scaled = |units: i128| Decimal { units, scale };
+        if squares == i128::MAX {
+            return numbers.iter().for_each(|&number| self.add(scaled(number.into())));
+        }
+        self.cover(scaled(least.into()), scaled(greatest.into()));
+        self.count += numbers.len() as u64;
+        self.sum.add(scaled(sum));
+        self.squares.add(Decimal { units: squares, scale: 2 * scale });
+    }
+
     fn add(&mut self, number: Decimal) {
-        if self.count == 0 || number.compare(self.least).is_lt() {
-            self.least = number;
-        }
-        if self.count == 0 || number.compare(self.greatest).is_gt() {
-            self.greatest = number;
-        }
+        self.cover(number, number);
         self.count += 1;
         self.sum.add(number);
         let scale = 2 * number.scale;
@@ -201,8 +248,12 @@ mod tests {
     use crate::testing::feed;
 
     fn stats(values: &[String]) -> String {
+        stats_with(&[""], values)
+    }
+
+    fn stats_with(options: &[&str], values: &[String]) -> String {
         let input = String::from_iter(values.iter().map(|value| format!("k\t{value}\n")));
-        let outcome = feed(input).run(|task| reduce(task, &clap::Parser::parse_from([""])));
+        let outcome = feed(input).run(|task| reduce(task, &clap::Parser::parse_from(options)));
         outcome.unwrap().output.to_string()
     }
 
@@ -210,6 +261,25 @@ mod tests {
     fn a_large_offset_costs_the_deviation_no_digits() {
         let values = ["1", "2", "3"].map(|last| format!("{}.00{last}", "9".repeat(30)));
         assert!(stats(&values).ends_with(".003\t1e30\t0.001\n"), "{}", stats(&values));
+    }
+
+    /// A number with an exponent takes the general path.
+    #[test]
+    fn plain_numbers_give_the_results_of_the_general_path() {
+        let mut random = fastrand::Rng::with_seed(38);
+        for _ in 0..200 {
+            let (bits, places) = (random.u32(16..60), random.u32(..19));
+            let value = |_| {
+                let scale = if random.u8(..20) == 0 { places } else { random.u32(..3) };
+                let mut text = Vec::new();
+                Decimal { units: (random.i64(..) >> bits).into(), scale }.write_to(&mut text, b"");
+                String::from_utf8(text).unwrap()
+            };
+            let plain = Vec::from_iter((0..200).map(value));
+            let general = Vec::from_iter(plain.iter().map(|value| format!("{value}e0")));
+            let options = ["", "--percentiles", "0,30,50,99"];
+            assert_eq!(stats_with(&options, &plain), stats_with(&options, &general));
+        }
     }
 
     #[test]

@@ -57,6 +57,15 @@ impl Sample {
         }
     }
 
+    /// Adds numbers that are in units of 10^-`scale`.
+    pub fn add_all(&mut self, numbers: &[i64], scale: u32) {
+        if self.wide.is_empty() && scale == self.scale {
+            self.narrow.extend_from_slice(numbers);
+        } else {
+            numbers.iter().for_each(|&units| self.add(widen(units, scale)));
+        }
+    }
+
     #[inline]
     fn add_narrow(&mut self, number: Decimal) -> Option<()> {
         if number.scale > self.scale {
