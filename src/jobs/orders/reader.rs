@@ -7,11 +7,12 @@ use bstr::BString;
 use super::amount::{self, Fault, Notation};
 use super::columns::Columns;
 use super::layout;
-use crate::jobs::read::csv::Row;
+use crate::jobs::read::csv::{Fields, Row};
 use crate::jobs::read::table::RowKind;
 use crate::jobs::read::{BadRecords, Field, Memo, ShapeMemo, Split};
 use crate::jobs::value::number::DecimalMark;
 use crate::jobs::value::time::{Hour, TimeLayout};
+use crate::scan::with_wide_instructions;
 use crate::{Progress, Result, Task, quote};
 
 /// Hadoop cuts a counter's name well before this, so the rest would only take memory.
@@ -67,6 +68,9 @@ pub fn read(task: &mut Task, options: &Options, mut each: impl FnMut(Order) -> R
                 Ok(order) => {
                     bad.accept();
                     each(order)?;
+                    if kind == RowKind::Record && row.has_following() {
+                        reader.read_following(row, &mut each)?;
+                    }
                 }
                 Err(fault) => {
                     if let Some(kind) = table.kind(row, &split)? {
@@ -102,18 +106,47 @@ struct Reader<'a> {
 impl Reader<'_> {
     #[inline(always)]
     fn order<'r>(&mut self, row: &Row<'r>, kind: RowKind) -> std::result::Result<Order<'r>, Fault> {
-        let Columns { width, student, time, item, amount } = self.columns;
+        let width = self.columns.width;
         // Empty fields at the end do not matter, since a shifted time or amount cannot be read.
         match kind {
-            RowKind::Short if row.width() < width => return Err(Fault::ShortRow),
-            RowKind::Long if row.filled_width() > width => return Err(Fault::LongRow),
-            _ => {}
+            RowKind::Short if row.width() < width => Err(Fault::ShortRow),
+            RowKind::Long if row.filled_width() > width => Err(Fault::LongRow),
+            _ => self.parse(row, row.delimiter),
         }
+    }
+
+    /// Calls `each` for some of the orders that follow `row`, in a loop that is shorter than the
+    /// table's own.
+    #[inline(never)]
+    fn read_following(&mut self, row: &Row, each: &mut impl FnMut(Order) -> Result) -> Result {
+        let (delimiter, mut outcome) = (row.delimiter, Ok(()));
+        with_wide_instructions(
+            #[inline(always)]
+            || {
+                row.offer_following(
+                    #[inline(always)]
+                    |fields| {
+                        let Ok(order) = self.parse(fields, delimiter) else { return false };
+                        each(order).map_err(|error| outcome = Err(error)).is_ok()
+                    },
+                )
+            },
+        );
+        outcome
+    }
+
+    #[inline(always)]
+    fn parse<'r>(
+        &mut self,
+        row: &Fields<'r>,
+        delimiter: u8,
+    ) -> std::result::Result<Order<'r>, Fault> {
+        let Columns { student, time, item, amount, .. } = self.columns;
         let field = |column| row.field(column).ok_or(Fault::ShortRow);
         let (time, item, amount) = (field(time)?, field(item)?, field(amount)?);
         let clock = self.time_layouts.get(time, TimeLayout::find).ok_or(Fault::Time)?;
         let hour = clock.hour(time.bytes()).ok_or(Fault::Time)?;
-        let notation = Notation { mark: self.mark, in_comma_row: row.delimiter == b',' };
+        let notation = Notation { mark: self.mark, in_comma_row: delimiter == b',' };
         let amounts = &mut self.amounts[usize::from(notation.in_comma_row)];
         let paise = amounts.get(amount, |text| amount::paise(text, notation))?;
         Ok(Order { student: student.and_then(|column| row.field(column)), hour, item, paise })
