@@ -30,8 +30,8 @@ pub struct Collector<'a> {
     partitioner: Partitioner,
 
     repeats: Option<Repeats>,
-    /// The part of the share that `repeats` may take.
-    folding_memory: usize,
+    /// The part of the share that is set aside for `repeats`. Its first trial needs next to nothing.
+    for_folding: usize,
     /// Folding starts with the next record if this is 0.
     chunks_until_trial: usize,
     plain: PlainRecords,
@@ -76,7 +76,7 @@ impl<'a> Collector<'a> {
             partitioner,
 
             repeats: None,
-            folding_memory: 0,
+            for_folding: 0,
             chunks_until_trial: 1,
             chunk: shuffle.sorter.empty_chunk(),
             // Ending the chunk just short of its size keeps the run within its huge pages. The count
@@ -112,7 +112,7 @@ impl<'a> Collector<'a> {
 
     /// Ends the output. It stays in memory if the budget has room, and otherwise spills.
     pub fn close(mut self) -> Result<MapOutput> {
-        self.stop_folding(0)?;
+        self.stop_folding()?;
         let last = self.shuffle.sorter.sort(std::mem::take(&mut self.chunk))?;
         self.wait_for_all_but(0)?;
         self.keep(last);
@@ -164,7 +164,11 @@ impl<'a> Collector<'a> {
         }
         self.chunk = self.shuffle.sorter.empty_chunk();
         (self.fold_from, self.chunks_until_trial) = (0, self.chunks_until_trial.saturating_sub(1));
-        let held = self.resident + self.folding_memory;
+        self.make_room()
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        let held = self.resident + self.for_folding;
         if !self.reservation.grow_to(held.saturating_sub(self.share)) {
             self.spill()?;
         }
@@ -227,13 +231,10 @@ impl Sink for Collector<'_> {
 impl Collector<'_> {
     fn fold(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         if self.repeats.is_none() {
-            // The tally leaves as much room for the items that it will become.
-            let room = self.share.saturating_sub(self.resident) / 2;
-            self.folding_memory = room.clamp(self.shuffle.budget.chunk / 4, MOST_FOLDING_MEMORY);
-            self.repeats = Repeats::new(value, self.folding_memory);
+            self.repeats = Repeats::new(value, self.folding_memory());
         }
         let Some(repeats) = &mut self.repeats else {
-            self.stop_folding(CHUNKS_BETWEEN_TRIALS)?;
+            self.stop_folding()?;
             return self.add(key.into(), value.into(), 1);
         };
         let (counted, verdict) = (repeats.count(key, value), repeats.judge());
@@ -245,19 +246,32 @@ impl Collector<'_> {
             self.add(key.into(), value.into(), 1)?;
         }
         match verdict {
-            Verdict::GoOn => Ok(()),
-            Verdict::Full => self.stop_folding(0),
-            Verdict::NoGain => self.stop_folding(CHUNKS_BETWEEN_TRIALS),
+            Verdict::Undecided => Ok(()),
+            Verdict::Gain { is_full } => {
+                self.for_folding = self.folding_memory();
+                self.make_room()?;
+                if is_full { self.empty_repeats() } else { Ok(()) }
+            }
+            Verdict::NoGain => self.stop_folding(),
         }
     }
 
-    /// Turns what has been folded into items. Folding starts again once `pause` chunks have ended.
-    fn stop_folding(&mut self, pause: usize) -> Result<()> {
-        if let Some(repeats) = self.repeats.take() {
-            let add = |(key, times)| self.add_repeated(key, repeats.value(), times);
-            repeats.counts().try_for_each(add)?;
-        }
-        (self.folding_memory, self.chunks_until_trial) = (0, pause);
+    fn folding_memory(&self) -> usize {
+        (self.share / 3).min(MOST_FOLDING_MEMORY)
+    }
+
+    /// Turns what has been folded into items.
+    fn empty_repeats(&mut self) -> Result<()> {
+        let Some(mut repeats) = self.repeats.take() else { return Ok(()) };
+        repeats.drain(|key, value, times| self.add_repeated(key, value, times))?;
+        self.repeats = Some(repeats);
+        Ok(())
+    }
+
+    fn stop_folding(&mut self) -> Result<()> {
+        self.empty_repeats()?;
+        (self.repeats, self.for_folding) = (None, 0);
+        self.chunks_until_trial = CHUNKS_BETWEEN_TRIALS;
         Ok(())
     }
 

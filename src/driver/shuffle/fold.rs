@@ -1,8 +1,10 @@
 //! Folds repeated records as they arrive, so that `the<TAB>1` is sorted once for a whole map.
 //!
 //! A mapper that repeats its records nearly always gives them all one value. The keys that come with
-//! that value are counted in a tally, and each becomes one item when the folding ends. A record with
+//! that value are counted in a tally, and each becomes one item when that is drained. A record with
 //! another value must first take its key's count out, which keeps the order of that key's values.
+
+use anyhow::Result;
 
 use super::bytes::agreement;
 use crate::Tally;
@@ -33,8 +35,8 @@ pub struct Repeats {
 }
 
 pub enum Verdict {
-    GoOn,
-    Full,
+    Undecided,
+    Gain { is_full: bool },
     NoGain,
 }
 
@@ -100,18 +102,21 @@ impl Repeats {
         let (length, rate) = TRIALS[self.trials.min(TRIALS.len() - 1)];
         let (unfolded, is_full) = (new_keys + self.others, self.tally.is_full());
         if unfolded < length && !is_full {
-            return Verdict::GoOn;
+            return Verdict::Undecided;
         }
         if self.counted - new_keys < unfolded / rate || self.others > self.counted / MOST_OTHERS {
             return Verdict::NoGain;
         }
         (self.trials, self.keys_before) = (self.trials + 1, self.tally.keys());
         (self.counted, self.others) = (0, 0);
-        if is_full { Verdict::Full } else { Verdict::GoOn }
+        Verdict::Gain { is_full }
     }
 
-    /// Each key, and how many of its records have been counted and not taken out.
-    pub fn counts(&self) -> impl Iterator<Item = (&[u8], u64)> {
-        self.tally.sums().map(|(key, count)| (key, count as u64))
+    /// Hands `visit` each key, the value and their count, which may be 0. The trials then start anew.
+    pub fn drain(&mut self, mut visit: impl FnMut(&[u8], &[u8], u64) -> Result<()>) -> Result<()> {
+        self.tally.sums().try_for_each(|(key, count)| visit(key, self.value(), count as u64))?;
+        self.tally.clear();
+        (self.trials, self.keys_before) = (0, 0);
+        Ok(())
     }
 }
