@@ -180,15 +180,15 @@ mod tests {
                 let (key, mut values) = groups.next_group()?.unwrap();
                 assert_eq!(key, run[0].0);
                 let mut rest = run.iter().map(|&(_, value)| value);
-                while let Some(value) = rest.next() {
-                    assert_eq!(values.next_value()?, Some(value));
+                while let Some(value) = values.next_value()? {
+                    assert_eq!(Some(value), rest.next());
                     #[cfg(feature = "jobs")]
                     values.offer_following(|offered, length| {
                         let check = || assert_eq!(Some(&offered[..length]), rest.next());
                         random.bool().then(check).is_some()
                     });
                 }
-                assert_eq!(values.next_value()?, None);
+                assert_eq!(rest.next(), None);
             }
             assert!(groups.next_group()?.is_none());
         }
