@@ -13,8 +13,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// A chunk of this size and its sort entries still fit in the processor's cache.
 const LARGEST_CHUNK: usize = 4 << 20;
 const SMALLEST_CHUNK: usize = 16 << 10;
-/// The working memory of one thread, counted in chunks. It covers the chunk itself, its entries and
-/// fold table, a batch for spilling, and the pipe buffers.
+/// The working memory of one thread, counted in chunks. It covers the chunk itself, its entries,
+/// a first trial of folding, a batch for spilling, and the pipe buffers.
 const WORKING_CHUNKS: usize = 7;
 /// A share of this size holds the output of a 128 MiB split, so that a map spills only one run.
 const LARGEST_SHARE: usize = 192 << 20;

@@ -212,6 +212,7 @@ mod tests {
                 let last = at.saturating_sub(1);
                 assert_eq!(splitters.partition_of(bucket(at)), key.0);
                 assert!(bucket(last) <= bucket(at));
+                assert!((bucket(at) as usize) < splitters.stems.len());
                 let stem = splitters.stem(bucket(at));
                 assert!(bucket(last) != bucket(at) || keys[last].1[..stem] == key.1[..stem]);
                 assert!(keys[last] != *key || bucket(last) == bucket(at));

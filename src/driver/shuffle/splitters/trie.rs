@@ -80,7 +80,7 @@ pub struct Splitters {
     pub(super) shortcuts: Option<Box<[Shortcut; 1 << SHORTCUT_BITS]>>,
     /// The first bucket of each partition.
     first_buckets: Vec<u32>,
-    stems: Vec<u32>,
+    pub(super) stems: Vec<u32>,
 }
 
 /// A node that is yet to be made: its splitters, the depth to which they agree, and their partition.
