@@ -85,7 +85,9 @@ impl Attempt<'_> {
         for piece in &split.pieces {
             self.count_bytes(builtin::INPUT, "BYTES_READ", &piece.file.location, piece.length);
         }
-        Self::check_inputs(split)?;
+        // A remote store makes this check itself when a file is opened, and each one is a round trip.
+        let mut local = split.pieces.iter().filter(|piece| piece.file.location.is_local());
+        local.try_for_each(|piece| piece.file.check_unchanged())?;
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
         let run =
             |attempt: &mut Attempt, split: &Split, sink: &mut dyn Sink, progress: ProgressFn| {
@@ -103,7 +105,8 @@ impl Attempt<'_> {
                 run(self, split, &mut collector.scrambled(order, split.order), progress)
             }
         };
-        Self::check_inputs(split)?;
+        // A file that has changed can make a task fail in any way, so this error takes precedence.
+        split.pieces.iter().try_for_each(|piece| piece.file.check_unchanged())?;
         let (read, written) = flow?;
         self.count([("MAP_INPUT_RECORDS", read), ("MAP_OUTPUT_RECORDS", written)]);
         match shuffle.zip(collector) {
@@ -122,11 +125,6 @@ impl Attempt<'_> {
         ]);
         self.properties.extend(ends.property(split, self.job.workspace)?);
         Ok(())
-    }
-
-    /// A file that has changed can make a task fail in any way, so this error takes precedence.
-    fn check_inputs(split: &Split) -> Result<()> {
-        split.pieces.iter().try_for_each(|piece| piece.file.check_unchanged())
     }
 
     fn finish_map(

@@ -18,6 +18,8 @@ use crate::driver::storage::stream::diagnostic_in;
 /// A range fails after this many tries in a row that bring no bytes.
 const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// A transfer with this much to come is far from its end.
+const MUCH_LEFT: u64 = 512 << 10;
 
 /// One version of a remote file.
 pub trait RangeSource: Send + Sync {
@@ -133,5 +135,8 @@ async fn try_transfer(
         bytes.truncate((range.end - range.start) as usize);
         range.start += bytes.len() as u64;
         outlets.iter_mut().for_each(|outlet| outlet.send(&bytes));
+        if range.end - range.start >= MUCH_LEFT {
+            runtime::expect_more();
+        }
     }
 }
