@@ -82,14 +82,14 @@ impl ReadBuffer {
         if self.end >= MAX_RECORD {
             return Err(io::Error::new(io::ErrorKind::InvalidData, RecordTooLong));
         }
-        let size = if was_full && self.bytes.len() < STREAMING_SIZE {
-            (self.bytes.len() * 4).max(FIRST_SIZE)
+        if was_full && self.bytes.len() < STREAMING_SIZE {
+            // These zeros take no memory until a read reaches them.
+            let mut larger = vec![0; (self.bytes.len() * 4).max(FIRST_SIZE)];
+            larger[..self.end].copy_from_slice(self.data());
+            self.bytes = larger;
         } else if self.bytes.len() - self.end < FIRST_SIZE / 2 {
-            self.bytes.len() + STREAMING_SIZE
-        } else {
-            return Ok(());
-        };
-        self.bytes.resize(size, 0);
+            self.bytes.resize(self.bytes.len() + STREAMING_SIZE, 0);
+        }
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Finds the columns of a file of orders.
 
+use std::rc::Rc;
+
 use bstr::{BString, ByteSlice};
 
 use super::columns::Columns;
@@ -19,11 +21,11 @@ pub fn find(task: &mut Task, split: &Split, given: Option<Columns>) -> Result<(T
     let head =
         if needs_head(task, split, expected)? { Head::read(task, split)?.ok() } else { None };
     let text = match &head {
-        Some(head) => head.text(),
-        None if split.start == 0 => task.input.fill_at_least(GLANCE)?,
-        None => &[],
+        Some(head) => head.text().clone(),
+        None if split.start == 0 => task.input.fill_at_least(GLANCE)?.into(),
+        None => Rc::default(),
     };
-    let lines = Line::first_of(text, split, Dialect::USUAL, expected.width);
+    let lines = Line::first_of(&text, split, Dialect::USUAL, expected.width);
     let titles = lines.iter().scan(0, |titles, line| {
         *titles += usize::from(!line.is_comment);
         let is_row = is_order(&line.cells, expected) || resembles_order(&line.cells);
@@ -46,8 +48,12 @@ fn needs_head(task: &mut Task, split: &Split, expected: Columns) -> Result<bool>
         return Ok(true);
     }
     let text = task.input.fill_at_least(GLANCE)?;
-    let lines =
-        Line::first_of(&text[..text.len().min(GLANCE)], split, Dialect::USUAL, expected.width);
+    let lines = Line::first_of(
+        &text[..text.len().min(GLANCE)].into(),
+        split,
+        Dialect::USUAL,
+        expected.width,
+    );
     let fits = |line: &&Line| line.width == expected.width && is_order(&line.cells, expected);
     Ok(lines
         .first()

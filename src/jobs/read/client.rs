@@ -1,7 +1,8 @@
 //! Runs `hadoop fs`, which is how a task on a cluster reads more of its file than its split.
 
 use std::env;
-use std::io::Read;
+use std::io::{PipeReader, Read};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -20,7 +21,7 @@ const SMALL_JVM: &str = "-Xms16m -Xmx128m -Xss512k -XX:+IgnoreUnrecognizedVMOpti
 pub fn read<T>(
     words: &[&str],
     uri: &str,
-    read: impl FnOnce(&mut dyn Read) -> Result<T>,
+    read: impl FnOnce(Box<dyn Read>) -> Result<T>,
 ) -> Result<T> {
     let mut child = command()
         .args(words)
@@ -28,13 +29,14 @@ pub fn read<T>(
         .spawn()
         .map_err(|error| format!("hadoop is not under HADOOP_HOME or on PATH ({error})"))?;
     let pipes = child.stdout.take().zip(child.stderr.take());
-    let (mut stdout, mut stderr) = pipes.ok_or("cannot read the output of hadoop")?;
+    let (stdout, mut stderr) = pipes.ok_or("cannot read the output of hadoop")?;
+    let mut stdout = PipeReader::from(OwnedFd::from(stdout));
     let errors = std::thread::Builder::new().spawn(move || {
         let mut text = Vec::new();
         stderr.read_to_end(&mut text).map(|_| text)
     });
     let errors = errors.map_err(|error| format!("cannot start a thread ({error})"))?;
-    let value = read(&mut stdout);
+    let value = read(Box::new(stdout.try_clone()?));
     if stdout.read(&mut [0])? > 0 {
         child.kill()?;
         child.wait()?;

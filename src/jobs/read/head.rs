@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
+use std::rc::Rc;
 
 use bstr::ByteSlice;
 use bzip2::read::MultiBzDecoder;
@@ -18,7 +19,7 @@ use crate::{Config, Input, Result, Task};
 const SIZE: usize = LONGEST_RECORD;
 
 /// Up to 1 MiB, as a task sees it: with no byte-order mark, and a line feed after each line.
-pub struct Head(Vec<u8>);
+pub struct Head(Rc<[u8]>);
 
 impl Head {
     /// Takes the head from the task's input, without consuming it, if the split holds all of it.
@@ -46,7 +47,7 @@ impl Head {
             Some(most) => most.rfind_byte(b'\n').filter(|&at| at > SIZE / 2).unwrap_or(SIZE),
             None => text.len(),
         };
-        Ok(Self(text[..length].to_vec()))
+        Ok(Self(text[..length].into()))
     }
 
     /// Whether the task's first line starts with the file's first line. They may differ at the end,
@@ -59,32 +60,30 @@ impl Head {
     /// Opens the input file, whatever the task has read of it.
     pub fn open(config: &Config) -> Result<Self> {
         if let Some(folder) = config.get(FOLDER) {
-            return Self::of_text(&mut File::open(Path::new(folder).join(HEAD))?);
+            return Self::of_text(File::open(Path::new(folder).join(HEAD))?);
         }
         let uri = config.input_file().ok_or("the job does not name it")?;
         // Of the codecs, only bzip2 lets a file be cut into splits.
-        let decode = |stored: &mut dyn Read| match uri.to_ascii_lowercase().ends_with(".bz2") {
-            true => Self::of_text(&mut MultiBzDecoder::new(stored)),
+        let decode = |stored: Box<dyn Read>| match uri.to_ascii_lowercase().ends_with(".bz2") {
+            true => Self::of_text(MultiBzDecoder::new(stored)),
             false => Self::of_text(stored),
         };
         // `-text` takes any file that starts with `Obj` or `SEQ` for Avro or a SequenceFile, so it
         // is only for the files that `-cat` cannot give as text.
         let as_text = || client::read(&["-text"], uri, Self::of_text);
         let head = match uri.strip_prefix("file:") {
-            Some(path) => decode(&mut File::open(path)?)?,
+            Some(path) => decode(Box::new(File::open(path)?))?,
             None if is_unsplittable(uri) => return as_text(),
             None => client::read(&["-cat"], uri, decode)?,
         };
         if head.0.starts_with(b"SEQ\x06") { as_text() } else { Ok(head) }
     }
 
-    fn of_text(text: &mut dyn Read) -> Result<Self> {
-        let mut stored = Vec::new();
-        text.take(HEAD_SIZE).read_to_end(&mut stored)?;
-        Ok(Self::of(&mut Task::aside(Cursor::new(stored)).input)?)
+    fn of_text(text: impl Read + 'static) -> Result<Self> {
+        Ok(Self::of(&mut Task::aside(text.take(HEAD_SIZE)).input)?)
     }
 
-    pub fn text(&self) -> &[u8] {
+    pub fn text(&self) -> &Rc<[u8]> {
         &self.0
     }
 

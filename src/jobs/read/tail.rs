@@ -22,7 +22,7 @@ pub struct Tail(Vec<u8>);
 impl Tail {
     /// An error says why the tail cannot be read, in words that can follow a colon.
     pub fn read(config: &Config) -> Result<Self> {
-        let read_rest = |from: &mut dyn Read| {
+        let read_rest = |mut from: Box<dyn Read>| {
             let mut bytes = Vec::new();
             from.read_to_end(&mut bytes)?;
             Ok(Self(bytes))
@@ -31,7 +31,7 @@ impl Tail {
             Place::Copied(folder) => Ok(Self(fs::read(folder.join(TAIL))?)),
             Place::Local(mut file) => {
                 file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_SIZE)))?;
-                read_rest(&mut file.take(TAIL_SIZE))
+                read_rest(Box::new(file.take(TAIL_SIZE)))
             }
             Place::Remote(uri) => client::read(&["-tail"], uri, read_rest),
         }
@@ -39,9 +39,9 @@ impl Tail {
 
     /// The length of the task's input file in bytes. It fails where [`read`](Self::read) does.
     pub fn file_length(config: &Config) -> Result<u64> {
-        let parse = |text: &mut dyn Read| Ok(io::read_to_string(text)?.trim().parse()?);
+        let parse = |text: Box<dyn Read>| Ok(io::read_to_string(text)?.trim().parse()?);
         match Place::of(config)? {
-            Place::Copied(folder) => parse(&mut File::open(folder.join(LENGTH))?),
+            Place::Copied(folder) => parse(Box::new(File::open(folder.join(LENGTH))?)),
             Place::Local(file) => Ok(file.metadata()?.len()),
             Place::Remote(uri) => client::read(&["-stat", "%b"], uri, parse),
         }

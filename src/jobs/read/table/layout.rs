@@ -60,7 +60,7 @@ impl Layout {
         options: &TableOptions,
         fields: &[&str],
     ) -> Result<Option<Self>> {
-        let text = head.map(Head::text).unwrap_or_default();
+        let text = &head.map(Head::text).cloned().unwrap_or_default();
         let given = Vec::from_iter(options.columns.iter().map(|name| name.trim()));
         let asked = fields.iter().copied().filter(|field| field.parse::<usize>().is_err());
         let sought = if given.is_empty() { Vec::from_iter(asked) } else { given.clone() };

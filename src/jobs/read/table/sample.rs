@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::ops::ControlFlow::{Break, Continue};
+use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
 
@@ -39,11 +40,11 @@ impl Line {
     }
 
     /// The first rows of `text`, without its comments. `width` is as for [`csv::read`].
-    pub fn first_of(text: &[u8], split: &Split, dialect: Dialect, width: usize) -> Vec<Self> {
+    pub fn first_of(text: &Rc<[u8]>, split: &Split, dialect: Dialect, width: usize) -> Vec<Self> {
         let (mut lines, mut follows_blank, mut rows) = (Vec::new(), false, 0);
         // The framework may have dropped a byte-order mark, and a carriage return on each line.
         let mut next_start = 3;
-        let mut input = Task::aside(Cursor::new(text.to_vec())).input;
+        let mut input = Task::aside(Cursor::new(text.clone())).input;
         // An error in the sample is ignored here. The task whose split contains it reports it.
         let _ = csv::read(&mut input, &split.whole(), dialect, width, |row| {
             let cells = Vec::from_iter(row.cells().take(row.filled_width()).map(BString::from));
@@ -86,7 +87,7 @@ pub struct Sample {
 
 impl Sample {
     pub fn best(
-        text: &[u8],
+        text: &Rc<[u8]>,
         split: &Split,
         options: &TableOptions,
         sought: &[&str],
@@ -114,7 +115,7 @@ impl Sample {
         }
     }
 
-    fn new(text: &[u8], split: &Split, separator: u8, quotes: Quotes, sought: &[&str]) -> Self {
+    fn new(text: &Rc<[u8]>, split: &Split, separator: u8, quotes: Quotes, sought: &[&str]) -> Self {
         let lines = Line::first_of(text, split, Dialect { delimiters: &[separator], quotes }, 0);
         let (width, count) = commonest(lines.iter().map(|line| line.width));
         let named = line_with_names(&lines, sought);
