@@ -281,7 +281,11 @@ impl<'a> Attempt<'a> {
 
     /// Removes whatever is left of the attempt.
     pub fn end(mut self, state: State, failure: Option<Diagnostic>) -> AttemptStats {
-        remove(&self.private_folder());
+        match self.selection {
+            // A search runs the attempt again under the same name.
+            Some(_) => remove(&self.private_folder()),
+            None => self.job.supervisor.remove_soon(&self.private_folder()),
+        }
         self.job.committer.clean_up_attempt(&self.id.to_string());
         let peak = match self.id.task.name.phase {
             Phase::Map => "MAP_PHYSICAL_MEMORY_BYTES_MAX",

@@ -1,6 +1,7 @@
 //! The mappers and reducers that are installed beside the driver.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 pub const BUNDLED: [&str; 9] = [
     "wordcount-map",
@@ -19,8 +20,9 @@ pub const HEAD_READERS: [&str; 3] = ["count-map", "orders-map", "badges-map"];
 
 /// The path of the bundled task called `name` or `./name`, if it is installed.
 pub fn bundled_task(name: &str) -> Option<PathBuf> {
-    let name = BUNDLED.into_iter().find(|task| *task == name.trim_start_matches("./"))?;
     // pipx and uv install a link to the driver, which macOS does not resolve by itself.
-    let driver = std::env::current_exe().ok()?.canonicalize().ok()?;
-    Some(driver.with_file_name(name)).filter(|path| path.is_file())
+    static DRIVER: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| std::env::current_exe().ok()?.canonicalize().ok());
+    let name = BUNDLED.into_iter().find(|task| *task == name.trim_start_matches("./"))?;
+    Some(DRIVER.as_ref()?.with_file_name(name)).filter(|path| path.is_file())
 }

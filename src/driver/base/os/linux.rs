@@ -129,12 +129,25 @@ pub fn is_busy(pid: Pid) -> bool {
     })
 }
 
-/// The processes whose ids are above `after`. The listing is lazy, so it includes any that
-/// start while it is read.
-pub fn processes(after: i32) -> impl Iterator<Item = Pid> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| parse_pid(entry.file_name().as_encoded_bytes()));
-    pids.filter(move |pid| pid.as_raw_pid() > after)
+/// The processes whose ids are above `after`, and perhaps their threads. The listing is lazy, so it
+/// includes any that start while it is read.
+pub fn processes(after: i32) -> Box<dyn Iterator<Item = Pid>> {
+    if after == 0 {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        return Box::new(
+            entries.filter_map(|entry| parse_pid(entry.file_name().as_encoded_bytes())),
+        );
+    }
+    // Trying the few recent ids is quicker than listing all the older processes too.
+    let mut latest = after;
+    let is_assigned = move |&id: &i32| {
+        if id > latest {
+            latest = latest_pid().map_or(0, Pid::as_raw_pid);
+        }
+        id <= latest
+    };
+    let recent = (after + 1..).take_while(is_assigned).filter_map(Pid::from_raw);
+    Box::new(recent.filter(|&pid| rustix::process::test_kill_process(pid).is_ok()))
 }
 
 /// The process id that the kernel assigned most recently.

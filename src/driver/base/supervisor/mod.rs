@@ -31,6 +31,7 @@ use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 pub use self::lease::Lease;
 use self::mark::Mark;
 pub use self::processes::{kill_tasks, task_processes};
+use self::removal::Sweeper;
 pub use self::removal::remove;
 use self::watchdog::{ENDED, LEASE, MARK, PATH, STARTED, WORKSPACE};
 pub use self::watchdog::{WATCHDOG_ARGUMENT, watch};
@@ -68,6 +69,7 @@ pub struct Supervisor {
     messages: PipeWriter,
     /// What to remove when the job ends.
     paths: Mutex<Vec<PathBuf>>,
+    sweeper: OnceLock<Option<Sweeper>>,
     workspace: OnceLock<PathBuf>,
     /// Set when the first task starts, so that a command that runs no tasks marks nothing.
     mark: OnceLock<Option<Mark>>,
@@ -97,6 +99,7 @@ impl Supervisor {
             watchdog,
             messages,
             paths: Mutex::default(),
+            sweeper: OnceLock::new(),
             workspace: OnceLock::new(),
             mark: OnceLock::new(),
             leases: Mutex::default(),
@@ -143,6 +146,15 @@ impl Supervisor {
         self.send(PATH, path.as_os_str().as_bytes());
         if let Ok(mut paths) = self.paths.lock() {
             paths.push(path.to_owned());
+        }
+    }
+
+    /// Removes a folder, in the background if it can. Its name must not be used again, and it must
+    /// be, or lie in, one that is removed when the job ends.
+    pub fn remove_soon(&self, folder: &Path) {
+        let sweeper = self.sweeper.get_or_init(|| Sweeper::start().ok());
+        if !sweeper.as_ref().is_some_and(|sweeper| sweeper.takes(folder)) {
+            remove(folder);
         }
     }
 
@@ -201,6 +213,7 @@ impl Drop for Supervisor {
             kill_tasks(workspace, mark, if ids_ascend { first } else { 0 });
         }
         self.leases.get_mut().into_iter().for_each(Vec::clear);
+        self.sweeper.take().flatten().into_iter().for_each(Sweeper::finish);
         self.paths.get_mut().into_iter().flatten().for_each(|path| remove(path));
         let _ = self.watchdog.kill().and_then(|()| self.watchdog.wait());
     }

@@ -4,7 +4,43 @@ use std::fs::{
     Permissions, {self},
 };
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use anyhow::Result;
+
+use crate::driver::base::threads;
+
+/// No more folders than this wait for the sweeper, so they cannot fill the disk.
+const MOST_WAITING: usize = 2;
+
+/// A thread that removes folders while the job goes on. Removing even an empty one can wait for the disk.
+pub struct Sweeper {
+    folders: SyncSender<PathBuf>,
+    thread: JoinHandle<Result<()>>,
+}
+
+impl Sweeper {
+    pub fn start() -> Result<Self> {
+        let (folders, waiting) = sync_channel::<PathBuf>(MOST_WAITING);
+        let thread = threads::spawn(move || {
+            waiting.iter().for_each(|folder| remove(&folder));
+            Ok(())
+        })?;
+        Ok(Self { folders, thread })
+    }
+
+    /// Says whether it will remove `folder`. It declines if it is behind.
+    pub fn takes(&self, folder: &Path) -> bool {
+        self.folders.try_send(folder.to_owned()).is_ok()
+    }
+
+    pub fn finish(self) {
+        drop(self.folders);
+        let _ = self.thread.join();
+    }
+}
 
 /// Removes a folder or a link, as far as it can. A task may have made its folders read-only.
 pub fn remove(path: &Path) {

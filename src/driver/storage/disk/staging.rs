@@ -95,6 +95,17 @@ impl<'a> Staging<'a> {
         self.folder.join(ATTEMPTS).join(attempt)
     }
 
+    /// The attempts' folders are moved out first, so that the sync need not wait for their removal.
+    fn remove_attempts(&self) {
+        let (attempts, aside) =
+            (self.folder.join("_temporary"), self.folder.with_added_extension("tmp"));
+        self.supervisor.remove_at_end(&aside);
+        match fs::rename(&attempts, &aside) {
+            Ok(()) => self.supervisor.remove_soon(&aside),
+            Err(_) => remove(&attempts),
+        }
+    }
+
     /// An earlier output changes places with the staging folder, and is removed in its stead.
     fn rename(&self, check_replaceable: &dyn Fn() -> Result<()>) -> Result<()> {
         match os::rename_new(&self.folder, &self.output) {
@@ -138,7 +149,7 @@ impl Committer for Staging<'_> {
         marks_success: bool,
         check_replaceable: &dyn Fn() -> Result<()>,
     ) -> Result<()> {
-        remove(&self.folder.join("_temporary"));
+        self.remove_attempts();
         if marks_success {
             File::create(self.folder.join("_SUCCESS")).context("cannot write _SUCCESS")?;
         }

@@ -57,18 +57,19 @@ impl Launch<'_> {
     ) -> Result<T> {
         let [(input, to_input), (output, to_output), (errors, to_errors)] =
             [self.pipe()?, self.pipe()?, self.pipe()?];
-        let mut child = self.spawn([input.as_fd(), to_output.as_fd(), to_errors.as_fd()])?;
-        drop((to_output, to_errors));
-        let pid = Pid::from_child(&child);
-        let (group, feeding) = (self.supervisor.adopt(pid), Feeding::default());
+        let feeding = Feeding::default();
         std::thread::scope(|scope| {
-            let feeder = threads::spawn_in(scope, || feed(&mut Stdin::new(to_input, &feeding)?));
+            // The feeder gets its first records ready while the child starts.
+            let feeder = threads::spawn_in(scope, || feed(&mut Stdin::new(to_input, &feeding)?))?;
+            // Whatever goes wrong, the feeder must be released and the child reaped.
+            let pipes = [input.as_fd(), to_output.as_fd(), to_errors.as_fd()];
+            let mut child = threads::catch_panic(|| self.spawn(pipes))
+                .inspect_err(|_| drop(self.empty_input(&input, &feeding, false)))?;
+            drop((to_output, to_errors));
+            let pid = Pid::from_child(&child);
+            let group = self.supervisor.adopt(pid);
             let mut monitor = Monitor::new(self, pid, &input, &feeding);
-            // Whatever goes wrong, the child must be reaped and the feeder released.
             let served = threads::catch_panic(|| {
-                if feeder.is_err() {
-                    return Ok(());
-                }
                 serve([output, errors], drains, &mut monitor).and_then(|()| wait(pid, &mut monitor))
             });
             // The child is not yet reaped, so its process group id cannot have been reused.
@@ -79,7 +80,7 @@ impl Launch<'_> {
             }
             let ended = self.reap(child, &monitor);
             let unread = self.empty_input(&input, &feeding, served.is_ok() && ended.is_ok());
-            let fed = threads::outcome(feeder?.join());
+            let fed = threads::outcome(feeder.join());
             served?;
             if fed.as_ref().is_err_and(|error| !error.is::<Stopped>()) {
                 return fed;
