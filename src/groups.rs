@@ -135,12 +135,16 @@ impl Values<'_> {
         Ok(Some(&self.input.take_line(length)[length - value_length..]))
     }
 
-    /// Offers some of the next values, each as 16 bytes and the number of them that it takes, until
-    /// `take` declines one. Those that were taken count as read. This loop is far shorter than one
-    /// over [`Self::next_value`].
+    /// Offers some of the next values that start with `mark`, until `take` declines one. It gets the
+    /// 16 bytes after the mark, and the number of them that the value takes. Those that were taken
+    /// count as read. This loop is far shorter than one over [`Self::next_value`].
     #[cfg(feature = "jobs")]
     #[inline(always)]
-    pub(crate) fn offer_following(&mut self, mut take: impl FnMut(&[u8; 16], usize) -> bool) {
+    pub(crate) fn offer_following(
+        &mut self,
+        mark: &[u8],
+        mut take: impl FnMut(&[u8; 16], usize) -> bool,
+    ) {
         use wide::u8x16;
 
         use crate::scan::block;
@@ -148,13 +152,13 @@ impl Values<'_> {
         let (Some(separator), None) = (self.separator, self.first) else { return };
         let (data, key, mut start) = (self.input.buffer.data(), self.key, 0);
         while let Some((own, [next, onward @ ..])) = data[start..].split_at_checked(key.len())
-            && let Some(value) = block(onward, 0)
+            && let Some(value) = block(onward, mark.len())
             && let ends @ 1.. = u8x16::from_array(*value).simd_eq(u8x16::splat(b'\n')).to_bitmask()
             && let length = ends.trailing_zeros() as usize
-            && (own == key && *next == separator)
+            && (own == key && *next == separator && onward.starts_with(mark))
             && take(value, length)
         {
-            start += key.len() + length + 2;
+            start += key.len() + mark.len() + length + 2;
         }
         self.input.buffer.take(start);
     }
@@ -183,10 +187,15 @@ mod tests {
                 while let Some(value) = values.next_value()? {
                     assert_eq!(Some(value), rest.next());
                     #[cfg(feature = "jobs")]
-                    values.offer_following(|offered, length| {
-                        let check = || assert_eq!(Some(&offered[..length]), rest.next());
-                        random.bool().then(check).is_some()
-                    });
+                    for mark in [&b"a"[..], b""] {
+                        values.offer_following(mark, |offered, length| {
+                            let whole = [mark, &offered[..length]].concat();
+                            random
+                                .bool()
+                                .then(|| assert_eq!(Some(&whole[..]), rest.next()))
+                                .is_some()
+                        });
+                    }
                 }
                 assert_eq!(rest.next(), None);
             }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::bytes::{Window, window_mut};
 use super::item::{self, Item, Short};
-use super::sort::{Entry, Sorter, fetch_ahead, start_of};
+use super::sort::{Entry, Sorter, fetch_ahead, mark_repeats, start_of};
 use crate::scan::with_wide_instructions;
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub struct Batch {
     /// Whether an item is longer than a chunk. The budget has no room for such a batch, so it is
     /// not gathered, no other is made while it lives, and its memory is not kept for reuse.
     pub has_long_item: bool,
+    /// Whether all the items are known to tie, as they do within a key of many records.
+    pub has_one_order: bool,
 }
 
 impl Batch {
@@ -34,6 +36,7 @@ impl Batch {
         }
         self.entries.clear();
         self.buckets.clear();
+        self.has_one_order = false;
         self.gathered.length = 0;
     }
 
@@ -45,6 +48,9 @@ impl Batch {
     }
 
     pub fn sort(&mut self) {
+        if self.has_one_order {
+            return mark_repeats(&mut self.entries);
+        }
         let mut start = 0;
         for (end, stem) in self.buckets.drain(..).chain([(self.entries.len(), 0)]) {
             let bucket = std::mem::replace(&mut start, end)..end;

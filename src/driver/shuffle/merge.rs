@@ -230,12 +230,19 @@ impl<'a> Merge<'a> {
                 batch.buckets.push((batch.entries.len(), bucket.stem.into()));
             }
         }
+        let first = self.next_order().map(<[u8]>::to_vec);
         while batch.bytes.len() + size_of_val(&batch.entries[..]) < self.chunk / 2
             && !self.heads.is_empty()
         {
             self.round(batch)?;
         }
+        batch.has_one_order = first.is_some_and(|first| self.next_order() == Some(&first));
         Ok(!batch.entries.is_empty())
+    }
+
+    /// The order of the item that the next round starts with, unless that is long.
+    fn next_order(&self) -> Option<&[u8]> {
+        self.heads.peek().map(|head| &head.0.order[..]).filter(|order| order.len() < COPIED_ORDER)
     }
 
     fn take_all(&self, bytes: &[Range<u64>], batch: &mut Batch) {

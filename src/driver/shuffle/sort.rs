@@ -50,7 +50,7 @@ pub fn is_repeat(entry: Entry) -> bool {
 }
 
 #[inline(always)]
-fn mark_repeats(equal: &mut [Entry]) {
+pub fn mark_repeats(equal: &mut [Entry]) {
     equal.iter_mut().skip(1).for_each(|entry| *entry |= Entry::from(REPEAT) << 32);
 }
 

@@ -1,6 +1,5 @@
 //! Filters each record, and then adds it to the table or, for `--values`, writes it.
 
-use std::io;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use bstr::ByteSlice;
@@ -70,7 +69,7 @@ impl<'a> Counting<'a> {
         notations: Vec<Notation<'a>>,
         stops: bool,
     ) -> Result<Self> {
-        let counts = arguments.count || query.amounts.is_empty();
+        let counts = arguments.count || query.amounts.is_empty() && query.distinct.is_none();
         let missing = task.counter_group("Missing fields");
         query.required.iter().try_for_each(|&slot| missing.add(query.fields[slot], 0))?;
         Ok(Self {
@@ -272,24 +271,6 @@ impl<'a> Counting<'a> {
         if self.table.is_full() { self.emitter.drain(&mut self.table, output) } else { Ok(()) }
     }
 
-    /// The fast path, for a short key and a plain number. Returns None if the record needs the
-    /// general path.
-    #[inline(always)]
-    fn take_fast<'r>(
-        &mut self,
-        field: &impl Fn(usize) -> Field<'r>,
-        output: &mut Output,
-    ) -> Option<io::Result<()>> {
-        let path = self.fast_path?;
-        let packer = path.packer(&self.notations, &self.table);
-        if path.writes_values {
-            return packer.write(field, output);
-        }
-        let (key, amount) = packer.pack(field)?;
-        self.table.push(key, amount);
-        Some(Ok(()))
-    }
-
     #[inline(never)]
     fn take_any<'r>(
         &mut self,
@@ -332,7 +313,10 @@ impl RecordSink for Counting<'_> {
         source: &Excerpt,
         output: &mut Output,
     ) -> Result<ControlFlow<()>> {
-        self.was_fast = self.take_fast(&field, output).transpose()?.is_some();
+        self.was_fast = match self.fast_path {
+            Some(path) => path.short_cut(&self.notations, &mut self.table).take(&field, output)?,
+            None => false,
+        };
         if !self.was_fast {
             self.take_any(&field, source, output)?;
         }
@@ -348,7 +332,6 @@ impl RecordSink for Counting<'_> {
     #[inline(always)]
     fn short_cut(&mut self) -> Option<ShortCut<'_>> {
         let path = self.fast_path.filter(|_| self.was_fast)?;
-        let packer = path.packer(&self.notations, &self.table);
-        Some(ShortCut { packer, sums: (!path.writes_values).then_some(&mut self.table) })
+        Some(path.short_cut(&self.notations, &mut self.table))
     }
 }

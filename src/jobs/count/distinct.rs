@@ -13,19 +13,15 @@ use crate::jobs::common::reducing::DISTINCT;
 pub struct DistinctRecords {
     /// How many parts the key has without the value.
     key_parts: usize,
-    /// The table always has a column, but it is written only if it was asked for.
-    has_sums: bool,
 }
 
 impl DistinctRecords {
     pub fn new(arguments: &Arguments) -> Option<Self> {
-        arguments.distinct.as_ref().map(|_| Self {
-            key_parts: arguments.by.len().max(1),
-            has_sums: arguments.count || !arguments.sum.is_empty(),
-        })
+        arguments.distinct.as_ref().map(|_| Self { key_parts: arguments.by.len().max(1) })
     }
 
     /// Cuts an entry of the table into the key and the value of a record.
+    #[inline(always)]
     pub fn of_entry<'a>(
         self,
         entry: PackedKey<'a>,
@@ -33,17 +29,18 @@ impl DistinctRecords {
     ) -> (PackedKey<'a>, impl Field) {
         let key = PackedKey::first_in(entry.words, self.key_parts);
         let value = PackedKey::first_in(&entry.words[key.words.len()..], 1);
-        (key, Marked(value, self.has_sums.then_some(sums)))
+        (key, Marked(value, sums))
     }
 }
 
-struct Marked<'a>(PackedKey<'a>, Option<PackedSums<'a>>);
+struct Marked<'a>(PackedKey<'a>, PackedSums<'a>);
 
 impl Field for Marked<'_> {
+    #[inline(always)]
     fn write_to(&self, line: &mut Vec<u8>, separator: &[u8]) {
         line.extend_from_slice(DISTINCT);
         self.0.write_to(line, separator);
-        if let Some(sums) = &self.1 {
+        if let sums @ PackedSums([_, ..]) = &self.1 {
             line.push(b'\t');
             sums.write_to(line, separator);
         }

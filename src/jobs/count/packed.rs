@@ -112,6 +112,7 @@ impl crate::Field for PackedKey<'_> {
                 line.extend_from_slice(bytes);
                 line.truncate(line.len() - bytes.len() + length);
             } else {
+                std::hint::cold_path();
                 for &byte in &bytes[..length] {
                     line.extend((byte == b'|' && self.is_joined).then_some(b'\\'));
                     Escaped([byte]).write_to(line, b"");

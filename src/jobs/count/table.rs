@@ -103,25 +103,28 @@ impl SumTable {
         self.end_record(finish(hash));
     }
 
-    /// Adds a record of a short key and one sum, while nothing else is staged.
+    /// Adds a record of short parts and at most one sum, while nothing else is staged.
     #[inline(always)]
-    pub fn push(&mut self, key: Word, amount: Word) {
+    pub fn push<const PARTS: usize>(&mut self, key: [Word; PARTS], amount: Word) {
         if !self.known_keys().is_some_and(|mut known| known.add(key, amount)) {
             self.push_to_batch(key, amount);
         }
     }
 
     #[inline(always)]
-    pub fn push_to_batch(&mut self, key: Word, amount: Word) {
-        self.batch.extend([key, amount]);
-        self.end_record(finish(mix(0, key, self.seeds)));
+    pub fn push_to_batch<const PARTS: usize>(&mut self, key: [Word; PARTS], amount: Word) {
+        self.batch.extend(key);
+        if has_sum::<PARTS>(self.columns) {
+            self.batch.push(amount);
+        }
+        self.end_record(hash_of(key, self.seeds));
     }
 
     /// A small table is in the cache, so a batch would gain nothing. Returns None for a large one.
     #[inline(always)]
     pub fn known_keys(&mut self) -> Option<KnownKeys<'_>> {
-        let Self { slots, entries, seeds, keys, .. } = self;
-        (*keys <= FEW_SLOTS / 2).then(|| KnownKeys { slots, entries, seeds: *seeds })
+        let Self { ref slots, ref mut entries, seeds, keys, columns, .. } = *self;
+        (keys <= FEW_SLOTS / 2).then(|| KnownKeys { slots, entries, seeds, columns })
     }
 
     /// The scale at which the first amount adds as an integer.
@@ -202,11 +205,12 @@ impl SumTable {
         let mut writer = BatchWriter { slots, entries, keys: self.keys, used: self.used };
         let mut start = 0;
         for &Pending { hash, end } in &self.records {
-            match &self.batch[start..end as usize] {
-                // The common two-word record has its own arm, so that the compiler unrolls its
-                // loops.
-                record @ [_, _] => writer.add(hash, record, 1),
-                record => writer.add(hash, record, self.columns),
+            // The common shapes have their own arms, so that the compiler unrolls their loops.
+            match (&self.batch[start..end as usize], self.columns) {
+                (record @ [_, _], 1) => writer.add(hash, record, 1),
+                (record @ [_, _], 0) => writer.add(hash, record, 0),
+                (record @ [_, _, _], 1) => writer.add(hash, record, 1),
+                (record, columns) => writer.add(hash, record, columns),
             }
             start = end as usize;
         }
@@ -249,24 +253,32 @@ impl SumTable {
     }
 }
 
-/// Adds records of a short key and one sum straight to a table.
+/// Adds records of short parts and at most one sum straight to a table.
 pub struct KnownKeys<'a> {
     slots: &'a [Slot],
     entries: &'a mut [Word],
     seeds: [u64; 2],
+    columns: usize,
 }
 
 impl KnownKeys<'_> {
     /// Returns false, and changes nothing, unless the key is in its first slot and the sum fits.
     #[inline(always)]
-    pub fn add(&mut self, key: Word, amount: Word) -> bool {
-        if let [_, start @ (1..)] = self.slots[home(self.slots, finish(mix(0, key, self.seeds)))]
-            && let [known, sum, ..] = &mut self.entries[start as usize..]
+    pub fn add<const PARTS: usize>(&mut self, key: [Word; PARTS], amount: Word) -> bool {
+        if let [_, start @ (1..)] = self.slots[home(self.slots, hash_of(key, self.seeds))]
+            && let Some([known @ .., sum]) =
+                self.entries.get_mut(start as usize..start as usize + PARTS + 1)
         {
-            return *known == key && packed::add(sum, amount);
+            return *known == key && (!has_sum::<PARTS>(self.columns) || packed::add(sum, amount));
         }
         false
     }
+}
+
+/// Only a key that ends in a distinct value can do without a sum.
+#[inline(always)]
+fn has_sum<const PARTS: usize>(columns: usize) -> bool {
+    PARTS == 1 || columns > 0
 }
 
 #[inline(always)]
@@ -277,6 +289,11 @@ fn home(slots: &[Slot], hash: u32) -> usize {
 #[inline(always)]
 fn after(slots: &[Slot], at: usize) -> usize {
     (at + 1) & (slots.len() - 1)
+}
+
+#[inline(always)]
+fn hash_of<const PARTS: usize>(key: [Word; PARTS], seeds: [u64; 2]) -> u32 {
+    finish(key.into_iter().fold(0, |hash, word| mix(hash, word, seeds)))
 }
 
 #[inline(always)]

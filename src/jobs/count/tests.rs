@@ -118,12 +118,23 @@ fn the_short_way_agrees_with_the_general_one() {
             units: random.i128(-999..1 << 40) >> random.u32(..40),
             scale: random.u32(..5),
         };
-        format!("{key},{}\n", written(amount))
+        let other = "o".repeat(random.usize(..2) * random.usize(..18));
+        format!("{key},{other},{}\n", written(amount))
     };
-    let file = format!("k,v\n{}", String::from_iter((0..20_000).map(row)));
-    let output = |options| feed(&file).run(|task| map_with(task, options)).unwrap().output;
-    assert!(output("--by k --sum v") == output("--by k --sum v --require k"));
-    assert!(output("--by k --values v") == output("--by k --values v --require k"));
+    let file = format!("k,o,v\n{}", String::from_iter((0..20_000).map(row)));
+    let output = |options: &str| feed(&file).run(|task| map_with(task, options)).unwrap().output;
+    for options in [
+        "--by k --sum v",
+        "--by k --values v",
+        "--by o --by k",
+        "--by o --by o --sum v",
+        "--by o --distinct k",
+        "--by o --distinct o",
+        "--by k --distinct o --count",
+        "--by o --distinct k --sum v",
+    ] {
+        assert!(output(options) == output(&format!("{options} --require k")), "{options}");
+    }
 }
 
 #[test]

@@ -119,20 +119,19 @@ impl Reader<'_> {
     /// table's own.
     #[inline(never)]
     fn read_following(&mut self, row: &Row, each: &mut impl FnMut(Order) -> Result) -> Result {
-        let (delimiter, mut outcome) = (row.delimiter, Ok(()));
+        let delimiter = row.delimiter;
         with_wide_instructions(
             #[inline(always)]
             || {
                 row.offer_following(
                     #[inline(always)]
                     |fields| {
-                        let Ok(order) = self.parse(fields, delimiter) else { return false };
-                        each(order).map_err(|error| outcome = Err(error)).is_ok()
+                        let Ok(order) = self.parse(fields, delimiter) else { return Ok(false) };
+                        each(order).map(|()| true)
                     },
                 )
             },
-        );
-        outcome
+        )
     }
 
     #[inline(always)]

@@ -92,6 +92,34 @@ fn a_bad_row_counts_only_under_its_cause() -> Result {
 }
 
 #[test]
+fn the_short_loop_counts_as_the_general_one_does() -> Result {
+    let mut random = fastrand::Rng::with_seed(45);
+    let mut pick = |usual: &'static str, odd: &'static str| {
+        let choices = if random.usize(..30) == 0 { odd } else { usual };
+        random.choice(Vec::from_iter(choices.split('~'))).unwrap_or_default()
+    };
+    let rows = Vec::from_iter((0..4000).map(|_| {
+        let cells = [
+            pick("7~81", "order_id~Total~~# 7"),
+            pick("S1~S22", "~S1,S2"),
+            pick("8:15~2025-01-06 13:05:00", "time~noon~"),
+            pick("chai~samosa", "lassi~ chai ~item"),
+            pick("10~45.50~-3", "$10~10.1234~Rs 5~amount~"),
+        ];
+        cells.join(",") + "\n"
+    }));
+    // A blank line after each row leaves the short loop nothing to take.
+    let [close, apart] = ["", "\n"].map(|gap| {
+        let file = format!("{HEADER}1,S1,8:15,chai,10\n{}", rows.join(gap));
+        run(feed(file).set("counters.perStudent", "true"), &[])
+    });
+    let close = moved(&close?);
+    assert!(close.iter().any(|line| line.starts_with("Bad records")));
+    assert_eq!(close, moved(&apart?));
+    Ok(())
+}
+
+#[test]
 fn only_the_first_few_bad_rows_are_quoted() -> Result {
     let outcome = run(feed(format!("{HEADER}{}", "1,S1\n".repeat(500))), &[])?;
     assert_eq!(outcome.counter(Fault::ShortRow), 500);

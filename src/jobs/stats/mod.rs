@@ -106,6 +106,7 @@ fn read_narrow(values: &mut Values, scale: u32, narrow: &mut Vec<i64>) {
         #[inline(always)]
         || {
             values.offer_following(
+                b"",
                 #[inline(always)]
                 |onward, length| {
                     let number = Decimal::plain(onward, length, b'.');

@@ -9,9 +9,11 @@ use std::hash::BuildHasher;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
 use foldhash::quality::RandomState;
+use wide::u8x16;
 
 use crate::hint::Hinted;
-use crate::{Progress, Tally, scan};
+use crate::jobs::common::reducing::DISTINCT;
+use crate::{Progress, Tally, Values, scan};
 
 const FILES: usize = 64;
 /// The values wait until they have this many bytes, because the tally takes many at once faster.
@@ -44,6 +46,23 @@ impl Distinct {
     #[inline]
     pub fn add(&mut self, value: &[u8]) -> Result<(), Hinted> {
         self.insert(value).map_err(explain)
+    }
+
+    /// Takes the next values for as long as they are short, have no further column, and can wait.
+    #[inline(never)]
+    pub fn add_following(&mut self, values: &mut Values) {
+        let Self { bytes, waiting, .. } = self;
+        values.offer_following(DISTINCT, |onward, length| {
+            let tabs = u8x16::from_array(*onward).simd_eq(u8x16::splat(b'\t')).to_bitmask();
+            let is_plain = length > 0 && tabs.trailing_zeros() as usize > length;
+            let is_taken = is_plain && bytes.len() < WAITING_BYTES;
+            if is_taken {
+                waiting.push([bytes.len(), bytes.len() + length].map(|at| at as u32));
+                // A copy of fixed size needs no call, and the bytes after the value do no harm.
+                bytes.extend_from_slice(onward);
+            }
+            is_taken
+        });
     }
 
     /// Returns the count, and starts afresh for the next key.

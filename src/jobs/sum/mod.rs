@@ -69,6 +69,7 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
                 sums.add(value).map_err(|cause| {
                     cause.context(format!("cannot add the record {}", record()))
                 })?;
+                sums.add_following(&mut values);
             }
         }
         let columns @ &[first, ..] = sums.finish()? else { continue };
@@ -86,6 +87,8 @@ fn reduce(task: &mut Task, arguments: &Arguments) -> Result {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::testing::feed;
 
@@ -103,6 +106,32 @@ mod tests {
         assert_eq!(sum("\t9223372036854775807\n\t1\n")?, "\t9223372036854775808\n");
         assert_eq!(sum("z\t-0.5\nz\t0.50\n\nk\t1E3\n")?, "z\t0\nk\t1000\n");
         assert_eq!(sum("a\t1\t2.5\na\t 10 \t-3\n")?, "a\t11\t-0.5\n");
+        Ok(())
+    }
+
+    #[test]
+    fn distinct_values_are_counted_as_by_a_plain_set() -> Result {
+        let mut random = fastrand::Rng::with_seed(44);
+        let (mut input, mut expected) = (String::new(), String::new());
+        for (key, count) in [("a", 1), ("aa", 5000), ("b", 40), ("c", 3000)] {
+            let (mut values, mut total) = (BTreeSet::new(), 0);
+            for _ in 0..count {
+                let value =
+                    String::from_iter((0..random.usize(..20)).map(|_| random.char('x'..='y')));
+                let (has_sum, amount) = (key == "c", random.u32(..9));
+                let sum = if has_sum {
+                    format!("\t{amount}")
+                } else {
+                    "\t".repeat(random.usize(..9) / 8)
+                };
+                input += &format!("{key}\tdistinct:{value}{sum}\n");
+                values.extend(Some(value).filter(|value| !value.is_empty()));
+                total += amount;
+            }
+            let sum = if key == "c" { format!("\t{total}") } else { String::new() };
+            expected += &format!("{key}\t{}{sum}\n", values.len());
+        }
+        assert_eq!(sum(&input)?, expected);
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use super::distinct::Distinct;
 use crate::hint::Hinted;
 use crate::jobs::common::reducing::{DISTINCT, explain, is_combiner};
 use crate::jobs::value::decimal::Decimal;
-use crate::{Field, Task};
+use crate::{Field, Task, Values};
 
 pub struct Sums {
     /// One sum for each column. This is empty until the key's first value.
@@ -53,6 +53,14 @@ impl Sums {
             _ => return self.add_any(value),
         }
         Ok(())
+    }
+
+    /// Takes some of the next values in a shorter loop, if they are distinct values and nothing more.
+    #[inline(always)]
+    pub fn add_following(&mut self, values: &mut Values) {
+        if self.is_distinct && self.columns.len() == 1 {
+            self.distinct.add_following(values);
+        }
     }
 
     /// Ends the key, and returns its columns.

@@ -206,7 +206,10 @@ impl Field for Decimal {
             (magnitude @ ..100_000_000, scale @ ..8) => {
                 write_one_word(magnitude as u64, scale, line)
             }
-            (magnitude, scale) => write_any(magnitude, scale as usize, line),
+            (magnitude, scale) => {
+                std::hint::cold_path();
+                write_any(magnitude, scale as usize, line)
+            }
         }
     }
 }
@@ -231,6 +234,7 @@ fn write_one_word(magnitude: u64, scale: u32, line: &mut Vec<u8>) {
     }
 }
 
+#[inline(never)]
 fn write_any(magnitude: u128, scale: usize, line: &mut Vec<u8>) {
     let mut buffer = itoa::Buffer::new();
     let digits = match u64::try_from(magnitude) {

@@ -55,14 +55,15 @@ impl Row<'_> {
     /// Offers some of the next rows, which are as wide as this one, until `take` declines one. The
     /// reader skips those that were taken. This loop is shorter than the reader's own.
     #[inline(always)]
-    pub fn offer_following(&self, mut take: impl FnMut(&Fields) -> bool) {
+    pub fn offer_following(&self, mut take: impl FnMut(&Fields) -> Result<bool>) -> Result {
         let (Fields { text, spans }, mut rest) = (self.fields, self.following.0);
         while let Some((spans, later)) = rest.split_at_checked(spans.len())
-            && take(&Fields { text, spans })
+            && take(&Fields { text, spans })?
         {
             rest = later;
         }
         self.following.1.set(self.following.0.len() - rest.len());
+        Ok(())
     }
 }
 

@@ -146,13 +146,18 @@ impl Table {
 
     /// As [`Row::offer_following`], for rows that are surely records.
     #[inline(always)]
-    pub fn offer_records(&self, row: &Row, mut take: impl FnMut(&Fields) -> bool) {
-        if row.width() == self.record_width {
-            row.offer_following(
-                #[inline(always)]
-                move |fields| !self.is_suspect(fields) && take(fields),
-            );
+    pub fn offer_records(
+        &self,
+        row: &Row,
+        mut take: impl FnMut(&Fields) -> Result<bool>,
+    ) -> Result {
+        if row.width() != self.record_width {
+            return Ok(());
         }
+        row.offer_following(
+            #[inline(always)]
+            move |fields| Ok(!self.is_suspect(fields) && take(fields)?),
+        )
     }
 
     #[inline(always)]
