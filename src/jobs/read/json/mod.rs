@@ -16,7 +16,7 @@ use wide::u8x16;
 use self::names::{Member, Names, Trail};
 use super::record::FieldValues;
 use super::{BadRecords, Cause, Field, Record, Split, window};
-use crate::scan::{bits, sixteen};
+use crate::scan::{bits, block, sixteen};
 use crate::{Input, Result};
 
 /// How many fields may be asked for: each has a bit in a mask.
@@ -122,10 +122,11 @@ impl Walk<'_, '_> {
     }
 
     #[inline(always)]
-    fn expect(&self, mut at: usize, byte: u8) -> Option<usize> {
-        if self.byte(at) != byte {
-            at = self.skip_space(at);
+    fn expect(&self, at: usize, byte: u8) -> Option<usize> {
+        if self.byte(at) == byte {
+            return Some(at + 1);
         }
+        let at = self.skip_space(at);
         (self.byte(at) == byte).then_some(at + 1)
     }
 
@@ -181,17 +182,23 @@ impl Walk<'_, '_> {
         member: &Member,
         room: u32,
     ) -> Option<(Range<usize>, usize)> {
-        let end = loop {
-            match self.byte(at) {
-                b'"' => return self.string(at + 1).map(|end| (at + 1..end - 1, end)),
-                b'0'..=b'9' => break self.number(at)?,
-                b'{' => break self.object(at + 1, member.inner, !member.context, room)?,
-                b'[' => break self.array(at + 1, member.context, room)?,
-                b'n' => return self.word(at).map(|end| (at..at, end)),
-                b' ' | b'\t' => at += 1,
-                b'-' if let Some(end) = self.number(at + 1) => break end,
-                _ => break self.word(at)?,
+        let first = match self.byte(at) {
+            first @ b'!'.. => first,
+            _ => {
+                at = self.skip_space(at);
+                self.byte(at)
             }
+        };
+        if first == b'"' {
+            return self.string(at + 1).map(|end| (at + 1..end - 1, end));
+        }
+        let end = match first {
+            b'0'..=b'9' => self.number(at)?,
+            b'{' => self.object(at + 1, member.inner, !member.context, room)?,
+            b'[' => self.array(at + 1, member.context, room)?,
+            b'n' => return self.word(at).map(|end| (at..at, end)),
+            b'-' if let Some(end) = self.number(at + 1) => end,
+            _ => self.word(at)?,
         };
         Some((at..end, end))
     }
@@ -214,7 +221,21 @@ impl Walk<'_, '_> {
 
     /// Parses a string, starting just after its opening quote.
     #[inline(always)]
-    fn string(&mut self, mut at: usize) -> Option<usize> {
+    fn string(&mut self, at: usize) -> Option<usize> {
+        // Most strings are short and have no escapes, and a loop would cost them more than the search.
+        if let Some(bytes) = block::<32>(self.text, at)
+            && let [low, high] = bytemuck::cast::<_, [u8x16; 2]>(*bytes)
+            && let found @ 1.. = specials(low).to_bitmask() | specials(high).to_bitmask() << 16
+            && let length = found.trailing_zeros() as usize
+            && bytes[length] == b'"'
+        {
+            return Some(at + length + 1);
+        }
+        self.any_string(at)
+    }
+
+    #[inline(never)]
+    fn any_string(&mut self, mut at: usize) -> Option<usize> {
         loop {
             at = next_special(self.text, at);
             at += match &self.text[at..] {
@@ -246,10 +267,10 @@ impl Walk<'_, '_> {
     /// Skips one or more digits.
     #[inline(always)]
     fn digits(&self, at: usize) -> Option<usize> {
-        let end = find(self.text, at, |lane| {
-            let value = lane - u8x16::splat(b'0');
-            value.max(u8x16::splat(10)).simd_eq(value)
-        });
+        let end = match block(self.text, at).map(|&bytes| non_digits(bytes.into()).to_bitmask()) {
+            Some(found @ 1..) => at + found.trailing_zeros() as usize,
+            _ => find(self.text, at, non_digits),
+        };
         (end > at).then_some(end)
     }
 
@@ -264,10 +285,19 @@ impl Walk<'_, '_> {
 /// The next quote, backslash or control character, or the end of `text`.
 #[inline(always)]
 fn next_special(text: &[u8], at: usize) -> usize {
-    find(text, at, |lane| {
-        let is = |byte| lane.simd_eq(u8x16::splat(byte));
-        is(b'"') | is(b'\\') | lane.min(u8x16::splat(b' ' - 1)).simd_eq(lane)
-    })
+    find(text, at, specials)
+}
+
+#[inline(always)]
+fn specials(lane: u8x16) -> u8x16 {
+    let is = |byte| lane.simd_eq(u8x16::splat(byte));
+    is(b'"') | is(b'\\') | lane.min(u8x16::splat(b' ' - 1)).simd_eq(lane)
+}
+
+#[inline(always)]
+fn non_digits(lane: u8x16) -> u8x16 {
+    let value = lane - u8x16::splat(b'0');
+    value.max(u8x16::splat(10)).simd_eq(value)
 }
 
 /// Finds the first byte from `at` that `stops` marks. `stops` must mark zero bytes, because the
