@@ -61,14 +61,14 @@ impl Repeats {
 
     /// Counts a record. If it is of another kind, this returns how many counted records must come
     /// before it, and forgets them.
-    pub fn count(&mut self, key: &[u8], value: &[u8]) -> Result<(), u64> {
+    pub fn count(&mut self, key: &[u8], value: &[u8]) -> Option<u64> {
         if key.len() > LONGEST || value != self.value() {
             self.others += 1;
-            return Err(self.tally.take(key) as u64);
+            return Some(self.tally.take(key) as u64);
         }
         self.tally.add(key, 1);
         self.counted += 1;
-        Ok(())
+        None
     }
 
     /// Counts the lines up to the first of another kind, and returns how many those were.

@@ -1,6 +1,9 @@
 //! The map side of the shuffle. It collects records into chunks, sorts each chunk into a run, and
 //! spills the runs to disk when memory is short.
 
+mod folding;
+mod reorder;
+
 use std::collections::VecDeque;
 use std::thread::JoinHandle;
 
@@ -9,19 +12,14 @@ use anyhow::Result;
 use super::budget::Reservation;
 use super::bytes::Span;
 use super::chunk::{Chunk, Sorted};
-use super::fold::{Repeats, Verdict};
-use super::item::{LONG_HEADER, MOST_TIMES};
+use super::fold::Repeats;
+use super::item::LONG_HEADER;
 use super::key::{KeyHash, Order, Partitioner};
 use super::plain::PlainRecords;
 use super::run::{Run, RunStorage};
-use super::scramble::ValueOrder;
 use super::{MapOutput, Shuffle, item};
 use crate::driver::base::threads;
 use crate::driver::format::record::{Cut, LineSplit, Sink};
-
-/// After folding has gained nothing, this many chunks end before it is tried again.
-const CHUNKS_BETWEEN_TRIALS: usize = 16;
-const MOST_FOLDING_MEMORY: usize = 64 << 20;
 
 /// Collects one attempt's output. Dropping it discards the records.
 pub struct Collector<'a> {
@@ -98,16 +96,6 @@ impl<'a> Collector<'a> {
     pub(super) fn for_scratch(shuffle: &'a Shuffle) -> Self {
         let single = Partitioner::new(KeyHash::WholeKey, shuffle.types().key, 1);
         Self { share: shuffle.budget.share / 4, ..Self::new(shuffle, Order::Bytes, single) }
-    }
-
-    /// A sink for a combiner's output, which stays in its partition and in its order.
-    pub fn combined(&mut self, partition: u32) -> Combined<'_, 'a> {
-        Combined { collector: self, partition, greatest: Vec::new() }
-    }
-
-    /// A sink that breaks the comparator's ties in another way than by input order.
-    pub fn scrambled(&mut self, order: ValueOrder, map: usize) -> Scrambled<'_, 'a> {
-        Scrambled { collector: self, order, map, records: 0 }
     }
 
     /// Ends the output. It stays in memory if the budget has room, and otherwise spills.
@@ -215,75 +203,14 @@ impl Sink for Collector<'_> {
     }
 
     fn put_lines(&mut self, lines: &[u8], split: &mut LineSplit) -> Result<u64> {
-        split.for_each_piece(lines, |mut cuts| {
-            while self.chunks_until_trial == 0
-                && let Some((cut, later)) = cuts.split_first()
-            {
-                self.fold(&lines[cut.key()], &lines[cut.value()])?;
-                let counted = self.repeats.as_mut().map_or(0, |it| it.count_lines(lines, later));
-                cuts = &later[counted..];
-            }
-            self.add_lines(lines, cuts)
+        split.for_each_piece(lines, |cuts| {
+            let unfolded = self.fold_lines(lines, cuts)?;
+            self.add_lines(lines, unfolded)
         })
     }
 }
 
 impl Collector<'_> {
-    fn fold(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        if self.repeats.is_none() {
-            self.repeats = Repeats::new(value, self.folding_memory());
-        }
-        let Some(repeats) = &mut self.repeats else {
-            self.stop_folding()?;
-            return self.add(key.into(), value.into(), 1);
-        };
-        let (counted, verdict) = (repeats.count(key, value), repeats.judge());
-        if let Err(earlier) = counted {
-            if earlier > 0 {
-                let usual = repeats.value().to_vec();
-                self.add_repeated(key, &usual, earlier)?;
-            }
-            self.add(key.into(), value.into(), 1)?;
-        }
-        match verdict {
-            Verdict::Undecided => Ok(()),
-            Verdict::Gain { is_full } => {
-                self.for_folding = self.folding_memory();
-                self.make_room()?;
-                if is_full { self.empty_repeats() } else { Ok(()) }
-            }
-            Verdict::NoGain => self.stop_folding(),
-        }
-    }
-
-    fn folding_memory(&self) -> usize {
-        (self.share / 3).min(MOST_FOLDING_MEMORY)
-    }
-
-    /// Turns what has been folded into items.
-    fn empty_repeats(&mut self) -> Result<()> {
-        let Some(mut repeats) = self.repeats.take() else { return Ok(()) };
-        repeats.drain(|key, value, times| self.add_repeated(key, value, times))?;
-        self.repeats = Some(repeats);
-        Ok(())
-    }
-
-    fn stop_folding(&mut self) -> Result<()> {
-        self.empty_repeats()?;
-        (self.repeats, self.for_folding) = (None, 0);
-        self.chunks_until_trial = CHUNKS_BETWEEN_TRIALS;
-        Ok(())
-    }
-
-    fn add_repeated(&mut self, key: &[u8], value: &[u8], mut times: u64) -> Result<()> {
-        while times > 0 {
-            let some = times.min(MOST_TIMES.into());
-            self.add(key.into(), value.into(), some as u32)?;
-            times -= some;
-        }
-        Ok(())
-    }
-
     /// Adds the lines without folding, even if a trial becomes due meanwhile.
     fn add_lines(&mut self, lines: &[u8], mut cuts: &[Cut]) -> Result<()> {
         // Where few records are plain, trying them all would only cost time.
@@ -307,74 +234,6 @@ impl Collector<'_> {
             }
             cuts = &cuts[places.len() - first..];
         }
-        Ok(())
-    }
-}
-
-/// Hadoop does not sort a combiner's output. Its merge takes the smallest first record of all
-/// segments, so a key that is out of order follows the greatest key before it. This sink gives the
-/// same order by sorting such a key as if it were that greatest key.
-pub struct Combined<'c, 'a> {
-    collector: &'c mut Collector<'a>,
-    partition: u32,
-    greatest: Vec<u8>,
-}
-
-impl Sink for Combined<'_, '_> {
-    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let (bytes, key, value) = (&mut self.collector.chunk.batch.bytes, key.into(), value.into());
-        let start = item::open(bytes);
-        let shared = self.collector.order.write_prefix(key, bytes);
-        item::close(bytes, start, shared, key, value, true);
-        let order = item::order_at(bytes, start);
-        if order >= &self.greatest[..] {
-            order.clone_into(&mut self.greatest);
-        } else {
-            bytes.truncate(start);
-            item::open(bytes);
-            bytes.extend_from_slice(&self.greatest);
-            item::close(bytes, start, 0, key, value, false);
-        }
-        self.collector.place(self.partition, start)
-    }
-}
-
-pub struct Scrambled<'c, 'a> {
-    collector: &'c mut Collector<'a>,
-    order: ValueOrder,
-    map: usize,
-    records: u64,
-}
-
-impl Sink for Scrambled<'_, '_> {
-    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let partition = self.collector.partitioner.partition(key)?;
-        let bytes = &mut self.collector.chunk.batch.bytes;
-        let start = item::open(bytes);
-        self.collector.order.write_prefix(key.into(), bytes);
-        if matches!(self.collector.order, Order::Bytes) {
-            // The rank follows the key, so the key is encoded such that it is no prefix of another.
-            bytes.extend(key.iter().flat_map(|&byte| [1, byte]).chain([0]));
-        }
-        bytes.extend(self.order.rank(self.map, self.records).to_be_bytes());
-        self.records += 1;
-        item::close(bytes, start, 0, key.into(), value.into(), false);
-        self.collector.place(partition, start)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::tests::shuffle;
-    use super::*;
-
-    #[test]
-    fn a_record_may_repeat_more_often_than_one_item_can_count() -> Result<()> {
-        let (shuffle, times) = (shuffle(1, 1 << 30, 1), 2 * u64::from(MOST_TIMES) + 5);
-        let mut collector = shuffle.collector();
-        collector.add_repeated(b"the", b"1", times)?;
-        // Hadoop stores each of the two texts after a byte for its length.
-        assert_eq!(collector.close()?.stored_bytes, 6 * times);
         Ok(())
     }
 }
