@@ -43,6 +43,22 @@ fn a_signal_ends_the_tasks_and_whatever_they_started() {
 }
 
 #[test]
+fn the_folders_of_attempts_that_have_ended_do_not_pile_up() {
+    let mapper = "cat > /dev/null; ls .. | grep -c ^attempt; mkdir -p tmp/a/b; chmod 500 tmp/a";
+    let sandbox = Sandbox::new().file("in", "a\n".repeat(40)).file("m.sh", mapper);
+    sandbox.succeed(
+        "streamrun --threads 1 -D mapreduce.job.maps=40 -files m.sh -input in -output out -mapper 'sh m.sh'",
+    );
+    let counts = sandbox.read("out/part-00000");
+    assert_eq!(counts.lines().count(), 40);
+    assert!(
+        counts.lines().all(|count| (1..=4).contains(&count.trim().parse().unwrap())),
+        "{counts}"
+    );
+    assert_clean(&sandbox, "in m.sh out");
+}
+
+#[test]
 fn two_hundred_kills_at_random_moments_leave_whole_output_or_none() {
     let text: String = (0..3000).map(|line| format!("{}\t{line}\n", line * 7919 % 1000)).collect();
     let sandbox = Sandbox::new().file("in", text);

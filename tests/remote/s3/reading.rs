@@ -166,6 +166,16 @@ fn an_object_that_is_replaced_during_the_job_stops_it() {
 }
 
 #[test]
+fn an_object_that_is_replaced_before_its_map_starts_gives_it_no_record() {
+    let bucket = Bucket::with_words(100);
+    bucket.succeed("echo old > b; put in/b b; echo new > b");
+    let mapper = "{ declare -f request put; echo 'put in/b b; cat >> seen'; } > map.sh";
+    let job = "streamrun --threads 1 -jt local -input $S3/in -output $S3/out -mapper 'bash map.sh'";
+    bucket.run(&format!("{mapper}; {job}")).exits(1).logs("in/b was replaced");
+    assert_eq!(bucket.sandbox.read("seen"), bucket.sandbox.read("in/a"));
+}
+
+#[test]
 fn a_script_moves_and_removes_objects_only_with_real_storage() {
     let bucket = Bucket::with_words(10);
     bucket.run("streamrun exec -- hadoop fs -rm -r $S3/in").exits(1).logs("s3a");
