@@ -65,10 +65,10 @@ pub struct Groups<'a> {
 
 impl Groups<'_> {
     /// The next key and its values. Unread values of the last group are skipped.
-    #[inline]
+    #[inline(always)]
     pub fn next_group(&mut self) -> io::Result<Option<(&[u8], Values<'_>)>> {
         while let Some(length) = self.input.line_length()? {
-            let (key, value) = self.split.split(&self.input.buffer.data()[..length]);
+            let (key, value) = self.split.split_first(self.input.buffer.data(), length);
             if self.started && key == self.key {
                 self.input.take_line(length);
                 continue;

@@ -78,7 +78,10 @@ impl Input {
     pub fn next_pair(&mut self) -> io::Result<Option<(&[u8], &[u8])>> {
         let Some(length) = self.line_length()? else { return Ok(None) };
         let split = &self.splits[usize::from(self.reporter.reducing.get())];
-        Ok(Some(split.split(take_line(&mut self.buffer, length))))
+        let (key, value) = split.split_first(self.buffer.data(), length);
+        let (key_end, value_start) = (key.len(), length - value.len());
+        let line = take_line(&mut self.buffer, length);
+        Ok(Some((&line[..key_end], &line[value_start..])))
     }
 
     /// Returns all the whole lines in the buffer, with their line feeds, for tasks that scan many

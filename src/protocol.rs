@@ -1,6 +1,7 @@
 //! The rules of Streaming's text protocol that tasks and the driver share.
 
 use memchr::{memchr, memmem};
+use wide::u8x16;
 
 pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// Hadoop adds a counter of this name, in any group, to its own `Bytes Read`.
@@ -25,6 +26,22 @@ pub(crate) struct KeySplit {
 }
 
 impl KeySplit {
+    /// As [`Self::split`], for the line that is the first `length` bytes of `onward`. For a short
+    /// key, a call to `memchr` costs more than the search.
+    #[inline(always)]
+    pub(crate) fn split_first<'a>(&self, onward: &'a [u8], length: usize) -> (&'a [u8], &'a [u8]) {
+        let line = &onward[..length];
+        if let (&[byte], 1) = (&self.separator[..], self.fields)
+            && let Some(&head) = onward.first_chunk()
+            && let found @ 1.. = u8x16::from_array(head).simd_eq(u8x16::splat(byte)).to_bitmask()
+            && let Some((key, [_, value @ ..])) =
+                line.split_at_checked(found.trailing_zeros() as usize)
+        {
+            return (key, value);
+        }
+        self.split(line)
+    }
+
     /// Returns the key and the value. If the line has too few separators, all of it is the key.
     #[inline]
     pub(crate) fn split<'a>(&self, line: &'a [u8]) -> (&'a [u8], &'a [u8]) {

@@ -121,6 +121,7 @@ impl Sums {
 pub struct Columns<'a>(pub &'a [Decimal]);
 
 impl Field for Columns<'_> {
+    #[inline(always)]
     fn write_to(&self, line: &mut Vec<u8>, _: &[u8]) {
         Decimal::write_columns(self.0.iter().copied(), line);
     }
