@@ -85,8 +85,9 @@ impl Attempt<'_> {
         for piece in &split.pieces {
             self.count_bytes(builtin::INPUT, "BYTES_READ", &piece.file.location, piece.length);
         }
-        // A remote store makes this check itself when a file is opened, and each one is a round trip.
-        let mut local = split.pieces.iter().filter(|piece| piece.file.location.is_local());
+        // A remote store makes this check as it reads, and another would cost a round trip.
+        let mut local =
+            split.pieces.iter().filter(|piece| piece.file.location.local_path().is_some());
         local.try_for_each(|piece| piece.file.check_unchanged())?;
         let (mapper, types) = (&spec.stages.mapper, spec.input.types(split)?);
         let run =
