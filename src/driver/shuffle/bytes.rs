@@ -62,17 +62,17 @@ pub fn window_mut(bytes: &mut [u8], at: usize) -> Option<&mut Window> {
     bytes.get_mut(at..)?.first_chunk_mut()
 }
 
-/// Copies `length` bytes to the start of `to`, and may overwrite the rest of it. The first `N` are
-/// copied in any case.
+/// Copies `length` bytes to the start of `to`. The first `N`, from 64 to 128, are copied in any case.
+/// A longer copy ends where the bytes do, because what follows them is seldom in the cache.
 #[inline(always)]
 pub fn copy_short<const N: usize>(from: &[u8], length: u8, to: &mut [u8]) {
-    let (from, to) = (&from[..256], &mut to[..256]);
+    let (from, to, length) = (&from[..256], &mut to[..256], usize::from(length));
     to[..N].copy_from_slice(&from[..N]);
-    if usize::from(length) > N {
-        to[N..2 * N].copy_from_slice(&from[N..2 * N]);
-        if usize::from(length) > 2 * N {
-            to[2 * N..].copy_from_slice(&from[2 * N..]);
+    if length > N {
+        if length > 2 * N {
+            to[N..256 - N].copy_from_slice(&from[N..256 - N]);
         }
+        to[length - N..][..N].copy_from_slice(&from[length - N..][..N]);
     }
 }
 
