@@ -113,33 +113,50 @@ pub fn positions(
     positions: &mut Vec<u32>,
     mut find: impl FnMut(Lanes) -> u64,
 ) {
-    let mut found = 0;
-    for (index, block) in text.chunks(Lanes::WIDTH).enumerate() {
-        let base = (index * Lanes::WIDTH) as u32;
-        let mut mask = find(Lanes::load(block, padding));
-        let count = mask.count_ones() as usize;
-        if positions.len() < found + Lanes::WIDTH {
-            positions.resize(found + 8 * Lanes::WIDTH, 0);
+    let (whole, rest) = text.as_chunks();
+    let mut last = [padding; Lanes::WIDTH];
+    last[..rest.len()].copy_from_slice(rest);
+    let last = (!rest.is_empty()).then_some(std::slice::from_ref(&last));
+    let (mut found, mut base) = (0, 0);
+    for group in whole.chunks(GROUP).chain(last) {
+        if positions.len() < found + GROUP * Lanes::WIDTH {
+            positions.resize(found + 2 * GROUP * Lanes::WIDTH, 0);
         }
-        // Offsets are written eight at a time, even if there are fewer, so that no branch depends
-        // on their exact number. The surplus is overwritten or truncated.
-        let room = &mut positions[found..found + Lanes::WIDTH];
-        if count <= 8 {
-            for slot in &mut room[..8] {
-                *slot = base + mask.trailing_zeros();
-                mask &= mask.wrapping_sub(1);
+        // A test for few bits is made only where it would nearly always hold.
+        let few = if found * 24 < base as usize { 5 } else { 0 };
+        let slots = &mut positions[..];
+        for block in group {
+            let mask = find(Lanes::load(block, padding));
+            let (count, room) = (mask.count_ones() as usize, &mut slots[found..][..Lanes::WIDTH]);
+            // Offsets are written several at a time, even if there are fewer, so that no branch depends
+            // on their exact number. The surplus is overwritten or truncated.
+            if count < few {
+                write_lowest(mask, base, &mut room[..4]);
+            } else if count <= 8 {
+                write_lowest(mask, base, &mut room[..8]);
+            } else {
+                let mut at = 0;
+                for (index, byte) in (0..).zip(mask.to_le_bytes()) {
+                    let bits = BITS_OF_BYTE[usize::from(byte)];
+                    room[at..at + 8].copy_from_slice(&bits.map(|bit| base + 8 * index + bit));
+                    at += byte.count_ones() as usize;
+                }
             }
-        } else {
-            let mut at = 0;
-            for (index, byte) in (0..).zip(mask.to_le_bytes()) {
-                let bits = BITS_OF_BYTE[usize::from(byte)];
-                room[at..at + 8].copy_from_slice(&bits.map(|bit| base + 8 * index + bit));
-                at += byte.count_ones() as usize;
-            }
+            (found, base) = (found + count, base.wrapping_add(Lanes::WIDTH as u32));
         }
-        found += count;
     }
     positions.truncate(found);
+}
+
+/// Room is made for the positions of this many blocks at a time.
+const GROUP: usize = 8;
+
+#[inline(always)]
+fn write_lowest(mut mask: u64, base: u32, slots: &mut [u32]) {
+    for slot in slots {
+        *slot = base + mask.trailing_zeros();
+        mask &= mask.wrapping_sub(1);
+    }
 }
 
 /// For each byte, the positions of its set bits, and then zeros.
@@ -225,7 +242,7 @@ mod tests {
         let mut found = Vec::new();
         for _ in 0..500 {
             let top = random.u8(12..);
-            let text: Vec<u8> = (0..random.usize(..300)).map(|_| random.u8(8..=top)).collect();
+            let text: Vec<u8> = (0..random.usize(..3000)).map(|_| random.u8(8..=top)).collect();
             positions(&text, 0, &mut found, |l| l.between(9, 13) | l.equal(200));
             let plain = (0..).zip(&text).filter(|(_, b)| matches!(b, 9..=13 | 200));
             assert_eq!(found, plain.map(|(at, _)| at).collect::<Vec<u32>>());

@@ -42,9 +42,9 @@ impl Batch {
 
     /// Adds whole items.
     pub fn append(&mut self, items: &[u8]) {
-        let start = self.bytes.len();
+        let base = self.bytes.len();
+        self.entries.extend(item::starts(items, 0).map(|start| (base + start) as Entry));
         self.bytes.extend_from_slice(items);
-        self.entries.extend(item::starts(&self.bytes, start).map(|start| start as Entry));
     }
 
     pub fn sort(&mut self) {

@@ -170,6 +170,7 @@ impl SpillFiles {
             }
         };
         let start = file.length.fetch_add(length, Ordering::Relaxed);
+        os::reserve_disk(&file.file, start, length);
         Ok(Extent { file: file.clone(), start, length })
     }
 }

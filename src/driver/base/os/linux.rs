@@ -41,6 +41,17 @@ pub fn has_huge_pages() -> bool {
     *ARE_ON
 }
 
+/// Takes disk space for a part of a file that is about to be written, and says whether it tried. That
+/// spares ext4 a reservation for each 4 KiB, which is a third of a write's time. Other file systems are
+/// left alone, because some would then not compress the file.
+pub fn reserve_disk(file: &File, offset: u64, length: u64) -> bool {
+    let is_ext4 = rustix::fs::fstatfs(file).is_ok_and(|it| it.f_type == libc::EXT4_SUPER_MAGIC);
+    if is_ext4 {
+        let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, offset, length);
+    }
+    is_ext4
+}
+
 /// Frees the disk space of a part of a file that will not be read again, if the system can.
 pub fn release_disk(file: &File, offset: u64, length: u64) {
     let _ = rustix::fs::fallocate(

@@ -26,6 +26,10 @@ pub fn has_huge_pages() -> bool {
     false
 }
 
+pub fn reserve_disk(_: &File, _: u64, _: u64) -> bool {
+    false
+}
+
 pub fn release_disk(_: &File, _: u64, _: u64) {}
 
 pub fn release_cache(_: &File, _: u64, _: u64) {}

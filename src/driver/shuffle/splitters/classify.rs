@@ -8,7 +8,7 @@
 use std::hint::select_unpredictable;
 
 use super::trie::{
-    GREATEST, HEAD, MORE, NO_CHILD, NODE_SHIFT, Node, Shortcut, Splitters, Word, common,
+    GREATEST, HEAD, MORE, MOST_EXITS, NO_CHILD, NODE_SHIFT, Node, Shortcut, Splitters, Word, common,
     shortcut_for, word, word_of,
 };
 use crate::driver::shuffle::item::Item;
@@ -125,15 +125,16 @@ impl Splitters {
     /// Finds for each word the number of exits whose words are below it.
     #[inline(never)]
     fn search(&self, words: &[[Word; ABREAST]], exits: &mut [[usize; ABREAST]]) {
-        let tree = &self.tree[..];
+        let (tree, leaves) = (&*self.tree, self.exits.len().next_power_of_two());
         for (words, exits) in words.iter().zip(exits) {
-            let mut places = [0; ABREAST];
-            while places[0] < tree.len() {
+            let mut places = [1; ABREAST];
+            while places[0] < leaves {
                 for (place, &word) in places.iter_mut().zip(words) {
-                    *place = 2 * *place + 1 + usize::from(tree[*place] < word);
+                    // The remainder changes nothing, but spares a check of the bounds.
+                    *place = 2 * *place + usize::from(tree[*place % MOST_EXITS] < word);
                 }
             }
-            *exits = places.map(|place| place - tree.len());
+            *exits = places.map(|place| place - leaves);
         }
     }
 

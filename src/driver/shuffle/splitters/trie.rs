@@ -22,6 +22,8 @@ pub(super) const GREATEST: Word = (1 << NODE_SHIFT) - 1;
 /// Each partition has a root. That leaves a node's number room for [`MOST_SPLITTERS`] more.
 pub const MOST_PARTITIONS: u32 = 1 << 10;
 const MOST_SPLITTERS: usize = 3 << 10;
+/// A node has an exit for each splitter or child, and one more. This is a power of two.
+pub(super) const MOST_EXITS: usize = 16 << 10;
 /// A prefix up to this long is checked in a few instructions.
 pub(super) const HEAD: usize = 64;
 const SHORTCUT_BITS: u32 = 12;
@@ -74,8 +76,8 @@ pub struct Splitters {
     /// The root of each partition, and then the other nodes.
     pub(super) nodes: Vec<Node>,
     pub(super) exits: Vec<Exit>,
-    /// The exits' words as a complete binary tree, in which `n` has the children `2n + 1` and `2n + 2`.
-    pub(super) tree: Vec<Word>,
+    /// The exits' words as a complete binary tree, from 1 on. `n` has the children `2n` and `2n + 1`.
+    pub(super) tree: Box<[Word; MOST_EXITS]>,
     /// This is `None` if no node has a child.
     pub(super) shortcuts: Option<Box<[Shortcut; 1 << SHORTCUT_BITS]>>,
     /// The first bucket of each partition.
@@ -119,7 +121,7 @@ impl Splitters {
         let mut this = Self {
             nodes: Vec::new(),
             exits: Vec::new(),
-            tree: Vec::new(),
+            tree: Box::new([0; _]),
             shortcuts: None,
             first_buckets: (0..partitions).map(|it| before(it) as u32 + it).collect(),
             stems: vec![0; sample.len() + partitions as usize],
@@ -174,7 +176,7 @@ impl Splitters {
             let rank = (2 * number + 1) * (leaves >> (number.ilog2() + 1)) - leaves - 1;
             self.exits.get(rank).map_or(Word::MAX, |exit| exit.word)
         };
-        self.tree = (1..leaves).map(word).collect();
+        (1..leaves).for_each(|number| self.tree[number] = word(number));
     }
 
     /// The exits nearest to the roots come last, and so win a collision.

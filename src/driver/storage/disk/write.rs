@@ -13,6 +13,8 @@ use crate::driver::base::os;
 use crate::driver::base::pages::WriteTimer;
 use crate::driver::storage::stream::{Reader, Writer};
 
+/// A part is written in whole blocks of this size, each of which the page cache can hold in one piece.
+const BLOCK: usize = 256 << 10;
 /// A part goes to the disk in steps of this size while its task still runs.
 const WRITE_BACK_STEP: u64 = 4 << 20;
 /// This much of a part may still be on its way to the disk, and always stays in the cache.
@@ -77,7 +79,11 @@ pub struct PartFile<'a> {
     path: TempPath,
     /// This is set if the file will be synced, which an early write-back makes cheap.
     flusher: Option<&'a Flusher>,
+    /// The bytes after `length`, which do not yet fill a block.
+    block: Vec<u8>,
     length: u64,
+    /// Disk space may be reserved past the end. Setting the length gives it back.
+    has_spare_space: bool,
     /// Write-back has been started for the bytes before this offset.
     written_back: u64,
     timer: WriteTimer,
@@ -94,11 +100,29 @@ impl<'a> PartFile<'a> {
             file,
             path,
             flusher,
+            block: Vec::new(),
             length: 0,
+            has_spare_space: false,
             written_back: 0,
             timer: WriteTimer::default(),
             released: 0,
         })
+    }
+
+    fn write_block(&mut self) -> io::Result<()> {
+        // A part of less than one step is not worth it.
+        if self.length > 0 && self.length.is_multiple_of(WRITE_BACK_STEP) {
+            self.has_spare_space |= os::reserve_disk(&self.file, self.length, WRITE_BACK_STEP);
+        }
+        let write = || self.file.write_all(&self.block).map(|()| self.block.len());
+        let (count, is_slow) = self.timer.time(write)?;
+        self.length += count as u64;
+        self.block.clear();
+        self.write_back(self.length - self.length % WRITE_BACK_STEP);
+        if is_slow {
+            self.release_cache();
+        }
+        Ok(())
     }
 
     fn write_back(&mut self, end: u64) {
@@ -120,13 +144,11 @@ impl<'a> PartFile<'a> {
 
 impl Write for PartFile<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (count, is_slow) = self.timer.time(|| self.file.write(bytes))?;
-        self.length += count as u64;
-        // Whole steps never include the last page, which the next write would dirty again.
-        self.write_back(self.length - self.length % WRITE_BACK_STEP);
-        if is_slow {
-            self.release_cache();
+        if self.block.len() == BLOCK {
+            self.write_block()?;
         }
+        let count = bytes.len().min(BLOCK - self.block.len());
+        self.block.extend_from_slice(&bytes[..count]);
         Ok(count)
     }
 
@@ -138,6 +160,10 @@ impl Write for PartFile<'_> {
 impl Writer for PartFile<'_> {
     /// A network file system may report a failed write, or a full quota, only at the close.
     fn finish(mut self: Box<Self>) -> io::Result<u64> {
+        self.write_block()?;
+        if self.has_spare_space {
+            self.file.set_len(self.length)?;
+        }
         self.write_back(self.length);
         let Self { file, path, .. } = *self;
         os::close(file)?;
