@@ -1,8 +1,8 @@
 //! Fresh memory, and how quickly it comes: for the driver itself, and for the page cache.
 
 use std::io;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use memmap2::MmapMut;
 
@@ -14,18 +14,25 @@ pub const HUGE_PAGE: usize = 2 << 20;
 const SLOW_HUGE_PAGE: Duration = Duration::from_micros(1500);
 /// A slow allocation loses as much time as this many quick ones save.
 const SLOW_COST: u32 = 10;
-/// Huge pages are given up for good once they have lost this much.
+/// Huge pages are given up for a while once they have lost this much.
 const MOST_LOSS: u32 = 3 * SLOW_COST;
+/// Slow pages come in stretches, some short. A try after each such pause costs little in a long one.
+const PAUSE: Duration = Duration::from_millis(150);
 
 #[derive(Default)]
-pub struct PageSource {
+pub struct PageSource(Mutex<Record>);
+
+/// How huge pages have fared.
+#[derive(Default)]
+struct Record {
     /// The time that slow allocations have lost, less what quick ones have saved since.
-    loss: AtomicU32,
+    loss: u32,
+    given_up: Option<Instant>,
 }
 
 impl PageSource {
     pub fn gives_huge_pages(&self) -> bool {
-        os::has_huge_pages() && self.loss.load(Ordering::Relaxed) < MOST_LOSS
+        os::has_huge_pages() && self.record().given_up.is_none_or(|at| at.elapsed() > PAUSE)
     }
 
     /// Maps `length` bytes. The kernel aligns a mapping to huge pages only if its length is a
@@ -37,13 +44,18 @@ impl PageSource {
         if is_huge {
             let is_slow =
                 os::thread_time() - started > SLOW_HUGE_PAGE * (length / HUGE_PAGE) as u32;
-            let next = |loss: u32| match is_slow {
-                true => Some(loss + SLOW_COST),
-                false => loss.checked_sub(1).filter(|_| loss < MOST_LOSS),
+            let mut record = self.record();
+            record.loss = match is_slow {
+                true => MOST_LOSS.min(record.loss + SLOW_COST),
+                false => record.loss.saturating_sub(1),
             };
-            let _ = self.loss.try_update(Ordering::Relaxed, Ordering::Relaxed, next);
+            record.given_up = (record.loss == MOST_LOSS).then(Instant::now);
         }
         Ok(memory)
+    }
+
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
