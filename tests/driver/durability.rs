@@ -1,5 +1,7 @@
 //! An output is on the disk when its job has succeeded, and `--overwrite` loses no good one.
 
+use std::os::unix::fs::MetadataExt;
+
 use crate::sandbox::Sandbox;
 
 const TRACE: &str = "strace -fy -o calls -e trace=fsync,fdatasync,sync_file_range,renameat2";
@@ -9,6 +11,22 @@ fn with_mounts(sandbox: Sandbox, script: &str) -> Sandbox {
     let sandbox = sandbox.file("script", script);
     sandbox.succeed("unshare --mount bash -eux script");
     sandbox
+}
+
+#[test]
+fn a_part_of_any_size_is_whole_and_keeps_no_spare_disk_space() {
+    let (block, step) = (256 << 10, 4 << 20);
+    for size in [block - 1, block, block + 1, step, step + 1, 2 * step, 2 * step + block] {
+        let mut text = String::from_iter((0..size / 64 - 1).map(|line| format!("{line}\t\n")));
+        text += &format!("last\t{}\n", "v".repeat(size - text.len() - 6));
+        let sandbox = Sandbox::new().file("in", &text);
+        sandbox.succeed(
+            "streamrun -D mapreduce.job.maps=1 -input in -output out -mapper cat -numReduceTasks 0",
+        );
+        assert!(sandbox.read("out/part-00000") == text, "a part of {size} bytes differs");
+        let taken = sandbox.path("out/part-00000").metadata().unwrap().blocks() as usize * 512;
+        assert!(taken < size + step / 4, "a part of {size} bytes takes {taken}");
+    }
 }
 
 #[test]

@@ -30,9 +30,23 @@ struct Record {
     given_up: Option<Instant>,
 }
 
+impl Record {
+    fn is_worth_trying(&self, now: Instant) -> bool {
+        self.given_up.is_none_or(|at| now > at + PAUSE)
+    }
+
+    fn add(&mut self, is_slow: bool, now: Instant) {
+        self.loss = match is_slow {
+            true => MOST_LOSS.min(self.loss + SLOW_COST),
+            false => self.loss.saturating_sub(1),
+        };
+        self.given_up = (self.loss == MOST_LOSS).then_some(now);
+    }
+}
+
 impl PageSource {
     pub fn gives_huge_pages(&self) -> bool {
-        os::has_huge_pages() && self.record().given_up.is_none_or(|at| at.elapsed() > PAUSE)
+        os::has_huge_pages() && self.record().is_worth_trying(Instant::now())
     }
 
     /// Maps `length` bytes. The kernel aligns a mapping to huge pages only if its length is a
@@ -44,12 +58,7 @@ impl PageSource {
         if is_huge {
             let is_slow =
                 os::thread_time() - started > SLOW_HUGE_PAGE * (length / HUGE_PAGE) as u32;
-            let mut record = self.record();
-            record.loss = match is_slow {
-                true => MOST_LOSS.min(record.loss + SLOW_COST),
-                false => record.loss.saturating_sub(1),
-            };
-            record.given_up = (record.loss == MOST_LOSS).then(Instant::now);
+            self.record().add(is_slow, Instant::now());
         }
         Ok(memory)
     }
@@ -84,5 +93,28 @@ impl WriteTimer {
         }
         let Self { bytes, time } = std::mem::take(self);
         Ok((count, time > SLOW_WRITE_STEP.mul_f64(bytes as f64 / WRITE_STEP as f64)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn huge_pages_are_tried_once_for_each_pause_until_they_are_quick_again() {
+        let (mut record, mut now) = (Record::default(), Instant::now());
+        // Takes a page each millisecond, and returns how many were huge.
+        let mut take = |pages: usize, is_slow: bool| {
+            let is_huge = |_: &usize| {
+                now += Duration::from_millis(1);
+                record.is_worth_trying(now).then(|| record.add(is_slow, now)).is_some()
+            };
+            (0..pages).filter(is_huge).count()
+        };
+        let pause = PAUSE.as_millis() as usize;
+        assert_eq!(take(pause, true), 3);
+        assert_eq!(take(10 * pause, true), 10);
+        assert!(take(10 * pause, false) >= 9 * pause);
+        assert_eq!(take(2, true) + take(100, false), 102);
     }
 }

@@ -40,11 +40,11 @@ impl Batch {
         self.gathered.length = 0;
     }
 
-    /// Adds whole items.
-    pub fn append(&mut self, items: &[u8]) {
-        let base = self.bytes.len();
-        self.entries.extend(item::starts(items, 0).map(|start| (base + start) as Entry));
-        self.bytes.extend_from_slice(items);
+    /// Adds pieces of whole items. Finding the items after all the copies lets those overlap.
+    pub fn append<'a>(&mut self, pieces: impl IntoIterator<Item = &'a [u8]>) {
+        let start = self.bytes.len();
+        pieces.into_iter().for_each(|piece| self.bytes.extend_from_slice(piece));
+        self.entries.extend(item::starts(&self.bytes, start).map(|start| start as Entry));
     }
 
     pub fn sort(&mut self) {

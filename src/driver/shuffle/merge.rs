@@ -250,11 +250,10 @@ impl<'a> Merge<'a> {
         let pieces =
             pieces.map(|(run, bytes)| &run.memory()[bytes.start as usize..bytes.end as usize]);
         let mut ahead = pieces.clone().skip(1);
-        for piece in pieces {
+        batch.append(pieces.inspect(|_| {
             // The processor's own prefetching would start only after most of a short piece.
             ahead.next().unwrap_or_default().iter().step_by(64).take(64).for_each(prefetch);
-            batch.append(piece);
-        }
+        }));
     }
 
     /// Takes every item up to a bound, which is the smallest of the windows' last items. A run

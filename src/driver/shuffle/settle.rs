@@ -77,7 +77,7 @@ impl Shuffle<'_> {
 
 /// `batch` is empty before and after, as those in the pool are.
 fn sort_in_place(bytes: &mut [u8], range: Range<usize>, batch: &mut Batch) -> Result<()> {
-    batch.append(&bytes[range.clone()]);
+    batch.append([&bytes[range.clone()]]);
     batch.sort();
     batch.gather()?;
     bytes[range].copy_from_slice(batch.gathered.bytes());

@@ -8,8 +8,8 @@
 use std::hint::select_unpredictable;
 
 use super::trie::{
-    GREATEST, HEAD, MORE, MOST_EXITS, NO_CHILD, NODE_SHIFT, Node, Shortcut, Splitters, Word, common,
-    shortcut_for, word, word_of,
+    GREATEST, HEAD, MORE, MOST_EXITS, NO_CHILD, NODE_SHIFT, Node, Shortcut, Splitters, Word,
+    common, shortcut_for, word, word_of,
 };
 use crate::driver::shuffle::item::Item;
 use crate::scan::{block, prefetch, with_wide_instructions};

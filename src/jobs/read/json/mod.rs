@@ -267,10 +267,7 @@ impl Walk<'_, '_> {
     /// Skips one or more digits.
     #[inline(always)]
     fn digits(&self, at: usize) -> Option<usize> {
-        let end = match block(self.text, at).map(|&bytes| non_digits(bytes.into()).to_bitmask()) {
-            Some(found @ 1..) => at + found.trailing_zeros() as usize,
-            _ => find(self.text, at, non_digits),
-        };
+        let end = find(self.text, at, non_digits);
         (end > at).then_some(end)
     }
 
