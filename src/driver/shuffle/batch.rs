@@ -9,6 +9,9 @@ use super::item::{self, Item, Short};
 use super::sort::{Entry, Sorter, fetch_ahead, mark_repeats, start_of};
 use crate::scan::with_wide_instructions;
 
+/// Copying two of so few items could cost more than passing on all of them.
+const FEW_ITEMS: usize = 16;
+
 #[derive(Default)]
 pub struct Batch {
     /// The items, one after another. They take less than 4 GiB, so a `u32` can hold any offset.
@@ -20,6 +23,8 @@ pub struct Batch {
     /// The items in sorted order, or the lines made from them. The thread that sorted them fills
     /// this while they are still in its cache.
     pub gathered: Gathered,
+    /// How many of the last entries `gathered` lacks.
+    pub ungathered: usize,
     /// Whether an item is longer than a chunk. The budget has no room for such a batch, so it is
     /// not gathered, no other is made while it lives, and its memory is not kept for reuse.
     pub has_long_item: bool,
@@ -37,7 +42,7 @@ impl Batch {
         self.entries.clear();
         self.buckets.clear();
         self.has_one_order = false;
-        self.gathered.length = 0;
+        (self.gathered.length, self.ungathered) = (0, 0);
     }
 
     /// Adds pieces of whole items. Finding the items after all the copies lets those overlap.
@@ -62,6 +67,7 @@ impl Batch {
     /// counted.
     pub fn gather(&mut self) -> Result<u64> {
         if self.has_long_item {
+            self.ungathered = self.entries.len();
             return Ok(self.bytes.len() as u64);
         }
         let out = self.gathered.room(self.bytes.len() + size_of::<Window>());
@@ -74,21 +80,32 @@ impl Batch {
         Ok(weight)
     }
 
-    /// Writes the items in sorted order, after [`Self::gather`].
-    pub fn write_sorted(&self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        if self.has_long_item {
-            return self.for_each(&self.entries, |start, item| write(&self.bytes[start..item.end]));
+    /// Returns the batch for another thread to read, in exchange for an empty one. If all its items are
+    /// gathered, only the first and the last go with it. This thread then keeps the buffers that are in
+    /// its cache.
+    pub fn pass_on(&mut self, mut empty: Self) -> Self {
+        if self.ungathered > 0 || self.entries.len() <= FEW_ITEMS {
+            return std::mem::replace(self, empty);
         }
-        write(self.gathered.bytes())
+        let ends = [0, self.entries.len() - 1].map(|at| start_of(self.entries[at]));
+        empty.append(ends.map(|start| &self.bytes[start..Item::at(&self.bytes, start).end]));
+        std::mem::swap(&mut self.gathered, &mut empty.gathered);
+        empty
     }
 
-    /// Visits each item and its start, in the order of `entries`.
+    /// Writes the items in sorted order, after [`Self::gather`].
+    pub fn write_sorted(&self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        write(self.gathered.bytes())?;
+        self.for_each_ungathered(|start, item| write(&self.bytes[start..item.end]))
+    }
+
+    /// Visits each item that is not gathered and its start, in sorted order.
     #[inline(always)]
-    pub fn for_each(
+    pub fn for_each_ungathered(
         &self,
-        entries: &[Entry],
         mut visit: impl FnMut(usize, Item) -> Result<()>,
     ) -> Result<()> {
+        let entries = &self.entries[self.entries.len() - self.ungathered..];
         for (index, &entry) in entries.iter().enumerate() {
             fetch_ahead(&self.bytes, entries, index);
             visit(start_of(entry), Item::at(&self.bytes, start_of(entry)))?;

@@ -7,7 +7,7 @@ use super::item::Item;
 use super::join::{Delivered, join_lines};
 use super::merge::Merge;
 use super::range::KeyRange;
-use super::sort::{Entry, start_of};
+use super::sort::start_of;
 use super::{MapOutput, Shuffle};
 use crate::driver::format::record::{FLUSH_SIZE, Sink};
 
@@ -38,9 +38,10 @@ impl Shuffle<'_> {
             (merge.total as f64, sink.joined_lines().map(|(separator, _)| separator));
         let (mut all, mut last_key, mut scratch, mut done) =
             (Delivered::default(), Vec::new(), Vec::new(), 0);
-        let prepare = |batch: &mut Batch| Ok(join_lines(batch, separator.as_deref()));
+        let prepare =
+            |batch: &mut Batch| Ok((join_lines(batch, separator.as_deref()), batch.bytes.len()));
         let workers = (self.spare_threads() + 1).div_ceil(ranges);
-        merge.run(workers, &self.batches, prepare, |batch, (held, joined)| {
+        merge.run(workers, &self.batches, prepare, |batch, (held, size)| {
             let item = |at: usize| Item::at(&batch.bytes, start_of(batch.entries[at]));
             let continues_group = done > 0 && item(0).has_key(&batch.bytes, last_key[..].into());
             all.records += held.records;
@@ -52,8 +53,8 @@ impl Shuffle<'_> {
             if let Some((_, lines)) = sink.joined_lines() {
                 lines.send(batch.gathered.bytes(), None)?;
             }
-            put_each(batch, &batch.entries[joined..], sink, &mut scratch)?;
-            done += batch.bytes.len();
+            put_each(batch, sink, &mut scratch)?;
+            done += size;
             progress(done as f64 / total)
         })?;
         Ok(all)
@@ -61,13 +62,8 @@ impl Shuffle<'_> {
 }
 
 /// Puts the items that were not gathered as lines. `scratch` is for keys in two pieces.
-fn put_each(
-    batch: &Batch,
-    entries: &[Entry],
-    sink: &mut dyn Sink,
-    scratch: &mut Vec<u8>,
-) -> Result<()> {
-    batch.for_each(entries, |start, item| {
+fn put_each(batch: &Batch, sink: &mut dyn Sink, scratch: &mut Vec<u8>) -> Result<()> {
+    batch.for_each_ungathered(|start, item| {
         let value = &batch.bytes[item.value()];
         // A long line goes in pieces, which spares the sink a copy of it.
         if item.end - start > FLUSH_SIZE

@@ -20,8 +20,8 @@ pub struct Delivered {
 }
 
 /// Counts the batch's records and groups. With a `separator`, it also gathers the first items as
-/// lines, and returns how many it gathered.
-pub fn join_lines(batch: &mut Batch, separator: Option<&[u8]>) -> (Delivered, usize) {
+/// lines.
+pub fn join_lines(batch: &mut Batch, separator: Option<&[u8]>) -> Delivered {
     let (bytes, entries) = (&batch.bytes[..], &batch.entries[..]);
     let mut joiner = Joiner { bytes, entries, next: 0, held: Delivered::default(), length: 0 };
     if let Some(separator) = separator.filter(|_| !batch.has_long_item) {
@@ -35,12 +35,12 @@ pub fn join_lines(batch: &mut Batch, separator: Option<&[u8]>) -> (Delivered, us
             }
         }
     }
-    let joined = joiner.next;
+    batch.ungathered = entries.len() - joiner.next;
     while let Some(item) = joiner.item(joiner.next) {
         joiner.count(item);
     }
     batch.gathered.length = joiner.length;
-    (joiner.held, joined)
+    joiner.held
 }
 
 struct Joiner<'a> {

@@ -30,6 +30,8 @@ const LEAST_ITEMS: usize = 64;
 /// This many extra batches may be queued, to keep the workers busy while the reducer waits for a
 /// core.
 const EXTRA_BATCHES: usize = 4;
+/// A batch takes no further bucket once it has this much, so that it stays in a core's own cache.
+const BUCKETS_BYTES: usize = 256 << 10;
 /// The heap copies this much of a run's first order, which decides nearly every comparison.
 const COPIED_ORDER: usize = 128;
 
@@ -143,7 +145,7 @@ impl<'a> Merge<'a> {
     }
 
     /// Hands the sorted batches to `consume`, in order. The workers call `prepare` on them in
-    /// parallel.
+    /// parallel, and then [`Batch::pass_on`].
     pub fn run<T: Send>(
         mut self,
         workers: usize,
@@ -169,7 +171,10 @@ impl<'a> Merge<'a> {
             let start = |turns| {
                 let (merge, prepare) = (&merge, &prepare);
                 threads::spawn_in(scope, move || {
-                    while Self::work(merge, &turns, pool, prepare)? {}
+                    let mut batch = pool.take();
+                    while Self::work(merge, &turns, &mut batch, pool, prepare)? {}
+                    batch.clear();
+                    pool.give_back(batch);
                     Ok(())
                 })
             };
@@ -191,6 +196,7 @@ impl<'a> Merge<'a> {
     fn work<T>(
         merge: &Mutex<Self>,
         turns: &SyncSender<BatchReceiver<T>>,
+        batch: &mut Batch,
         pool: &Pool<Batch>,
         prepare: impl Fn(&mut Batch) -> Result<T>,
     ) -> Result<bool> {
@@ -201,13 +207,12 @@ impl<'a> Merge<'a> {
         if turns.send(turn).is_err() {
             return Ok(false);
         }
-        let mut batch = pool.take();
-        merge.cut(&mut batch)?;
+        merge.cut(batch)?;
         let lock = batch.has_long_item.then_some(merge);
         let (in_use, consumed) = lock.is_some().then(channel).unzip();
         batch.sort();
-        let prepared = prepare(&mut batch)?;
-        let is_wanted = done.send((batch, prepared, in_use)).is_ok();
+        let prepared = prepare(batch)?;
+        let is_wanted = done.send((batch.pass_on(pool.take()), prepared, in_use)).is_ok();
         drop(done);
         consumed.inspect(|consumed| _ = consumed.recv());
         Ok(is_wanted)
@@ -217,9 +222,8 @@ impl<'a> Merge<'a> {
     pub fn cut(&mut self, batch: &mut Batch) -> Result<bool> {
         batch.clear();
         let chunk = self.chunk;
-        // A smaller batch would stay in a core's own cache, but would wake the threads too often.
         while self.heads.is_empty()
-            && batch.bytes.len() < chunk / 4
+            && batch.bytes.len() < BUCKETS_BYTES.min(chunk / 4)
             && let Some((bucket, bytes)) =
                 self.buckets.next_if(|it| batch.entries.is_empty() || !it.needs_merging(chunk))
         {

@@ -216,8 +216,8 @@ impl<'a> Shuffle<'a> {
             });
             merge.run(workers, &self.batches, Batch::gather, |batch, weight| {
                 landmarks.push(Landmark { offset: written, weight });
-                written += batch.bytes.len() as u64;
                 batch.write_sorted(|bytes| {
+                    written += bytes.len() as u64;
                     out.write_all(bytes).map_err(|error| extent.failed(&error))
                 })?;
                 (self.check)()

@@ -106,8 +106,9 @@ fn any_budget_gives_the_order_of_a_plain_stable_sort() -> Result<()> {
         let (mut got, mut groups) = (Records::new(), 0);
         let (mut text, mut wanted_text) = (Text::default(), Text::default());
         for partition in 0..reducers {
-            shuffle.deliver(&all, partition, &mut text, &|_| Ok(()))?;
-            groups += shuffle.deliver(&all, partition, &mut got, &|_| Ok(()))?.groups;
+            let in_text = shuffle.deliver(&all, partition, &mut text, &|_| Ok(()))?.groups;
+            assert_eq!(shuffle.deliver(&all, partition, &mut got, &|_| Ok(()))?.groups, in_text);
+            groups += in_text;
         }
         want.sort_by_cached_key(|(key, _)| {
             ((Writable::Text.hash(key) & i32::MAX) as u32 % reducers, key.clone())
