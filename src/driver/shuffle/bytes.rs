@@ -91,3 +91,20 @@ pub fn agreement([a, b]: [(&[u8], usize); 2], within: Range<usize>) -> usize {
     }
     within.end
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_copy_of_any_length_is_whole() {
+        let from = Vec::from_iter((1..=u8::MAX).chain([1]));
+        for copy in [copy_short::<64>, copy_short::<96>] {
+            for length in 0..=u8::MAX {
+                let mut to = [0; 256];
+                copy(&from, length, &mut to);
+                assert_eq!(to[..length.into()], from[..length.into()]);
+            }
+        }
+    }
+}
